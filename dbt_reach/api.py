@@ -1,0 +1,66 @@
+"""The Python interface. The CLI and the Dagster assets call nothing else to get an answer."""
+
+from datetime import datetime, timedelta
+
+from dbt_reach.dbt.project import Project, load_project
+from dbt_reach.dbt.snapshot import dump_dbt_snapshot, load_dbt_snapshot
+from dbt_reach.errors import ReachError
+from dbt_reach.exposures.snapshot import Snapshot, load_snapshot
+from dbt_reach.impact.assess import assess
+from dbt_reach.impact.result import Report, load_report
+from dbt_reach.policy.gate import judge
+from dbt_reach.store import Location, MissingFileError, shown
+
+__all__ = [
+    "Project",
+    "ReachError",
+    "Report",
+    "Snapshot",
+    "dump_dbt_snapshot",
+    "impact",
+    "load_dbt_snapshot",
+    "load_project",
+    "load_report",
+    "load_snapshot",
+]
+
+
+def impact(
+    base: Project,
+    head: Project,
+    *,
+    metabase: Snapshot | Location | None = None,
+    exposures: Location | None = None,
+    policy: Location | None = None,
+    fail_on: str = "block",
+    overrides: bool = True,
+    stale_after: timedelta = timedelta(hours=24),
+    scope_git: str | None = None,
+    now: datetime | None = None,
+) -> Report:
+    """What the step from `base` (production) to `head` (the pull request) breaks or changes, with the verdict.
+
+    Makes no network call, except to fetch a file that is given as a URL.
+    """
+    # Files that people write need pydantic, which takes longer to import than a small run takes.
+    rules = None
+    if policy is not None:
+        from dbt_reach.policy.load import load_policy
+
+        rules = load_policy(policy)
+    declared = []
+    if exposures is not None:
+        from dbt_reach.exposures.declared import load_declared
+
+        declared = load_declared(exposures, [base, head])
+    snapshot, missing = None, None
+    try:
+        snapshot = metabase if metabase is None or isinstance(metabase, Snapshot) else load_snapshot(metabase)
+    except MissingFileError:
+        missing = None if metabase is None or isinstance(metabase, Snapshot) else shown(metabase)
+    report = assess(base, head, snapshot, missing, declared, stale_after, now)
+    if scope_git is not None:
+        from dbt_reach.impact.scope import restrict
+
+        report = restrict(report, base, head, scope_git)
+    return judge(report, base, head, rules, fail_on=fail_on, overrides=overrides)

@@ -1,0 +1,9 @@
+"""Options that several commands share."""
+
+import click
+
+manifest = click.option("--manifest", required=True, metavar="PATH", help="dbt's manifest.json, or its folder.")
+catalog = click.option("--catalog", metavar="PATH", help="dbt's catalog.json, for real columns and types.")
+adapter = click.option("--adapter", metavar="NAME", help="The SQL dialect, in place of the manifest's adapter.")
+metabase = click.option("--metabase", metavar="PATH", help="The snapshot that metabase-extract wrote.")
+exposures = click.option("--exposures", metavar="PATH", help="A YAML file of declared exposures.")

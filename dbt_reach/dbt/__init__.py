@@ -1,0 +1,1 @@
+"""dbt artifacts as graph values."""

@@ -1,0 +1,161 @@
+"""The keys that we read from dbt's manifest (v4 to v12, and Fusion) and catalog.
+
+Bulky or rarely needed values stay undecoded until they are asked for, which is most of the speed of a small run.
+"""
+
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+Json = dict[str, Any]
+_NULL = Raw(b"null")
+
+
+class _Record(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+    pass
+
+
+def mapping(raw: Raw) -> Json:
+    value = msgspec.json.decode(raw)
+    return value if isinstance(value, dict) else {}
+
+
+def merged_meta(item: Json) -> Json:
+    """`meta` overlaid by `config.meta`: dbt moved it in 1.10."""
+    return {**(item.get("meta") or {}), **((item.get("config") or {}).get("meta") or {})}
+
+
+class Metadata(_Record):
+    dbt_schema_version: str
+    generated_at: str | None = None
+    invocation_id: str | None = None
+    adapter_type: str | None = None
+    project_name: str | None = None
+    project_id: str | None = None
+
+
+class DependsOn(_Record, frozen=True):
+    nodes: tuple[str, ...] | None = None
+    macros: tuple[str, ...] | None = None
+
+
+class Checksum(_Record):
+    name: str | None = None
+    checksum: str | None = None
+
+
+class Node(_Record):
+    """A model, seed, snapshot, test or source."""
+
+    unique_id: str
+    resource_type: str
+    name: str
+    package_name: str | None = None
+    fqn: Raw = _NULL
+    database: str | None = None
+    schema: str | None = None
+    alias: str | None = None
+    identifier: str | None = None
+    relation_name: str | None = None
+    unrendered_database: str | None = None
+    unrendered_schema: str | None = None
+    deferred: bool | None = None
+    path: str | None = None
+    original_file_path: str | None = None
+    patch_path: str | None = None
+    language: str | None = None
+    raw_code: str | None = None
+    raw_sql: str | None = None
+    compiled_code: str | None = None
+    compiled_sql: str | None = None
+    checksum: Checksum | None = None
+    depends_on: DependsOn | None = None
+    version: str | int | float | None = None
+    latest_version: str | int | float | None = None
+    source_name: str | None = None
+    loader: str | None = None
+    description: str | None = None
+    column_name: str | None = None
+    attached_node: str | None = None
+    raw_test_metadata: Raw = msgspec.field(default=_NULL, name="test_metadata")
+    raw_config: Raw = msgspec.field(default=_NULL, name="config")
+    raw_columns: Raw = msgspec.field(default=_NULL, name="columns")
+    raw_meta: Raw = msgspec.field(default=_NULL, name="meta")
+    raw_tags: Raw = msgspec.field(default=_NULL, name="tags")
+
+    @property
+    def template(self) -> str:
+        return self.raw_code or self.raw_sql or ""
+
+    @property
+    def sql(self) -> str | None:
+        """None for a Python model, and for anything that was not compiled."""
+        return None if self.language == "python" else self.compiled_code or self.compiled_sql or None
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.depends_on.nodes or ())) if self.depends_on else ()
+
+    @property
+    def label(self) -> str:
+        """What people call it."""
+        if self.source_name:
+            return f"{self.source_name}.{self.name}"
+        return self.name if self.version in (None, "") else f"{self.name}.v{self.version}"
+
+    @property
+    def config(self) -> Json:
+        return mapping(self.raw_config)
+
+    @property
+    def test_metadata(self) -> Json:
+        return mapping(self.raw_test_metadata)
+
+    @property
+    def documented_columns(self) -> dict[str, Json]:
+        """What the YAML says, by the name written there. It is documentation, not a schema."""
+        return mapping(self.raw_columns)
+
+    @property
+    def meta(self) -> Json:
+        return merged_meta({"meta": mapping(self.raw_meta), "config": self.config})
+
+    @property
+    def tags(self) -> list[str]:
+        configured = self.config.get("tags") or []
+        listed = msgspec.json.decode(self.raw_tags) or []
+        return list(dict.fromkeys([*listed, *([configured] if isinstance(configured, str) else configured)]))
+
+
+class Macro(_Record):
+    macro_sql: str | None = None
+    original_file_path: str | None = None
+    depends_on: DependsOn | None = None
+
+
+class Manifest(_Record):
+    metadata: Metadata
+    nodes: dict[str, Node]
+    sources: dict[str, Node] | None = None
+    macros: dict[str, Macro] | None = None
+    exposures: dict[str, Json] | None = None
+    metrics: dict[str, Json] | None = None
+    semantic_models: dict[str, Json] | None = None
+    saved_queries: dict[str, Json] | None = None
+    groups: dict[str, Json] | None = None
+
+
+class CatalogColumn(_Record):
+    type: str | None = None
+    index: int | float | None = None
+
+
+class CatalogEntry(_Record):
+    columns: Raw = _NULL
+
+
+class Catalog(_Record):
+    metadata: Metadata
+    nodes: dict[str, CatalogEntry] | None = None
+    sources: dict[str, CatalogEntry] | None = None

@@ -1,0 +1,148 @@
+"""One state of a dbt project: its nodes, their tables and what the catalog says of them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from dbt_reach import store
+from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, Manifest, Node
+from dbt_reach.dialects import Dialect, dialect_of
+from dbt_reach.errors import ReachError
+from dbt_reach.graph import Name
+
+RELATION_KINDS = ("model", "seed", "snapshot", "source")
+
+_CATALOG_COLUMNS = msgspec.json.Decoder(dict[str, CatalogColumn] | None, strict=False)
+_NAME_PART = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^.]+)')
+
+
+@dataclass(eq=False)
+class Project:
+    manifest: Manifest
+    catalog: Catalog | None
+    dialect: Dialect
+    origin: str
+    """Where it was read from, for messages."""
+    stored_reads: Mapping[str, msgspec.Raw] = field(default_factory=dict)
+    """From a dbt snapshot: what binding each query would give."""
+
+    @cached_property
+    def nodes(self) -> dict[str, Node]:
+        """Models, seeds, snapshots, sources and tests. A disabled test stays in here, as it does in the manifest."""
+        listed = (self.manifest.sources or {}) | self.manifest.nodes
+        return {id: node for id, node in listed.items() if node.resource_type in (*RELATION_KINDS, "test")}
+
+    @cached_property
+    def relations(self) -> dict[str, Node]:
+        """Every node that a query can read."""
+        return {id: node for id, node in self.nodes.items() if node.resource_type != "test"}
+
+    @cached_property
+    def name(self) -> str:
+        packages = (node.package_name for node in self.relations.values() if node.package_name)
+        return self.manifest.metadata.project_name or next(packages, "dbt")
+
+    @cached_property
+    def ephemeral(self) -> frozenset[str]:
+        return frozenset(
+            id
+            for id, node in self.relations.items()
+            if b"ephemeral" in bytes(node.raw_config) and node.config.get("materialized") == "ephemeral"
+        )
+
+    @cached_property
+    def locations(self) -> dict[str, Name]:
+        """The table of each node that has one: three parts, or two where the warehouse has no databases."""
+        return {id: _location(node) for id, node in self.relations.items() if id not in self.ephemeral}
+
+    @cached_property
+    def tables(self) -> dict[str, list[str]]:
+        """The nodes under each table's last name. One table can be two nodes; the source then comes last."""
+        found = defaultdict(list)
+        for id in sorted(self.locations, key=lambda id: id.startswith("source.")):
+            found[self.locations[id][-1]].append(id)
+        return dict(found)
+
+    def find(self, name: Name) -> list[str]:
+        """The nodes whose table a full or partial name could mean."""
+        return [id for id in self.tables.get(name[-1], ()) if same_table(self.locations[id], name)]
+
+    def catalog_columns(self, id: str) -> dict[str, str | None] | None:
+        """Columns and types in order, spelt as the warehouse does; None when the catalog does not list the node."""
+        entries = self.catalog and (self.catalog.sources if id.startswith("source.") else self.catalog.nodes)
+        if not entries or id not in entries:
+            return None
+        try:
+            columns = _CATALOG_COLUMNS.decode(entries[id].columns) or {}
+        except msgspec.DecodeError as error:
+            raise ReachError(
+                f"the catalog given with {self.origin}: the columns of {id} are damaged ({error}). "
+                "Run `dbt docs generate` again."
+            ) from None
+        ordered = sorted(columns.items(), key=lambda item: item[1].index or 0)
+        # BigQuery lists each field of a struct after it, as `column.field`.
+        return {name: c.type for name, c in ordered if "." not in name or name.partition(".")[0] not in columns} or None
+
+    def catalog_types(self, id: str) -> dict[str, str | None] | None:
+        """The same, under our names for the columns."""
+        columns = self.catalog_columns(id)
+        return columns and {self.dialect.stored(name): type for name, type in columns.items()}
+
+
+def same_table(one: Name, other: Name) -> bool:
+    """Whether two names agree in the parts that both have."""
+    shared = min(len(one), len(other))
+    return one[-shared:] == other[-shared:]
+
+
+def _location(node: Node) -> Name:
+    # DuckDB's external sources have a file path or a function call here.
+    if node.relation_name and not any(mark in node.relation_name for mark in "'("):
+        return tuple("".join(groups).lower() for groups in _NAME_PART.findall(node.relation_name))
+    parts = (node.database, node.schema, node.identifier or node.alias or node.name)
+    return tuple(part.lower() for part in parts if part)
+
+
+def load_project(
+    manifest: store.Location, catalog: store.Location | None = None, adapter: str | None = None
+) -> Project:
+    """Reads raw artifacts. A folder such as `target/` stands for the file in it."""
+    manifest = _in_folder(manifest, "manifest.json")
+    fix = "Give the target/manifest.json that `dbt compile` writes."
+    data = store.read(manifest)
+    _check_kind(data, "manifest", manifest, fix)
+    decoded = store.decode(data, Manifest, manifest, "a dbt manifest", fix)
+    return assemble(decoded, _load_catalog(catalog) if catalog else None, manifest, adapter)
+
+
+def assemble(manifest: Manifest, catalog: Catalog | None, origin: store.Location, adapter: str | None) -> Project:
+    adapter = adapter or manifest.metadata.adapter_type
+    if not adapter:
+        raise ReachError(f"{store.shown(origin)}: metadata.adapter_type is missing. Pass --adapter.")
+    return Project(manifest, catalog, dialect_of(adapter), store.shown(origin))
+
+
+def _load_catalog(location: store.Location) -> Catalog:
+    location = _in_folder(location, "catalog.json")
+    fix = "Give the target/catalog.json that `dbt docs generate` writes."
+    data = store.read(location)
+    _check_kind(data, "catalog", location, fix)
+    return store.decode(data, Catalog, location, "a dbt catalog", fix)
+
+
+def _in_folder(location: store.Location, file: str) -> store.Location:
+    if store.is_url(location):
+        return f"{location}{file}" if str(location).endswith("/") else location
+    return Path(location, file) if Path(location).is_dir() else location
+
+
+def _check_kind(data: bytes, kind: str, location: store.Location, fix: str) -> None:
+    """dbt's artifacts share many keys, so one given for another could decode."""
+    found = re.search(rb'"dbt_schema_version":\s*"[^"]*/dbt/([\w-]+)/v', data)
+    if found and found[1] != kind.encode():
+        raise ReachError(f"{store.shown(location)}: this is a dbt {found[1].decode()} file, not a {kind}. {fix}")

@@ -1,0 +1,1 @@
+"""What consumes a dbt project: BI snapshots and declared exposures."""

@@ -1,0 +1,123 @@
+"""The BI snapshot: what any BI tool reads from the warehouse, as SQL. Every extractor writes this format."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from dbt_reach import store
+from dbt_reach.graph import Precision, Reads
+
+FORMAT = "dbt-reach/bi-snapshot"
+VERSION = 1
+QUERY_PREFIX = "__query_"
+"""SQL reads the result of another query as the table `__query_<id>`."""
+
+
+class _Record(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+    pass
+
+
+class Connection(_Record):
+    """A way into a warehouse."""
+
+    id: str
+    dialect: str
+    database: str | None = None
+    """The dbt database that it opens; null when unknown, or where the warehouse has none."""
+    search_path: list[str] = []
+    """The schemas in which a bare table name is looked up."""
+
+
+class Table(_Record):
+    """A table as the BI tool knew it, whether or not dbt builds it."""
+
+    connection: str
+    name: list[str]
+    """As fully as it is known, in lower case."""
+    columns: dict[str, str | None]
+    """Names as the warehouse spells them, and types."""
+
+
+class Query(_Record):
+    id: str
+    """Lower-case letters, digits and underscores."""
+    connection: str
+    sql: str | None = None
+    """Null when only `tables` is known."""
+    portable: bool = False
+    """True for standard SQL made from a query builder's structure; false for the warehouse's own dialect."""
+    tables: list[list[str]] = []
+    """Every table and `__query_<id>` that it names, as written, in lower case."""
+    reason: str | None = None
+    """Why it is not known column by column."""
+    reads: Reads | None = None
+    """Derived from `sql` by the release in `analysed_by`. Relations go by their written name, joined with dots."""
+
+
+class Card(_Record):
+    """A saved question, model or metric."""
+
+    id: int | str
+    name: str
+    kind: str = "question"
+    url: str | None = None
+    queries: list[str]
+    """The forms that it can run in; other queries read the first."""
+    precision: Precision
+    meta: dict[str, Any] = {}
+    listed: bool = True
+    """False for a card that is here only because others are built on it."""
+
+
+class Control(_Record):
+    """A query that a dashboard adds to its cards: a filter, or the values of a dropdown."""
+
+    name: str
+    query: str
+    card: int | str | None = None
+
+
+class Dashboard(_Record):
+    """A dashboard, or anything else that re-runs cards: an alert, a subscription, a document, a transform."""
+
+    id: str
+    name: str
+    kind: str = "dashboard"
+    url: str | None = None
+    cards: list[int | str] = []
+    controls: list[Control] = []
+    meta: dict[str, Any] = {}
+    importance: float = 0
+    """Reports list the more important first."""
+
+
+class Snapshot(_Record):
+    format: str
+    version: int
+    source: str
+    """The BI tool, in lower case."""
+    generated_at: datetime
+    base_url: str
+    source_version: str | None = None
+    analysed_by: str | None = None
+    connections: list[Connection]
+    tables: list[Table] = []
+    queries: list[Query]
+    cards: list[Card]
+    dashboards: list[Dashboard]
+    blind_spots: list[str] = []
+    """What the extractor could not see. Each is a gap in any report that finds a non-additive change."""
+
+    def count(self, precision: Precision) -> int:
+        return sum(card.listed and card.precision is precision for card in self.cards)
+
+    @property
+    def coverage(self) -> float:
+        """Resolved cards over all cards."""
+        total = sum(card.listed for card in self.cards)
+        return 1 - self.count(Precision.UNRESOLVED) / total if total else 0.0
+
+
+def load_snapshot(location: store.Location) -> Snapshot:
+    return store.load(location, Snapshot, FORMAT, VERSION, "Write it again with `dbt-reach metabase-extract`.")

@@ -1,0 +1,136 @@
+"""The values that every part shares. A model, a test and a card are all queries over relations."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import msgspec
+
+Name = tuple[str, ...]
+"""A table's name as SQL writes it: one to three parts, in lower case, without quotes."""
+
+Input = tuple[str, str]
+"""A relation's id and one of its columns, or `ROWS`, or `EVERY_COLUMN`."""
+
+ROWS = ""
+EVERY_COLUMN = "*"
+
+
+class Effect(StrEnum):
+    CHANGES = "changes"
+    BREAKS = "breaks"
+
+    @property
+    def rank(self) -> int:
+        return 1 if self is Effect.BREAKS else 0
+
+
+class Precision(StrEnum):
+    UNRESOLVED = "unresolved"
+    TABLE = "table"
+    COLUMN = "column"
+
+
+class Rows(NamedTuple):
+    """The fingerprint of a set of rows. Filters stay apart from their origin so that their order plays no part."""
+
+    origin: int
+    filters: frozenset[int] = frozenset()
+
+
+class Column(NamedTuple):
+    type: str | None
+    """As the warehouse spells it, or as inferred; None when unknown."""
+    fingerprint: int
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """What a query can know of a table that it reads.
+
+    Fingerprints come from `hash`, so they mean nothing outside this process and are never stored.
+    """
+
+    id: str
+    columns: Mapping[str, Column]
+    """In order, under the names that `dialects.Dialect.stored` gives."""
+    rows: Rows
+    rest: int | None = None
+    """Set when there may be more columns than are listed: the fingerprint that they share."""
+
+    @classmethod
+    def opaque(cls, id: str, types: Mapping[str, str | None] | None, identity: object = None) -> "Relation":
+        """A relation whose contents are known only to be its own. With `types` None, so are its columns."""
+        origin = hash(identity or id)
+        columns = {name: Column(type, hash((origin, name))) for name, type in (types or {}).items()}
+        return cls(id, columns, Rows(origin), origin if types is None else None)
+
+
+class Reads(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a query's result depends on. While its parents keep their schemas, this says whether it is affected."""
+
+    rows: frozenset[Input] = frozenset()
+    """What decides which rows come back: filters, join keys, grouping, and the rows of its parents."""
+    values: dict[str, frozenset[Input]] = {}
+    """Every output column, in order, with the columns that its value is made of."""
+    context: dict[str, frozenset[Input]] = {}
+    """What else decides an output's value: the join that it came through, the rows that it aggregates."""
+    copies: frozenset[str] = frozenset()
+    """The outputs that are an unchanged copy of one parent column."""
+    lookups: frozenset[Input] = frozenset()
+    """What decides the rows too, unless a parent on the right of a LEFT JOIN proves to be unique on the join's key."""
+    required: frozenset[Input] = frozenset()
+    """Everything that the query names, and so needs to exist: `ROWS` of each relation, and columns."""
+    complete: bool = True
+    """False when a name did not resolve or a star met unknown columns: bind again rather than trust these reads."""
+
+    def inputs(self) -> Iterator[Input]:
+        """Everything that is read in any role, with repeats."""
+        for group in (self.rows, self.lookups, self.required, *self.values.values(), *self.context.values()):
+            yield from group
+
+
+class Fault(NamedTuple):
+    """A reason why a query cannot run."""
+
+    kind: str
+    """`table`, `column`, `case`, `ambiguous`, `width`, `type` or `config`."""
+    subject: str
+    """The column, table or operation at fault."""
+    relations: frozenset[str]
+    """The ids of the relations involved."""
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """A query resolved against its parents."""
+
+    relation: Relation
+    reads: Reads
+    faults: frozenset[Fault]
+    keys: Callable[[], frozenset[frozenset[str]]]
+    """The sets of outputs that the SQL proves unique. A call may have to bind parents."""
+    unproven_joins: frozenset[int] = frozenset()
+    """Fingerprints of the LEFT JOINs that a parent's keys could still prove harmless."""
+    hidden: frozenset[str] = frozenset()
+    """Names that are surely not among the unlisted columns."""
+
+
+@dataclass(frozen=True)
+class Consumer:
+    """Something with no SQL that reads a dbt project: a metric, a saved query, a dbt or declared exposure."""
+
+    id: str
+    name: str
+    kind: str
+    inputs: frozenset[Input]
+    """`(unique id, column)`, with `ROWS` or `EVERY_COLUMN` for a whole node or for another consumer."""
+    precision: Precision = Precision.COLUMN
+    definition: str = ""
+    """Differs between two projects exactly when an edit to the consumer itself can change its result."""
+    url: str | None = None
+    owner: Mapping[str, str] = field(default_factory=dict)
+    """`name` and `email`, where known."""
+    meta: Mapping[str, Any] = field(default_factory=dict)

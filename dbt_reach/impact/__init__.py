@@ -1,0 +1,1 @@
+"""What a pull request changes, how far that reaches, and why."""

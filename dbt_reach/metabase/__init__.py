@@ -1,0 +1,1 @@
+"""Reads a Metabase into a BI snapshot."""

@@ -1,0 +1,76 @@
+"""What judging a report adds to it."""
+
+from enum import StrEnum
+
+import msgspec
+
+
+class Verdict(StrEnum):
+    ALLOW = "allow"
+    WARN = "warn"
+    BLOCK = "block"
+
+    @property
+    def rank(self) -> int:
+        return list(Verdict).index(self)
+
+
+class Hit(msgspec.Struct, kw_only=True):
+    rule_id: str
+    decision: Verdict
+    description: str | None = None
+    change_model: str | None = None
+    change_column: str | None = None
+    matched_reach: list[str] = []
+    actions: list[str] = []
+    fired_on_unknown: bool = False
+    unknown_cause: str | None = None
+    overridden: bool = False
+    original_decision: Verdict | None = None
+    override_reason: str | None = None
+
+
+class Notification(msgspec.Struct, frozen=True):
+    channel: str
+    target: str
+    message: str
+
+
+class PolicyVerdict(msgspec.Struct, kw_only=True):
+    decision: Verdict
+    hits: list[Hit] = []
+    build_set: list[str] = []
+    test_set: list[str] = []
+    notifications: list[Notification] = []
+    evaluated_rules: int = 0
+    fired_rules: int = 0
+    unresolved_reach_count: int = 0
+    skipped_missing_meta: int = 0
+    warnings: list[str] = []
+
+
+class Override(msgspec.Struct, kw_only=True):
+    """A pragma in a model's SQL."""
+
+    verb: str
+    model: str
+    column: str | None
+    reason: str
+
+
+class Judgement(msgspec.Struct, kw_only=True):
+    """The keys of a report that `policy.gate.judge` fills in."""
+
+    verdict: Verdict = Verdict.ALLOW
+    reasons: list[str] = []
+    """Why the verdict is what it is, a short phrase each."""
+    fail_on: str = "block"
+    failed: bool = False
+    """Whether the gate that `fail_on` names is shut."""
+    policy_verdict: PolicyVerdict | None = None
+    overrides: list[Override] = []
+    ineffective_overrides: list[Override] = []
+    stale_overrides: list[Override] = []
+    override_warnings: list[str] = []
+    context: dict[str, msgspec.Raw] = {}
+    """By unique id, what rules can ask about the changed and reached nodes, so that a stored report can be replayed."""
