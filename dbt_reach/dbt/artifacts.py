@@ -12,7 +12,7 @@ Json = dict[str, Any]
 _NULL = Raw(b"null")
 
 
-class _Record(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+class _Record(msgspec.Struct, omit_defaults=True, gc=False):
     pass
 
 

@@ -14,11 +14,11 @@ QUERY_PREFIX = "__query_"
 """SQL reads the result of another query as the table `__query_<id>`."""
 
 
-class _Record(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+class _Record(msgspec.Struct, omit_defaults=True, gc=False):
     pass
 
 
-class Connection(_Record):
+class Connection(_Record, kw_only=True):
     """A way into a warehouse."""
 
     id: str
@@ -29,7 +29,7 @@ class Connection(_Record):
     """The schemas in which a bare table name is looked up."""
 
 
-class Table(_Record):
+class Table(_Record, kw_only=True):
     """A table as the BI tool knew it, whether or not dbt builds it."""
 
     connection: str
@@ -39,7 +39,7 @@ class Table(_Record):
     """Names as the warehouse spells them, and types."""
 
 
-class Query(_Record):
+class Query(_Record, kw_only=True):
     id: str
     """Lower-case letters, digits and underscores."""
     connection: str
@@ -55,7 +55,7 @@ class Query(_Record):
     """Derived from `sql` by the release in `analysed_by`. Relations go by their written name, joined with dots."""
 
 
-class Card(_Record):
+class Card(_Record, kw_only=True):
     """A saved question, model or metric."""
 
     id: int | str
@@ -70,7 +70,7 @@ class Card(_Record):
     """False for a card that is here only because others are built on it."""
 
 
-class Control(_Record):
+class Control(_Record, kw_only=True):
     """A query that a dashboard adds to its cards: a filter, or the values of a dropdown."""
 
     name: str
@@ -78,7 +78,7 @@ class Control(_Record):
     card: int | str | None = None
 
 
-class Dashboard(_Record):
+class Dashboard(_Record, kw_only=True):
     """A dashboard, or anything else that re-runs cards: an alert, a subscription, a document, a transform."""
 
     id: str
@@ -92,7 +92,7 @@ class Dashboard(_Record):
     """Reports list the more important first."""
 
 
-class Snapshot(_Record):
+class Snapshot(_Record, kw_only=True):
     format: str
     version: int
     source: str
