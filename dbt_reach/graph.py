@@ -17,6 +17,10 @@ ROWS = ""
 EVERY_COLUMN = "*"
 
 
+class Unanalysable(Exception):
+    """A query that cannot be followed column by column. Its text is the reason."""
+
+
 class Effect(StrEnum):
     CHANGES = "changes"
     BREAKS = "breaks"

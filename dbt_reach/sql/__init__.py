@@ -1,0 +1,1 @@
+"""SQL as graph values. The only package that imports sqlglot."""
