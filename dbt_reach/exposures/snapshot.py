@@ -108,6 +108,8 @@ class Snapshot(_Record, kw_only=True):
     dashboards: list[Dashboard]
     blind_spots: list[str] = []
     """What the extractor could not see. Each is a gap in any report that finds a non-additive change."""
+    warnings: list[str] = []
+    """What the person who runs the extractor should know. These play no part in a verdict."""
 
     def count(self, precision: Precision) -> int:
         return sum(card.listed and card.precision is precision for card in self.cards)
@@ -117,6 +119,10 @@ class Snapshot(_Record, kw_only=True):
         """Resolved cards over all cards."""
         total = sum(card.listed for card in self.cards)
         return 1 - self.count(Precision.UNRESOLVED) / total if total else 0.0
+
+
+def dump_snapshot(snapshot: Snapshot) -> bytes:
+    return msgspec.json.encode(snapshot)
 
 
 def load_snapshot(location: store.Location) -> Snapshot:
