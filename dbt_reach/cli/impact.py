@@ -1,0 +1,98 @@
+"""`dbt-reach impact`: the gate."""
+
+import os
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dbt_reach.cli import options
+from dbt_reach.policy.gate import FAIL_ON
+
+if TYPE_CHECKING:
+    from dbt_reach.report.formats import Run
+
+_FORMAT = click.Choice(["text", "markdown", "json", "html", "selector"])
+_HOURS = click.FloatRange(0, 1_000_000)
+
+
+@click.command("impact")
+@options.manifest
+@options.catalog
+@click.option("--base-manifest", metavar="PATH", help="Production's manifest.json, or its folder.")
+@click.option("--base-catalog", metavar="PATH", help="Production's catalog.json.")
+@click.option("--base-snapshot", metavar="PATH", help="What dbt-extract wrote, in place of those two.")
+@options.metabase
+@options.exposures
+@options.adapter
+@click.option("--policy", metavar="PATH", help="The policy file.  [default: dbt-reach.policy.yml, if there is one]")
+@click.option("--fail-on", type=click.Choice(FAIL_ON), default="block", show_default=True, help="When to exit 1.")
+@click.option("--no-overrides", is_flag=True, help="Ignore the override pragmas in models.")
+@click.option(
+    "--stale-after",
+    type=_HOURS,
+    default=24,
+    metavar="HOURS",
+    help="The age past which the Metabase snapshot is flagged as stale.  [default: 24]",
+)
+@click.option("--scope-git", metavar="REF", help="Set aside changes that this branch did not make since it left REF.")
+@click.option("--format", type=_FORMAT, default="text", show_default=True, help="What to print.")
+@click.option("--full", is_flag=True, help="List everything in the text report, however long.")
+@click.option(
+    "--save",
+    type=(_FORMAT, str),
+    multiple=True,
+    metavar="FORMAT PATH",
+    help="Also write a format to a file, as in `--save json report.json`. Repeatable.",
+)
+@click.option("--ci", is_flag=True, help="On GitHub Actions, write the job summary, the outputs and annotations.")
+@click.option("--emit-selector", is_flag=True, help="Also give the `dbt build --select` that covers what is affected.")
+def command(format: str, full: bool, save: list[tuple[str, str]], ci: bool, emit_selector: bool, **given: Any) -> None:
+    """Report what a pull request breaks or changes.
+
+    Compares the pull request's manifest (from `dbt compile`) with production. Works offline; any PATH may also be an
+    s3:// or gs:// URL.
+    """
+    from dbt_reach import store
+    from dbt_reach.report import formats
+
+    run = _assess(**given)
+    for saved_format, path in save:
+        store.publish(path, formats.render(run, saved_format, full=full).encode())
+    color = format == "text" and not os.environ.get("NO_COLOR")
+    click.echo(formats.render(run, format, color=color, full=full), nl=False)
+    raise SystemExit(1 if run.report.failed else 0)
+
+
+def _assess(
+    manifest: str,
+    catalog: str | None,
+    base_manifest: str | None,
+    base_catalog: str | None,
+    base_snapshot: str | None,
+    adapter: str | None,
+    policy: str | None,
+    no_overrides: bool,
+    stale_after: float,
+    **settings: Any,
+) -> "Run":
+    from dbt_reach import api
+    from dbt_reach.policy.find import default_policy
+    from dbt_reach.report.formats import Run
+
+    if base_manifest is not None and base_snapshot is None:
+        base = api.load_project(base_manifest, base_catalog, adapter)
+    elif base_snapshot is not None and base_manifest is None and base_catalog is None:
+        base = api.load_dbt_snapshot(base_snapshot)
+    else:
+        raise click.UsageError("Give production either as --base-manifest (with --base-catalog) or as --base-snapshot.")
+    head = api.load_project(manifest, catalog, adapter)
+    report = api.impact(
+        base,
+        head,
+        policy=default_policy() if policy is None else policy,
+        overrides=not no_overrides,
+        stale_after=timedelta(hours=stale_after),
+        **settings,
+    )
+    return Run(report, base, head, settings["metabase"])

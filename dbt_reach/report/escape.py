@@ -1,0 +1,69 @@
+"""Keeps names and messages from dbt or a BI tool as plain text, wherever a report is shown."""
+
+import re
+import unicodedata
+from urllib.parse import quote
+
+# Joiners shape Persian, Indic scripts and emoji; other invisible characters can hide or reorder text.
+_JOINERS = "\u200c\u200d"
+_UNSAFE_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+_WEB_ADDRESS = re.compile(r"https?://[^/\s]\S*", re.IGNORECASE)
+_MAX_URL = 2000
+
+# GitHub and GitLab find mentions, references, addresses and emoji after undoing backslashes, but never in code.
+# Identifiers match too, and read better as code.
+_NEEDS_CODE = re.compile(r"[@`$_]|\w\.\w|:\S|[#!~%&^]\S|\bGH-\d|\b[0-9a-f]{7,}\b", re.IGNORECASE)
+_WORD = re.compile(r"(\(*)(\S+?)([.,;:)]{0,3})(?!\S)")
+_MARKUP = re.compile(r"[\\*\[\]<>|~&#!{}]")
+
+
+def terminal(text: str) -> str:
+    """One line, with no escape code."""
+    if text.isprintable():
+        return text
+    return "".join(" " if unicodedata.category(c) in _UNSAFE_CATEGORIES and c not in _JOINERS else c for c in text)
+
+
+def web_address(url: str | None) -> str | None:
+    """The URL in a form that cannot end a link early, or None if it is not a web address."""
+    if not url or len(url) > _MAX_URL:
+        return None
+    quoted = quote(url.strip(), safe=":/?#@!$&*+,;=%", errors="replace")
+    return quoted if _WEB_ADDRESS.fullmatch(quoted) else None
+
+
+def markdown(text: str) -> str:
+    """For the middle of a line: nothing in it becomes markup, a link or a mention."""
+    return _WORD.sub(_markdown_word, terminal(text))
+
+
+def _markdown_word(match: re.Match[str]) -> str:
+    before, word, after = match.groups()
+    if _NEEDS_CODE.search(word):
+        return f"{before}{markdown_code(word)}{after}"
+    return _MARKUP.sub(r"\\\g<0>", match[0])
+
+
+def markdown_code(text: str) -> str:
+    text = terminal(text).strip() or " "
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " if len(fence) > 1 else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def mermaid(text: str) -> str:
+    """For a quoted label."""
+    return re.sub(r"[^\w .,\-\x80-\U0010ffff]|(?<![^\W_])_|_(?![^\W_])", lambda m: f"#{ord(m[0])};", terminal(text))
+
+
+def slack(text: str) -> str:
+    return terminal(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def workflow_message(text: str) -> str:
+    """For the message of a GitHub workflow command, which may have several lines."""
+    return "%0A".join(terminal(line).replace("%", "%25") for line in text.split("\n"))
+
+
+def workflow_property(text: str) -> str:
+    return workflow_message(terminal(text)).replace(":", "%3A").replace(",", "%2C")

@@ -1,0 +1,40 @@
+"""A finished run in each format. A format's module is imported only when it is asked for."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from dbt_reach.dbt.project import Project
+from dbt_reach.exposures.snapshot import load_snapshot
+from dbt_reach.impact.result import Report
+from dbt_reach.store import Location
+
+
+class Run(NamedTuple):
+    report: Report
+    base: Project
+    head: Project
+    metabase: Location | None
+
+
+def render(run: Run, format: str, color: bool = False, full: bool = False) -> str:
+    match format:
+        case "json":
+            return msgspec.json.encode(run.report).decode() + "\n"
+        case "markdown":
+            from dbt_reach.report import markdown
+
+            return markdown.render(run.report)
+        case "html":
+            from dbt_reach.report.html import impact_page
+
+            snapshot = load_snapshot(run.metabase) if run.metabase and run.report.snapshot else None
+            return impact_page(run.report, run.base, run.head, snapshot)
+        case "selector":
+            from dbt_reach.report.selector import selector
+
+            return selector(run.report, run.head) + "\n"
+        case _:
+            from dbt_reach.report import text
+
+            return text.render(run.report, color, full)

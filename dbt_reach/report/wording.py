@@ -1,0 +1,107 @@
+"""The sentences that every form of the report shares. They are plain text, still to be escaped."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from dbt_reach.graph import Effect, Precision
+from dbt_reach.impact.result import Affected, AffectedExposure, AffectedNode, Change, Report
+
+_OWNER_KEYS = ("owner", "last_edited_by", "creator")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    return {"saved query": "saved queries"}.get(noun, f"{noun}s")
+
+
+def series(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def some(names: Iterable[str], limit: int) -> str:
+    names = list(names)
+    rest = [f"{len(names) - limit:,} more"] if len(names) > limit + 1 else names[limit:]
+    return series(names[:limit] + rest)
+
+
+def noun(item: Affected) -> str:
+    """What an affected thing is counted as."""
+    if isinstance(item, AffectedExposure):
+        return "exposure" if item.source in ("dbt", "declared") else item.kind
+    return item.kind.replace("_", " ") if isinstance(item, AffectedNode) else "card"
+
+
+def affected(report: Report) -> list[Affected]:
+    return [*report.exposures, *report.cards, *report.nodes]
+
+
+def tally(items: Iterable[Affected]) -> str:
+    return series([count(number, name) for name, number in Counter(map(noun, items)).items()])
+
+
+def effects(items: Sequence[Affected]) -> str:
+    """As in "1 dashboard and 2 cards break; 1 model changes"."""
+    clauses = []
+    for effect in (Effect.BREAKS, Effect.CHANGES):
+        if having := [item for item in items if item.effect is effect]:
+            clauses.append(f"{tally(having)} {effect if len(having) == 1 else effect.removesuffix('s')}")
+    return "; ".join(clauses)
+
+
+def headline(report: Report) -> str:
+    if found := effects(affected(report)):
+        return f"{found}."
+    return "Nothing that could be checked breaks or changes." if report.gaps else "Nothing breaks or changes."
+
+
+def subject(change: Change) -> str:
+    return f"{change.model}.{change.column}" if change.column else change.model
+
+
+def owner(exposure: AffectedExposure) -> str | None:
+    name, email = exposure.owner.get("name"), exposure.owner.get("email")
+    if name and email and name != email:
+        return f"{name} ({email})"
+    named = (exposure.meta.get(key) for key in _OWNER_KEYS)
+    return name or email or next((value for value in named if value and isinstance(value, str)), None)
+
+
+def cleared(report: Report) -> str | None:
+    """How much was checked and found unaffected."""
+    reached = Counter(map(noun, affected(report)))
+    checked = report.checked
+    totals = {
+        "dashboard": checked.dashboards,
+        "exposure": checked.exposures,
+        "card": checked.cards,
+        "model": checked.models,
+        "test": checked.tests,
+        "metric": checked.metrics,
+    }
+    parts = [f"{max(total - reached[name], 0):,} of {count(total, name)}" for name, total in totals.items() if total]
+    return f"Cleared: {series(parts)}." if parts else None
+
+
+def snapshot(report: Report) -> str:
+    status = report.snapshot
+    if status is None:
+        return "No dashboard was checked: there is no Metabase snapshot."
+    reached = [item for item in report.exposures if item.source == status.source and item.kind == "dashboard"]
+    at_table_grain = sum(item.precision is not Precision.COLUMN for item in reached)
+    unresolved = f" ({status.unresolved_cards:,} unresolved)" if status.unresolved_cards else ""
+    # Rounded down, so that 100% means every card.
+    coverage = int(status.coverage * 100 + 1e-9)
+    return (
+        f"{status.source.title()}: {count(len(reached), 'dashboard')} reached, {at_table_grain:,} at table grain. "
+        f"The snapshot covers {coverage}% of cards{unresolved} and is {_age(status.age_hours)} old"
+        f"{': STALE' if status.stale else ''}."
+    )
+
+
+def _age(hours: float) -> str:
+    if hours < 1:
+        return count(max(int(hours * 60), 0), "minute")
+    return count(int(hours), "hour") if hours < 48 else count(int(hours / 24), "day")

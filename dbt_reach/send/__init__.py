@@ -1,0 +1,1 @@
+"""Delivers a finished report: a comment on a pull request, messages in Slack."""
