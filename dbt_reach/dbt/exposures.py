@@ -1,0 +1,37 @@
+"""The exposures that a dbt project defines in its own YAML."""
+
+from dbt_reach.dbt.artifacts import Json, merged_meta
+from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.semantic_layer import Resource, section
+from dbt_reach.graph import EVERY_COLUMN, Consumer, Precision
+
+DASHBOARD_KEY = "dbt_reach_dashboard"
+"""In the meta of an exposure that `export` wrote from a BI snapshot: the id of its dashboard."""
+
+
+class _Exposure(Resource):
+    type: str | None = None
+    url: str | None = None
+    owner: Json | None = None
+
+
+def dbt_exposures(project: Project) -> list[Consumer]:
+    return [
+        Consumer(
+            id=id,
+            name=exposure.name,
+            kind=exposure.type or "dashboard",
+            inputs=frozenset((parent, EVERY_COLUMN) for parent in exposure.parents),
+            precision=Precision.TABLE,
+            url=exposure.url,
+            owner=_owner(exposure.owner or {}),
+            meta=merged_meta({"meta": exposure.meta, "config": exposure.config}),
+        )
+        for id, exposure in sorted(section(project, "exposures", _Exposure).items())
+    ]
+
+
+def _owner(owner: Json) -> dict[str, str]:
+    """dbt allows a list of addresses."""
+    given = {key: owner[key] for key in ("name", "email") if owner.get(key)}
+    return {key: ", ".join(map(str, value)) if isinstance(value, list) else str(value) for key, value in given.items()}
