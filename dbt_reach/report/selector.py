@@ -1,10 +1,63 @@
-"""The `dbt build --select` that covers what a report says is affected."""
+"""The shortest `dbt build --select` that builds what a report says is changed or affected, and no other model."""
 
+import re
+from collections import Counter
+from pathlib import PurePosixPath
+
+from dbt_reach.dbt.artifacts import Node
+from dbt_reach.dbt.files import fqn, posix
 from dbt_reach.dbt.project import Project
 from dbt_reach.impact.result import Report
+
+# dbt splits a selector at spaces and commas, and a shell reads much else; `?` matches any one character.
+_UNSAFE = re.compile(r"[^\w.\-]")
 
 
 def selector(report: Report, head: Project) -> str:
     """Empty when there is nothing to build."""
-    wanted = {node.unique_id for node in report.nodes} | {change.unique_id for change in report.changes}
-    return " ".join(sorted(head.nodes[id].name for id in wanted if id in head.nodes))
+    listed = {node.unique_id for node in report.nodes} | {change.unique_id for change in report.changes}
+    buildable = {id: node for id, node in head.relations.items() if node.resource_type != "source"}
+    wanted = listed & buildable.keys()
+    # dbt runs the tests of whatever it builds, so only the others need naming.
+    tests = {id for id in listed & (head.nodes.keys() - head.relations.keys()) if _needs_naming(head.nodes[id], wanted)}
+    if not (wanted or tests):
+        return ""
+    with_all_below = wanted - _ancestors(buildable, buildable.keys() - wanted)
+    parents = {id: with_all_below.intersection(buildable[id].parents) for id in with_all_below}
+    covered = {id for id in with_all_below if parents[id]}
+    covering = set().union(*parents.values())
+    names = _Names(head)
+    return " ".join(sorted({names.term(id, "+" if id in covering else "") for id in (wanted - covered) | tests}))
+
+
+def _needs_naming(test: Node, built: set[str]) -> bool:
+    return built.isdisjoint(test.parents) and test.config.get("enabled") is not False
+
+
+def _ancestors(nodes: dict[str, Node], ids: set[str]) -> set[str]:
+    found, pending = set(), list(ids)
+    while pending:
+        for parent in nodes[pending.pop()].parents:
+            if parent in nodes and parent not in found:
+                found.add(parent)
+                pending.append(parent)
+    return found
+
+
+class _Names:
+    """dbt matches a bare name against the end of each node's `fqn`, and against packages and top folders too."""
+
+    def __init__(self, project: Project) -> None:
+        self.nodes = {id: node for id, node in project.nodes.items() if node.resource_type != "source"}
+        paths = [fqn(node) for node in self.nodes.values()]
+        self.uses = Counter(node.label for node in self.nodes.values())
+        self.folders = {path[start:end] for path in paths for start in (0, 1) for end in range(1, len(path))}
+
+    def term(self, id: str, operator: str) -> str:
+        node = self.nodes[id]
+        if self.uses[node.label] == 1 and (node.label,) not in self.folders and not _UNSAFE.search(node.label):
+            return node.label + operator
+        criteria = [_UNSAFE.sub("?", ".".join(fqn(node)))]
+        if fqn(node) in self.folders and node.original_file_path:
+            criteria.append("file:" + _UNSAFE.sub("?", PurePosixPath(posix(node.original_file_path)).name))
+        return ",".join(criterion + operator for criterion in criteria)
