@@ -61,6 +61,10 @@ def command(format: str, full: bool, save: list[tuple[str, str]], ci: bool, emit
         store.publish(path, formats.render(run, saved_format, full=full).encode())
     color = format == "text" and not os.environ.get("NO_COLOR")
     click.echo(formats.render(run, format, color=color, full=full), nl=False)
+    if emit_selector:
+        _emit_selector(run)
+    if ci:
+        _tell_github(run, to_stderr=format != "text")
     raise SystemExit(1 if run.report.failed else 0)
 
 
@@ -96,3 +100,22 @@ def _assess(
         **settings,
     )
     return Run(report, base, head, settings["metabase"])
+
+
+def _emit_selector(run: "Run") -> None:
+    from dbt_reach.report import workflow
+    from dbt_reach.report.selector import selector
+
+    selected = selector(run.report, run.head)
+    workflow.write_outputs({"has_rebuild": "true" if selected else "false", "rebuild_selector": selected})
+    click.echo(f'\ndbt build --select "{selected}"' if selected else "\nNothing needs to be built.", err=True)
+
+
+def _tell_github(run: "Run", to_stderr: bool) -> None:
+    from dbt_reach.dbt.files import project_folder
+    from dbt_reach.report import workflow
+
+    workflow.write_summary(run.report)
+    workflow.write_outputs(workflow.outputs(run.report))
+    for annotation in workflow.annotations(run.report, project_folder(run.head)):
+        click.echo(annotation, err=to_stderr)

@@ -13,7 +13,7 @@ from dbt_reach.dbt.files import PROJECT_FILE, fqn, posix
 from dbt_reach.dbt.project import Project
 from dbt_reach.git import Branch
 
-_FILES_THAT_REACH_ALL = {"packages.yml", "dependencies.yml", "package-lock.yml", "profiles.yml", ".gitmodules"}
+_FILES_THAT_REACH_ALL = {"packages.yml", "dependencies.yml", "package-lock.yml", "profiles.yml"}
 _CONFIG_TREES = {"models", "seeds", "snapshots", "sources", "tests", "data_tests"}
 _YAML = (".yml", ".yaml")
 _INERT = (".sql", ".csv", ".md")
@@ -66,7 +66,8 @@ class Authorship:
 
     def _read(self, path: str) -> None:
         name = PurePosixPath(path).name
-        if name in _FILES_THAT_REACH_ALL:
+        is_submodule = (self._branch.root / path).is_dir()
+        if name in _FILES_THAT_REACH_ALL or is_submodule:
             self.everything = path
         elif name == PROJECT_FILE:
             self._read_project_file(path)
@@ -159,7 +160,8 @@ def _entries(properties: dict[Any, Any]) -> dict[str, list[Any]]:
 
 
 def _differing(before: dict[Any, Any], now: dict[Any, Any]) -> set[Any]:
-    return {key for key in before.keys() | now.keys() if key not in before or key not in now or before[key] != now[key]}
+    # Unlike ==, repr tells 1 from 1.0 and sees the order of keys, as a template does.
+    return {key for key in before.keys() | now.keys() if repr(before.get(key, ...)) != repr(now.get(key, ...))}
 
 
 def _differences(before: Any, now: Any, keys: tuple[str, ...]) -> Iterator[tuple[str, ...]]:

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from urllib.parse import quote
 
 # Joiners shape Persian, Indic scripts and emoji; other invisible characters can hide or reorder text.
 _JOINERS = "\u200c\u200d"
 _UNSAFE_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+_RUNNER_COMMAND = re.compile(r"^\s*:(?=:)|##(?=(?:vso)?\[)")
 _WEB_ADDRESS = re.compile(r"https?://[^/\s]\S*", re.IGNORECASE)
 _MAX_URL = 2000
 
@@ -18,10 +20,10 @@ _MARKUP = re.compile(r"[\\*\[\]<>|~&#!{}]")
 
 
 def terminal(text: str) -> str:
-    """One line, with no escape code."""
-    if text.isprintable():
-        return text
-    return "".join(" " if unicodedata.category(c) in _UNSAFE_CATEGORIES and c not in _JOINERS else c for c in text)
+    """One line, with no escape code, and none of the commands that CI runners look for anywhere in a log."""
+    if not text.isprintable():
+        text = "".join(" " if unicodedata.category(c) in _UNSAFE_CATEGORIES and c not in _JOINERS else c for c in text)
+    return _RUNNER_COMMAND.sub(r"\g<0> ", text)
 
 
 def web_address(url: str | None) -> str | None:
@@ -44,6 +46,11 @@ def _markdown_word(match: re.Match[str]) -> str:
     return _MARKUP.sub(r"\\\g<0>", match[0])
 
 
+def markdown_block(escaped: str) -> str:
+    """For the start of a line, where more can open a list, a rule or one of GitLab's quick actions."""
+    return re.sub(r"^(\d+(?=[.)])|(?=[-+=/]))", r"\1\\", escaped.lstrip())
+
+
 def markdown_code(text: str) -> str:
     text = terminal(text).strip() or " "
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
@@ -57,13 +64,15 @@ def mermaid(text: str) -> str:
 
 
 def slack(text: str) -> str:
-    return terminal(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    # Slack's apps make a link of an address even in plain text; an invisible word joiner stops them.
+    text = re.sub(r":(?=//)|@(?=\w)|\b[wW]{3}(?=\.)", "\\g<0>\u2060", terminal(text))
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def workflow_message(text: str) -> str:
-    """For the message of a GitHub workflow command, which may have several lines."""
-    return "%0A".join(terminal(line).replace("%", "%25") for line in text.split("\n"))
+def workflow_message(lines: Iterable[str]) -> str:
+    """For the message of a GitHub workflow command."""
+    return "%0A".join(terminal(line).replace("%", "%25") for line in lines)
 
 
 def workflow_property(text: str) -> str:
-    return workflow_message(terminal(text)).replace(":", "%3A").replace(",", "%2C")
+    return workflow_message([text]).replace(":", "%3A").replace(",", "%2C")

@@ -20,7 +20,8 @@ class Run(NamedTuple):
 def render(run: Run, format: str, color: bool = False, full: bool = False) -> str:
     match format:
         case "json":
-            return msgspec.json.encode(run.report).decode() + "\n"
+            # The same JSON, but a CI runner that finds it in a log cannot take a name for one of its ## commands.
+            return msgspec.json.encode(run.report).decode().replace("##", r"#\u0023") + "\n"
         case "markdown":
             from dbt_reach.report import markdown
 

@@ -1,27 +1,55 @@
 """The report as a review comment."""
 
+import html
 from collections.abc import Iterator, Sequence
 
 from dbt_reach.impact.result import Report
-from dbt_reach.report import escape, wording
-from dbt_reach.report.outline import Entry, Span, sections
+from dbt_reach.policy.result import Verdict
+from dbt_reach.report import escape, mermaid, wording
+from dbt_reach.report.entries import Entry, Section, Span
+from dbt_reach.report.outline import sections
+
+MAX_BYTES = 64_000
+"""A GitHub comment holds 65,536 characters."""
+
+_LIST_LIMITS = (25, 10, 5, 2, 1)
+_UNFOLDED_LINES = 12
+_VERDICT_MARKS = {Verdict.BLOCK: "🛑", Verdict.WARN: "⚠️", Verdict.ALLOW: "✅"}
+_EFFECT_MARKS = {"breaks": "🔴 ", "changes": "🟡 "}
 
 
-def render(report: Report) -> str:
-    blocks = [f"## {report.verdict.upper()}: {escape.markdown(wording.headline(report))}"]
-    blocks += [escape.markdown(line) for line in (wording.cleared(report), wording.snapshot(report)) if line]
-    for section in sections(report, 20):
-        blocks += [f"### {section.title}", "\n".join(_entries(section.entries, 0))]
-    return "\n\n".join(blocks) + "\n"
+def render(report: Report, plain: bool = False) -> str:
+    """With `plain`, for a viewer that draws neither HTML nor Mermaid, nothing is folded and there is no graph."""
+    title = f"## {_VERDICT_MARKS[report.verdict]} {report.verdict.title()}: {escape.markdown(wording.headline(report))}"
+    header = [title, *(escape.markdown(wording.clip(line)) for line in wording.status(report))]
+    if not plain and (graph := mermaid.graph(report)):
+        header.append(f"```mermaid\n{graph}\n```")
+    for limit in _LIST_LIMITS:
+        text = "\n\n".join([*header, *(_section(section, plain) for section in sections(report, limit))]) + "\n"
+        if len(text.encode()) <= MAX_BYTES:
+            return text
+    return "\n\n".join([*header, "The details are too long for a comment. They are in the JSON report.\n"])
+
+
+def _section(section: Section, plain: bool) -> str:
+    lines = list(_entries(section.entries, 0))
+    body = "\n".join(lines)
+    if plain or len(lines) <= _UNFOLDED_LINES or not section.summary:
+        return f"### {section.title}\n\n{body}"
+    return f"### {section.title}\n\n<details><summary>{html.escape(section.summary)}</summary>\n\n{body}\n\n</details>"
 
 
 def _entries(entries: Sequence[Entry], depth: int) -> Iterator[str]:
     for entry in entries:
-        yield f"{'  ' * depth}- {''.join(map(_span, entry.spans))}"
+        yield f"{'  ' * depth}- {escape.markdown_block(' '.join(map(_span, entry.spans)))}"
         yield from _entries(entry.children, depth + 1)
 
 
 def _span(span: Span) -> str:
-    text = escape.markdown_code(span.text) if span.style == "code" else escape.markdown(span.text)
-    url = escape.web_address(span.url)
-    return f"[{text}]({url})" if url else text
+    clipped = wording.clip(span.text)
+    text = escape.markdown_code(clipped) if span.style in ("code", "path") else escape.markdown(clipped).strip()
+    if url := escape.web_address(span.url):
+        return f"[{text or 'link'}]({url})"
+    if span.style == "strong" and text:
+        return f"**{text}**"
+    return _EFFECT_MARKS.get(span.style, "") + text

@@ -1,128 +1,93 @@
-"""What a reviewer reads, in order, as nested lines that the terminal and Markdown each draw in their own way."""
+"""What a reviewer reads below the verdict, in order."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeVar
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
-from dbt_reach.graph import Effect, Precision
-from dbt_reach.impact.result import Affected, AffectedCard, AffectedExposure, Backfill, Change, Gap, Report
-from dbt_reach.policy.result import Hit, Override
+from dbt_reach.graph import Effect
+from dbt_reach.impact.result import Backfill, Gap, Report
+from dbt_reach.policy.result import Hit, Override, Verdict
 from dbt_reach.report import wording
-
-T = TypeVar("T")
-
-_NAMES_IN_A_LINE = 4
-
-
-class Span(NamedTuple):
-    text: str
-    style: Literal["plain", "code", "strong", "faint", "breaks", "changes"] = "plain"
-    url: str | None = None
-
-
-@dataclass(frozen=True)
-class Entry:
-    spans: Sequence[Span]
-    children: Sequence["Entry"] = ()
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    entries: Sequence[Entry]
-    detail: bool = False
-    """Whether a reader in a hurry can skip it."""
+from dbt_reach.report.entries import Entry, Section, Span, first, grouped, line
+from dbt_reach.report.findings import Findings
 
 
 def sections(report: Report, limit: int) -> list[Section]:
     """`limit` bounds the length of each list."""
-    outline = _Outline(report, limit)
+    findings = Findings(report, limit)
     found = [
-        Section("Edits", outline.edits()),
-        Section("What breaks", outline.affected(Effect.BREAKS)),
-        Section("What changes", outline.affected(Effect.CHANGES), detail=True),
-        Section("Needs a full refresh", outline.first(report.backfills, _backfill)),
-        Section("Policy", outline.policy()),
-        Section("Overrides", outline.first(list(_overrides(report)), lambda entry: entry)),
-        Section("Not checked", outline.first(report.gaps, _gap)),
-        Section("Notes", outline.first(report.notes, _line), detail=True),
-        Section("Whom to tell", outline.first(report.exposures, outline.exposure)),
+        findings.edits(),
+        findings.affected(Effect.BREAKS),
+        findings.affected(Effect.CHANGES),
+        Section("Backfills", first(report.backfills, limit, _backfill), wording.count(len(report.backfills), "model")),
+        Section("Policy", _policy(report, limit)),
+        Section("Overrides", first(list(_overrides(report)), limit, lambda entry: entry)),
+        Section("Not checked", first(report.gaps, limit, lambda gap: _gap(gap, limit))),
+        Section("Notes", first(report.notes, limit, line), wording.count(len(report.notes), "note")),
+        findings.exposures(),
     ]
     return [section for section in found if section.entries]
 
 
-def _line(text: str) -> Entry:
-    return Entry([Span(text)])
-
-
-class _Outline:
-    def __init__(self, report: Report, limit: int) -> None:
-        self.report = report
-        self.limit = limit
-        self.cards = {card.id: card for card in report.cards}
-
-    def first(self, items: Sequence[T], entry: Callable[[T], Entry]) -> list[Entry]:
-        entries = [entry(item) for item in items[: self.limit]]
-        if rest := items[self.limit :]:
-            entries.append(Entry([Span(f"and {len(rest):,} more", "faint")]))
-        return entries
-
-    def edits(self) -> list[Entry]:
-        return self.first([change for change in self.report.changes if not change.follows], _change)
-
-    def affected(self, effect: Effect) -> list[Entry]:
-        items = [item for item in (*self.report.cards, *self.report.nodes) if item.effect is effect]
-        return self.first(items, _item)
-
-    def exposure(self, exposure: AffectedExposure) -> Entry:
-        spans = [Span(exposure.effect, exposure.effect.value), Span(" "), *_name(exposure)]
-        if owner := wording.owner(exposure):
-            spans.append(Span(f": {owner}"))
-        return Entry(spans)
-
-    def policy(self) -> list[Entry]:
-        verdict = self.report.policy_verdict
-        if verdict is None:
-            return []
-        by_rule = defaultdict(list)
-        for hit in sorted(verdict.hits, key=lambda hit: -hit.decision.rank):
-            by_rule[hit.rule_id, hit.decision].append(hit)
-        return self.first(list(by_rule.values()), self._rule) + self.first(verdict.warnings, _line)
-
-    def _rule(self, hits: list[Hit]) -> Entry:
-        hit = hits[0]
-        return Entry([Span(f"{hit.decision} "), Span(hit.rule_id, "code")])
-
-
-def _change(change: Change) -> Entry:
-    return Entry([Span(wording.subject(change), "code"), Span(f" {change.detail}")])
-
-
-def _name(item: Affected) -> list[Span]:
-    url = item.url if isinstance(item, AffectedCard | AffectedExposure) else None
-    grain = [Span(" (table grain)", "faint")] if item.precision is not Precision.COLUMN else []
-    return [Span(f"{item.kind} ", "faint"), Span(item.name, "strong", url), *grain]
-
-
-def _item(item: Affected) -> Entry:
-    return Entry(_name(item), [_line(text) for text in (item.cause.message, item.cause.fix) if text])
-
-
 def _backfill(backfill: Backfill) -> Entry:
-    return Entry([Span(backfill.name, "code"), Span(f": {backfill.reason}")])
+    outcome = "fails its next incremental run:" if backfill.fails else "keeps history from its old logic:"
+    return Entry([Span(backfill.name, "code"), Span(f"{outcome} {backfill.reason}")])
 
 
-def _gap(gap: Gap) -> Entry:
-    return Entry([Span(gap.message)], [_line(wording.some(gap.subjects, _NAMES_IN_A_LINE))] if gap.subjects else [])
+def _gap(gap: Gap, limit: int) -> Entry:
+    return Entry([Span(gap.message)], [line(wording.some(gap.subjects, limit))] if gap.subjects else [])
+
+
+def _policy(report: Report, limit: int) -> list[Entry]:
+    verdict = report.policy_verdict
+    if verdict is None:
+        return []
+    hits = sorted(verdict.hits, key=lambda hit: -hit.decision.rank)
+    rules = grouped(hits, lambda hit: (hit.rule_id, hit.decision))
+    entries = first(rules, limit, lambda hits: _rule(hits, limit)) or [
+        line(f"No rule fired, of {verdict.evaluated_rules:,}.")
+    ]
+    entries += first(
+        verdict.notifications, limit, lambda note: line(f"Notify {note.target or note.channel}: {note.message}")
+    )
+    for title, models in (("Build", verdict.build_set), ("Test", verdict.test_set)):
+        if models:
+            entries.append(line(f"{title}: {wording.some(models, limit)}"))
+    return entries + first(verdict.warnings, limit, line)
+
+
+def _rule(hits: Sequence[Hit], limit: int) -> Entry:
+    rule = hits[0]
+    decision = {
+        Verdict.BLOCK: Span("blocks", "breaks"),
+        Verdict.WARN: Span("warns", "changes"),
+        Verdict.ALLOW: Span("allows"),
+    }[rule.decision]
+    described = [Span(f"({rule.description.strip().removesuffix('.')})", "faint")] if rule.description else []
+    return Entry([decision, Span(rule.rule_id, "code"), *described], first(hits, limit, _hit))
+
+
+def _hit(hit: Hit) -> Entry:
+    subject = wording.dotted(hit.change_model, hit.change_column)
+    spans = [Span("on"), Span(subject, "code")] if subject else [Span("on the pull request as a whole")]
+    if hit.matched_reach:
+        spans.append(Span(f"reaching {wording.some(hit.matched_reach, wording.NAMES_IN_A_LINE)}"))
+    if hit.fired_on_unknown:
+        why = "a value that it asks for is missing" if hit.unknown_cause == "missing" else "it could not be evaluated"
+        spans.append(Span(f"(the rule fails closed, and {why})", "faint"))
+    if hit.overridden:
+        spans.append(Span(f"(lowered from {hit.original_decision} by an override)", "faint"))
+    return Entry(spans)
 
 
 def _overrides(report: Report) -> Iterator[Entry]:
-    def entry(override: Override, outcome: str) -> Entry:
-        target = ".".join(filter(None, [override.model, override.column]))
-        return Entry([Span(f"{override.verb} on "), Span(target, "code"), Span(f" {outcome}: {override.reason}")])
+    def entries(overrides: list[Override], outcome: str) -> Iterator[Entry]:
+        for override in overrides:
+            target = Span(wording.dotted(override.model, override.column), "code")
+            yield Entry([Span(f"{override.verb} on"), target, Span(f"{outcome}: {override.reason}")])
 
-    yield from (entry(override, "applied") for override in report.overrides)
-    yield from (entry(override, "lowered nothing") for override in report.ineffective_overrides)
-    yield from (entry(override, "is stale and was ignored") for override in report.stale_overrides)
-    yield from map(_line, report.override_warnings)
+    return chain(
+        entries(report.overrides, "was applied"),
+        entries(report.ineffective_overrides, "lowered nothing"),
+        entries(report.stale_overrides, "is stale and was ignored"),
+        map(line, report.override_warnings),
+    )

@@ -5,7 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from dbt_reach.graph import Effect, Precision
 from dbt_reach.impact.result import Affected, AffectedExposure, AffectedNode, Change, Report
+from dbt_reach.policy.result import Verdict
 
+NAMES_IN_A_LINE = 3
+
+_LONGEST_TEXT = 1000
 _OWNER_KEYS = ("owner", "last_edited_by", "creator")
 
 
@@ -58,7 +62,27 @@ def headline(report: Report) -> str:
 
 
 def subject(change: Change) -> str:
-    return f"{change.model}.{change.column}" if change.column else change.model
+    return dotted(change.model, change.column)
+
+
+def dotted(model: str | None, column: str | None) -> str:
+    return ".".join(filter(None, [model, column]))
+
+
+def clip(text: str, length: int = _LONGEST_TEXT) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def first_edits(changes: Sequence[Change]) -> list[int]:
+    """For each change, the index of the first edit that leads to it: its own, if it is an edit."""
+    found: dict[int, int] = {}
+    for start in range(len(changes)):
+        trail, index = set(), start
+        while index not in found and index not in trail:
+            trail.add(index)
+            index = next(iter(changes[index].follows), index)
+        found.update(dict.fromkeys(trail, found.get(index, index)))
+    return [found[index] for index in range(len(changes))]
 
 
 def owner(exposure: AffectedExposure) -> str | None:
@@ -69,7 +93,19 @@ def owner(exposure: AffectedExposure) -> str | None:
     return name or email or next((value for value in named if value and isinstance(value, str)), None)
 
 
-def cleared(report: Report) -> str | None:
+def status(report: Report) -> list[str]:
+    """The lines below the headline."""
+    return list(filter(None, [_why(report), _cleared(report), _snapshot(report)]))
+
+
+def _why(report: Report) -> str | None:
+    sentences = [f"Why: {'; '.join(report.reasons)}."] if report.reasons else []
+    if report.failed != (report.verdict is Verdict.BLOCK):
+        sentences.append(f"The gate {'fails' if report.failed else 'passes'}, as --fail-on is {report.fail_on}.")
+    return " ".join(sentences)
+
+
+def _cleared(report: Report) -> str | None:
     """How much was checked and found unaffected."""
     reached = Counter(map(noun, affected(report)))
     checked = report.checked
@@ -85,7 +121,7 @@ def cleared(report: Report) -> str | None:
     return f"Cleared: {series(parts)}." if parts else None
 
 
-def snapshot(report: Report) -> str:
+def _snapshot(report: Report) -> str:
     status = report.snapshot
     if status is None:
         return "No dashboard was checked: there is no Metabase snapshot."

@@ -1,0 +1,44 @@
+import pytest
+
+from dbt_reach.report.selector import selector
+from tests.projects import project
+from tests.report.reports import change, node, report
+
+
+def reading(*parents, **keys):
+    return {"sql": " union all ".join(f"select * from {{{{ ref('{parent}') }}}}" for parent in parents), **keys}
+
+
+MODELS = {
+    "stg": "select * from {{ source('raw', 'orders') }}",
+    "orders": reading("stg"),
+    "visits": reading("stg"),
+    "daily": reading("orders"),
+    "both": reading("orders", "visits"),
+    "unique_orders": reading("orders", resource_type="test"),
+    "finance": {"sql": "select 1"},
+    "ledger": {"sql": "select 1", "fqn": ["shop", "finance", "ledger"]},
+    "odd": {"sql": "select 1", "name": "a b;c", "fqn": ["shop", "a b;c"]},
+    "users": {"sql": "select 1", "version": 2, "fqn": ["shop", "users", "v2"]},
+}
+
+
+@pytest.mark.parametrize(
+    ("changed", "affected", "expected"),
+    [
+        ([], [], ""),
+        (["deleted"], [], ""),
+        (["stg"], ["orders", "daily"], "daily orders stg"),
+        (["orders"], ["daily", "both"], "orders+"),
+        (["stg"], ["orders", "daily", "both"], "orders+ stg"),
+        (["stg"], ["orders", "visits", "daily", "both"], "stg+"),
+        (["orders"], ["unique_orders"], "orders"),
+        ([], ["unique_orders"], "unique_orders"),
+        (["finance"], [], "shop.finance,file:finance.sql"),
+        (["odd"], [], "shop.a?b?c"),
+        (["users"], [], "users.v2"),
+    ],
+)
+def test_selector(tmp_path, changed, affected, expected):
+    nodes = [node(name, kind="test" if name.startswith("unique") else "model") for name in affected]
+    assert selector(report(changes=list(map(change, changed)), nodes=nodes), project(tmp_path, MODELS)) == expected

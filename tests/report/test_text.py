@@ -1,0 +1,88 @@
+import click
+import pytest
+
+from dbt_reach.graph import Precision
+from dbt_reach.impact.result import Gap
+from dbt_reach.policy.result import Hit, Override, PolicyVerdict, Verdict
+from dbt_reach.report import text
+from tests.report.reports import TROUBLESOME_NAMES, blocked, card, change, dashboard, report, status, wide
+
+
+def test_a_report_without_a_snapshot_says_that_no_dashboard_was_checked():
+    assert "No dashboard was checked" in text.render(report())
+
+
+def test_a_gap_qualifies_an_empty_answer():
+    shown = text.render(report(verdict=Verdict.WARN, gaps=[Gap("sql", "Has no SQL to compare.", ["forecast"])]))
+    assert shown.startswith("WARN: Nothing that could be checked breaks or changes.")
+    assert "forecast" in shown
+
+
+@pytest.mark.parametrize(
+    ("snapshot", "ending"),
+    [
+        (status(age_hours=0.1, coverage=1, unresolved_cards=0), "covers 100% of cards and is 6 minutes old."),
+        (status(coverage=0.29), "covers 29% of cards (1 unresolved) and is 3 hours old."),
+        (status(age_hours=80, stale=True), "covers 99% of cards (1 unresolved) and is 3 days old: STALE."),
+    ],
+)
+def test_one_line_states_the_snapshot(snapshot, ending):
+    exposures = [dashboard(1, "A"), dashboard(2, "B", precision=Precision.TABLE), dashboard(3, "C", source="dbt")]
+    lines = text.render(blocked(snapshot=snapshot, exposures=exposures)).splitlines()
+    assert f"Metabase: 2 dashboards reached, 1 at table grain. The snapshot {ending}" in lines
+
+
+@pytest.mark.parametrize(
+    ("fields", "sentence"),
+    [
+        ({"failed": False, "fail_on": "none"}, "The gate passes, as --fail-on is none."),
+        ({"verdict": Verdict.WARN, "fail_on": "warn"}, "The gate fails, as --fail-on is warn."),
+    ],
+)
+def test_an_exit_status_that_the_verdict_does_not_imply_is_explained(fields, sentence):
+    assert sentence in text.render(blocked(**fields))
+
+
+def test_a_rename_is_one_edit():
+    changes = [change(detail="was renamed to paid", renamed_to="paid"), change(column="paid", detail="was added")]
+    shown = text.render(blocked(changes=changes))
+    assert "orders.amount was renamed to paid" in shown
+    assert "was added" not in shown
+
+
+def test_a_dashboard_that_breaks_through_a_filter_gives_its_own_cause():
+    broken = dashboard(7, "Board pack", message="Its Region filter reads orders.amount.", fix="Remap the filter.")
+    assert text.render(blocked(exposures=[broken])).endswith(
+        "Its Region filter reads orders.amount. Remap the filter.\n"
+    )
+
+
+def test_policy_hits_and_overrides_are_shown():
+    hit = Hit(rule_id="board", decision=Verdict.BLOCK, change_model="orders", matched_reach=["Board pack"])
+    stale = Override(verb="allow-change", model="orders", column="tax", reason="agreed")
+    shown = text.render(
+        blocked(policy_verdict=PolicyVerdict(decision=hit.decision, hits=[hit]), stale_overrides=[stale])
+    )
+    assert "blocks board\n    on orders reaching Board pack\n" in shown
+    assert "allow-change on orders.tax is stale and was ignored: agreed" in shown
+
+
+def test_a_wide_change_stays_short_unless_all_is_asked_for():
+    assert len(text.render(wide(3000)).splitlines()) < 250
+    assert "name 299 " in text.render(wide(300), full=True)
+
+
+def test_colour_adds_nothing_but_colour():
+    coloured = text.render(blocked(), color=True)
+    assert coloured != click.unstyle(coloured) == text.render(blocked())
+
+
+@pytest.mark.parametrize("name", TROUBLESOME_NAMES)
+def test_names_cannot_steer_a_terminal_or_a_ci_runner(name):
+    lines = text.render(wide(1, name)).split("\n")
+    assert len(lines) == len(text.render(wide(1)).split("\n"))
+    assert all(line.isprintable() and not line.lstrip().startswith("::") and "##[" not in line for line in lines)
+
+
+def test_only_web_addresses_are_shown():
+    assert "javascript" not in text.render(blocked(cards=[card(1, "A", url="javascript:alert(1)")]))

@@ -1,0 +1,153 @@
+import subprocess
+
+import pytest
+
+from dbt_reach.errors import ReachError
+from dbt_reach.impact.result import Backfill
+from dbt_reach.impact.scope import restrict
+from tests.projects import project
+from tests.report.reports import BREAKS, CHANGES, card, change, dashboard, node, report, route
+
+PROJECT = "name: shop\nvars: {rate: 1, floor: 1, zone: a}\nmodels:\n  shop:\n    finance: {+materialized: view}\n"
+PROPERTIES = "models:\n- {name: orders, config: {alias: a}}\n- {name: visits, config: {alias: b}}\n"
+FILES = {
+    "dbt/dbt_project.yml": PROJECT,
+    "dbt/models/schema.yml": PROPERTIES,
+    "dbt/models/orders.sql": "select 1",
+    "dbt/macros/round.sql": "",
+}
+MODELS = {
+    "orders": {"sql": "select {{ var('rate') }}", "patch_path": "shop://models/schema.yml"},
+    "visits": {"sql": "select 1", "patch_path": "shop://models/schema.yml"},
+    "prices": {"sql": "select {{ money() }}", "depends_on": {"macros": ["macro.shop.money"]}},
+    "ledger": {"sql": "select 1", "fqn": ["shop", "finance", "ledger"]},
+    "inlined": {"sql": "select 1", "config": {"materialized": "ephemeral"}},
+    "host": "select * from {{ ref('inlined') }}",
+    "pivot": "select * from {{ ref('ledger') }}",
+}
+ALL = set(MODELS)
+
+
+def macro(name, sql="", calls=()):
+    depends_on = {"macros": [f"macro.shop.{callee}" for callee in calls]}
+    return {
+        f"macro.shop.{name}": {"macro_sql": sql, "original_file_path": f"macros/{name}.sql", "depends_on": depends_on}
+    }
+
+
+MACROS = (
+    macro("money", calls=["round"])
+    | macro("round", '{{ var("floor", 0) }}')
+    | macro("duckdb__round")
+    | macro("unused")
+    | macro("generate_schema_name", "{{ var('zone') }}", calls=["prefix"])
+    | macro("prefix")
+)
+
+
+class Repository:
+    def __init__(self, root):
+        self.root = root
+        self.git("init", "-b", "main")
+        self.commit(FILES | {".gitignore": "target"})
+        self.git("switch", "-c", "feature")
+        self.project = project(root / "dbt/target", MODELS, macros=MACROS)
+
+    def git(self, *arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+        subprocess.run(["git", *identity, *arguments], cwd=self.root, check=True, capture_output=True)
+
+    def write(self, files):
+        for path, text in files.items():
+            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / path).write_text(text)
+
+    def commit(self, files):
+        self.write(files)
+        self.git("add", ".")
+        self.git("commit", "-m", "edit")
+
+    def restrict(self, report, ref="main"):
+        return restrict(report, self.project, self.project, ref)
+
+    def kept(self):
+        changes = [change(model, uncertain=model == "pivot") for model in MODELS]
+        return {change.model for change in self.restrict(report(changes=changes)).changes}
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return Repository(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "kept"),
+    [
+        ("README.md", "words", set()),
+        ("dbt/models/orders.sql", "select 2", {"orders"}),
+        ("dbt/models/inlined.sql", "select 2", {"inlined", "host"}),
+        ("dbt/models/ledger.sql", "select 2", {"ledger", "pivot"}),
+        ("dbt/models/schema.yml", PROPERTIES.replace("alias: b", "alias: c"), {"visits"}),
+        ("dbt/models/schema.yml", "\ufeff" + PROPERTIES.replace("\n", "\r\n"), set()),
+        ("dbt/models/schema.yml", "models: [{{ not yaml", {"orders", "visits"}),
+        ("dbt/macros/round.sql", "edited", {"prices"}),
+        ("dbt/macros/duckdb__round.sql", "new", {"prices"}),
+        ("dbt/macros/unused.sql", "new", set()),
+        ("dbt/macros/prefix.sql", "edited", ALL),
+        ("dbt/dbt_project.yml", PROJECT + "# a comment", set()),
+        ("dbt/dbt_project.yml", PROJECT.replace("rate: 1", "rate: 2"), {"orders"}),
+        ("dbt/dbt_project.yml", PROJECT.replace("rate: 1", "rate: 1.0"), {"orders"}),
+        ("dbt/dbt_project.yml", PROJECT.replace("rate: 1", "rate: 1, shop: {floor: 2}"), {"prices"}),
+        ("dbt/dbt_project.yml", PROJECT.replace("zone: a", "zone: b"), ALL),
+        ("dbt/dbt_project.yml", PROJECT.replace("view", "table"), {"ledger", "pivot"}),
+        ("dbt/dbt_project.yml", PROJECT + "    column_types: {id: text}\n", ALL),
+        ("dbt/dbt_project.yml", PROJECT + "quoting: {identifier: true}\n", ALL),
+        ("dbt/packages.yml", "packages: []", ALL),
+        (".github/workflows/ci.yml", "run: dbt compile --vars x", {"pivot"}),
+    ],
+)
+def test_which_changes_an_edit_accounts_for(repository, path, text, kept):
+    repository.commit({path: text})
+    assert repository.kept() == kept
+
+
+def test_uncommitted_edits_count_and_later_work_on_main_does_not(repository):
+    repository.git("switch", "main")
+    repository.commit({"dbt/models/visits.sql": "select 2"})
+    repository.git("switch", "feature")
+    repository.write({"dbt/models/orders.sql": "select 2", "dbt/models/prices.sql": "select 2"})
+    assert repository.kept() == {"orders", "prices"}
+
+
+def test_only_what_this_branch_reaches_is_left(repository):
+    repository.commit({"dbt/models/orders.sql": "select 2"})
+    both = [route(0), route(2, effect=CHANGES)]
+    narrowed = repository.restrict(
+        report(
+            changes=[change("visits"), change("orders"), change("host", detail="differs", follows=[0, 1])],
+            nodes=[node("ledger", by=0), node("host", by=2)],
+            cards=[card(1, "Theirs", dashboards=["7", "8"]), card(2, "Both", routes=both, dashboards=["7"])],
+            exposures=[dashboard(7, "Both", routes=both, via_cards=[1, 2]), dashboard(8, "Theirs", via_cards=[1])],
+            backfills=[Backfill(f"model.shop.{name}", name, True, "") for name in ("ledger", "host")],
+        )
+    )
+    assert [(change.model, change.follows) for change in narrowed.changes] == [("orders", []), ("host", [0])]
+    assert [(node.name, node.cause.change, node.routes) for node in narrowed.nodes] == [("host", 1, [route(1)])]
+    assert [(card.name, card.effect) for card in narrowed.cards] == [("Both", CHANGES)]
+    assert narrowed.cards[0].cause.message == "Depends on host.amount, which differs."
+    assert [(item.name, item.effect, item.via_cards) for item in narrowed.exposures] == [("Both", CHANGES, [2])]
+    assert [backfill.name for backfill in narrowed.backfills] == ["host"]
+    assert narrowed.notes == ["Set aside, as not made by this branch since it left main: 1 change to visits."]
+
+
+def test_an_edited_model_that_cannot_run_on_other_peoples_changes_still_breaks(repository):
+    repository.commit({"dbt/models/orders.sql": "select 2"})
+    broken = node("orders", routes=[route(0), route(1, effect=CHANGES)])
+    (kept,) = repository.restrict(report(changes=[change("visits"), change("orders")], nodes=[broken])).nodes
+    assert (kept.effect, kept.cause.message) == (BREAKS, broken.cause.message)
+
+
+@pytest.mark.parametrize("ref", ["origin/nope", "--all", ""])
+def test_an_unknown_ref_is_bad_input(repository, ref):
+    with pytest.raises(ReachError, match="fetch-depth: 0"):
+        repository.restrict(report(), ref)
