@@ -1,6 +1,7 @@
 """`dbt-reach impact`: the gate."""
 
-import os
+import sys
+from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,13 @@ if TYPE_CHECKING:
     from dbt_reach.report.formats import Run
 
 _FORMAT = click.Choice(["text", "markdown", "json", "html", "selector"])
-_HOURS = click.FloatRange(0, 1_000_000)
+
+
+def _hours(text: str) -> timedelta:
+    with suppress(ValueError, OverflowError):
+        if float(text) >= 0:
+            return timedelta(hours=float(text))
+    raise ValueError(f"{text!r} is not a number of hours, such as 24.")
 
 
 @click.command("impact")
@@ -30,8 +37,8 @@ _HOURS = click.FloatRange(0, 1_000_000)
 @click.option("--no-overrides", is_flag=True, help="Ignore the override pragmas in models.")
 @click.option(
     "--stale-after",
-    type=_HOURS,
-    default=24,
+    type=_hours,
+    default="24",
     metavar="HOURS",
     help="The age past which the Metabase snapshot is flagged as stale.  [default: 24]",
 )
@@ -59,8 +66,10 @@ def command(format: str, full: bool, save: list[tuple[str, str]], ci: bool, emit
     run = _assess(**given)
     for saved_format, path in save:
         store.publish(path, formats.render(run, saved_format, full=full).encode())
-    color = format == "text" and not os.environ.get("NO_COLOR")
-    click.echo(formats.render(run, format, color=color, full=full), nl=False)
+    if sys.stdout.isatty():
+        click.echo(formats.render(run, format, full, on_terminal=True), nl=False)
+    else:
+        click.echo(formats.render(run, format, full).encode(), nl=False)  # UTF-8, whatever the locale
     if emit_selector:
         _emit_selector(run)
     if ci:
@@ -77,7 +86,6 @@ def _assess(
     adapter: str | None,
     policy: str | None,
     no_overrides: bool,
-    stale_after: float,
     **settings: Any,
 ) -> "Run":
     from dbt_reach import api
@@ -87,7 +95,7 @@ def _assess(
     if base_manifest is not None and base_snapshot is None:
         base = api.load_project(base_manifest, base_catalog, adapter)
     elif base_snapshot is not None and base_manifest is None and base_catalog is None:
-        base = api.load_dbt_snapshot(base_snapshot)
+        base = api.load_dbt_snapshot(base_snapshot, adapter)
     else:
         raise click.UsageError("Give production either as --base-manifest (with --base-catalog) or as --base-snapshot.")
     head = api.load_project(manifest, catalog, adapter)
@@ -96,7 +104,6 @@ def _assess(
         head,
         policy=default_policy() if policy is None else policy,
         overrides=not no_overrides,
-        stale_after=timedelta(hours=stale_after),
         **settings,
     )
     return Run(report, base, head, settings["metabase"])

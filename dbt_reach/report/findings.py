@@ -4,9 +4,22 @@ from collections.abc import Sequence
 from itertools import chain
 
 from dbt_reach.graph import Effect, Precision
-from dbt_reach.impact.result import Affected, AffectedCard, AffectedExposure, AffectedNode, Change, Report
+from dbt_reach.impact.result import (
+    Affected,
+    AffectedCard,
+    AffectedExposure,
+    AffectedNode,
+    Cause,
+    Change,
+    ChangeKind,
+    Report,
+)
 from dbt_reach.report import wording
 from dbt_reach.report.entries import Entry, Section, Span, first, grouped, line
+
+_KINDS = list(ChangeKind)
+_PLURAL_VERBS = {"was": "were", "is": "are", "has": "have"}
+_UNCERTAIN = "Its file and macros are the same, so a var or a value read while compiling differs."
 
 
 class Findings:
@@ -15,72 +28,119 @@ class Findings:
         self._limit = limit
         self._cards = {card.id: card for card in report.cards}
         self._edit_of = wording.first_edits(report.changes)
+        self._fixes_given: set[tuple[int | None, str | None]] = set()
 
     def edits(self) -> Section:
         changes = self._report.changes
         new_names = {(change.unique_id, change.renamed_to) for change in changes if change.renamed_to}
-        harm = {
-            self._edit_of[item.cause.change]: item.effect.rank + 1
-            for item in sorted(wording.affected(self._report), key=lambda item: item.effect.rank)
-            if item.cause.change is not None
-        }
+        causes = [(item.effect, item.cause.change) for item in wording.affected(self._report)]
+        failing = {self._edit_of[index] for effect, index in causes if effect is Effect.BREAKS and index is not None}
+        order = sorted(range(len(changes)), key=lambda i: (i not in failing, _KINDS.index(changes[i].kind)))
         edits = [
             change
-            for index, change in sorted(enumerate(changes), key=lambda pair: -harm.get(pair[0], 0))
+            for change in (changes[index] for index in order)
             if not change.follows and (change.unique_id, change.column) not in new_names
         ]
         models = grouped(edits, lambda change: change.unique_id)
         entries = first(models, self._limit, self._edited, lambda rest: wording.count(len(rest), "more model"))
-        return Section(
-            "Edits", entries, f"{wording.count(len(edits), 'edit')} to {wording.count(len(models), 'model')}"
-        )
+        summary = f"{wording.count(len(edits), 'edit')} to {wording.count(len(models), 'model')}"
+        return Section("Edits", entries, summary)
 
     def _edited(self, changes: Sequence[Change]) -> Entry:
         change = changes[0]
         file = [Span(change.file, "path")] if change.file else []
+        doubt = [Entry([Span(_UNCERTAIN, "faint")])] if any(change.uncertain for change in changes) else []
         if len(changes) == 1:
-            return Entry([Span(wording.subject(change), "code"), Span(change.detail), *file])
+            return Entry([Span(wording.subject(change), "code"), Span(change.detail), *file], doubt)
         alike = grouped(changes, lambda change: (change.detail, change.column is None))
-        return Entry([Span(change.model, "code"), *file], first(alike, self._limit, self._columns))
+        return Entry([Span(change.model, "code"), *file], first(alike, self._limit, self._columns) + doubt)
 
     def _columns(self, changes: Sequence[Change]) -> Entry:
         change = changes[0]
+        if not change.column:
+            return line(change.detail)
         if len(changes) == 1:
-            return Entry([Span(change.column or change.model, "code"), Span(change.detail)])
-        names = wording.some((change.column or change.model for change in changes), self._limit)
-        return line(f"Each of {len(changes):,} columns {change.detail}: {names}")
+            return Entry([Span(change.column, "code"), Span(change.detail)])
+        verb, _, rest = change.detail.partition(" ")
+        names = wording.some((str(change.column) for change in changes), self._limit)
+        return line(f"{len(changes):,} columns {_PLURAL_VERBS.get(verb, verb)} {rest}: {names}")
 
     def affected(self, effect: Effect) -> Section:
-        items = [item for item in (*self._report.nodes, *self._report.cards) if item.effect is effect]
+        items = [
+            item
+            for item in (*self._report.nodes, *self._report.cards)
+            if item.effect is effect and not self._is_only_edited(item)
+        ]
         causes = grouped(items, lambda item: (item.cause.message, item.cause.fix))
-        entries = first(causes, self._limit, self._cause, lambda rest: wording.tally(chain(*rest)))
+        causes.sort(key=_nearest_first if effect is Effect.BREAKS else _most_cards_first)
+        entries = first(causes, self._limit, self._cause, lambda rest: wording.more(chain(*rest)))
         return Section(f"What {effect}", entries, wording.tally(items) if effect is Effect.CHANGES else None)
 
+    def _is_only_edited(self, item: Affected) -> bool:
+        """The list of edits already says all that there is to say of it."""
+        if not isinstance(item, AffectedNode) or item.effect is Effect.BREAKS or item.cause.change is None:
+            return False
+        change = self._report.changes[item.cause.change]
+        return change.unique_id == item.unique_id and not change.follows
+
     def _cause(self, items: Sequence[Affected]) -> Entry:
-        cause = items[0].cause
-        fix = [Entry([Span("Fix:", "strong"), Span(cause.fix)])] if cause.fix else []
-        listed = first(items, self._limit, lambda item: Entry(_named(item)), wording.tally)
-        return Entry([Span(cause.message)], [*listed, *fix])
+        entries = self._fix(items[0].cause)
+        for alike in grouped(items, wording.noun):
+            entries += self._listed(alike)
+        return Entry([Span(items[0].cause.message)], entries)
+
+    def _listed(self, items: Sequence[Affected]) -> list[Entry]:
+        """Cards have links, and broken nodes have files to open; other nodes share a line."""
+        if isinstance(items[0], AffectedCard) or items[0].effect is Effect.BREAKS or len(items) == 1:
+            return first(items, self._limit, lambda item: Entry(_named(item)), wording.more)
+        # The names that dbt gives to tests are long.
+        limit = self._limit // 4 + 1 if items[0].kind == "test" else self._limit
+        names = wording.some((item.name for item in items), limit)
+        return [Entry([Span(wording.plural(wording.noun(items[0])), "faint"), Span(names)])]
+
+    def _fix(self, cause: Cause) -> list[Entry]:
+        """The fix, the first time that an edit calls for it."""
+        key = (None if cause.change is None else self._edit_of[cause.change], cause.fix)
+        if not cause.fix or key in self._fixes_given:
+            return []
+        self._fixes_given.add(key)
+        return [Entry([Span("Fix:", "strong"), Span(cause.fix)])]
 
     def exposures(self) -> Section:
-        return Section("Whom to tell", first(self._report.exposures, 2 * self._limit, self._exposure, self._owners))
+        by_owner = grouped(self._report.exposures, wording.owner)
+        if len(by_owner) == 1 and not wording.owner(by_owner[0][0]):
+            return Section("Whom to tell", first(by_owner[0], self._limit, self._exposure, wording.more))
+        return Section("Whom to tell", first(by_owner, self._limit, self._owned, self._other_owners))
+
+    def _owned(self, exposures: Sequence[AffectedExposure]) -> Entry:
+        owner = wording.owner(exposures[0])
+        heading = Span(owner, "strong") if owner else Span("No owner is known", "faint")
+        return Entry([heading], first(exposures, self._limit, self._exposure, wording.more))
+
+    def _other_owners(self, groups: Sequence[Sequence[AffectedExposure]]) -> str:
+        owners = (wording.owner(group[0]) or "no known owner" for group in groups)
+        return f"{wording.more(chain(*groups))}, of {wording.some(owners, self._limit)}"
 
     def _exposure(self, exposure: AffectedExposure) -> Entry:
-        spans = [Span(exposure.effect, "breaks" if exposure.effect is Effect.BREAKS else "changes"), *_named(exposure)]
-        if owner := wording.owner(exposure):
-            spans.append(Span(f"— {owner}"))
+        effect = Span(f"{exposure.effect}:", "breaks" if exposure.effect is Effect.BREAKS else "changes")
         cards = [self._cards[id] for id in exposure.via_cards if id in self._cards]
         if names := [card.name for card in cards if card.effect is exposure.effect]:
-            return Entry(spans, [Entry([Span(f"through {wording.some(names, wording.NAMES_IN_A_LINE)}", "faint")])])
-        return Entry(spans, [line(" ".join(filter(None, [exposure.cause.message, exposure.cause.fix])))])
+            why = [Entry([Span(f"through {wording.some(names, wording.NAMES_IN_A_LINE)}", "faint")])]
+        else:
+            why = [line(exposure.cause.message), *self._fix(exposure.cause)]
+        return Entry([effect, *_named(exposure)], why)
 
-    def _owners(self, exposures: Sequence[AffectedExposure]) -> str:
-        owners = dict.fromkeys(filter(None, map(wording.owner, exposures)))
-        return wording.tally(exposures) + (f" — {wording.some(owners, self._limit)}" if owners else "")
+
+def _nearest_first(items: Sequence[Affected]) -> int:
+    return min(len(item.cause.path) for item in items)
+
+
+def _most_cards_first(items: Sequence[Affected]) -> int:
+    return -sum(isinstance(item, AffectedCard) for item in items)
 
 
 def _named(item: Affected) -> list[Span]:
-    spans = [Span(item.kind.replace("_", " "), "faint")]
+    spans = [Span(wording.kind(item), "faint")]
     if isinstance(item, AffectedCard | AffectedExposure):
         spans.append(Span(item.name, "strong", item.url))
     else:

@@ -1,5 +1,7 @@
 """A finished run in each format. A format's module is imported only when it is asked for."""
 
+import os
+import shutil
 from typing import NamedTuple
 
 import msgspec
@@ -17,7 +19,7 @@ class Run(NamedTuple):
     metabase: Location | None
 
 
-def render(run: Run, format: str, color: bool = False, full: bool = False) -> str:
+def render(run: Run, format: str, full: bool = False, on_terminal: bool = False) -> str:
     match format:
         case "json":
             # The same JSON, but a CI runner that finds it in a log cannot take a name for one of its ## commands.
@@ -38,4 +40,6 @@ def render(run: Run, format: str, color: bool = False, full: bool = False) -> st
         case _:
             from dbt_reach.report import text
 
-            return text.render(run.report, color, full)
+            if on_terminal:
+                return text.render(run.report, not os.environ.get("NO_COLOR"), full, shutil.get_terminal_size().columns)
+            return text.render(run.report, full=full)

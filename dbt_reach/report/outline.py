@@ -29,12 +29,13 @@ def sections(report: Report, limit: int) -> list[Section]:
 
 
 def _backfill(backfill: Backfill) -> Entry:
-    outcome = "fails its next incremental run:" if backfill.fails else "keeps history from its old logic:"
+    outcome = "will fail its next incremental run:" if backfill.fails else "may need a full refresh:"
     return Entry([Span(backfill.name, "code"), Span(f"{outcome} {backfill.reason}")])
 
 
 def _gap(gap: Gap, limit: int) -> Entry:
-    return Entry([Span(gap.message)], [line(wording.some(gap.subjects, limit))] if gap.subjects else [])
+    names = [name for id in gap.subjects if (name := id.split(".", 2)[-1]) not in gap.message.split()]
+    return Entry([Span(gap.message)], [line(wording.some(names, limit))] if names else [])
 
 
 def _policy(report: Report, limit: int) -> list[Entry]:
@@ -43,9 +44,8 @@ def _policy(report: Report, limit: int) -> list[Entry]:
         return []
     hits = sorted(verdict.hits, key=lambda hit: -hit.decision.rank)
     rules = grouped(hits, lambda hit: (hit.rule_id, hit.decision))
-    entries = first(rules, limit, lambda hits: _rule(hits, limit)) or [
-        line(f"No rule fired, of {verdict.evaluated_rules:,}.")
-    ]
+    titles = _titles(report)
+    entries = first(rules, limit, lambda hits: _rule(hits, titles, limit)) or [line("No rule fired.")]
     entries += first(
         verdict.notifications, limit, lambda note: line(f"Notify {note.target or note.channel}: {note.message}")
     )
@@ -55,7 +55,15 @@ def _policy(report: Report, limit: int) -> list[Entry]:
     return entries + first(verdict.warnings, limit, line)
 
 
-def _rule(hits: Sequence[Hit], limit: int) -> Entry:
+def _titles(report: Report) -> dict[str, str]:
+    """What people call the cards and dashboards that hits list by id."""
+    titles = {f"{item.source}.{item.kind}.{item.id}": item.name for item in report.exposures}
+    if report.snapshot:
+        titles |= {f"{report.snapshot.source}.card.{card.id}": card.name for card in report.cards}
+    return titles
+
+
+def _rule(hits: Sequence[Hit], titles: dict[str, str], limit: int) -> Entry:
     rule = hits[0]
     decision = {
         Verdict.BLOCK: Span("blocks", "breaks"),
@@ -63,14 +71,16 @@ def _rule(hits: Sequence[Hit], limit: int) -> Entry:
         Verdict.ALLOW: Span("allows"),
     }[rule.decision]
     described = [Span(f"({rule.description.strip().removesuffix('.')})", "faint")] if rule.description else []
-    return Entry([decision, Span(rule.rule_id, "code"), *described], first(hits, limit, _hit))
+    return Entry([decision, Span(rule.rule_id, "code"), *described], first(hits, limit, lambda hit: _hit(hit, titles)))
 
 
-def _hit(hit: Hit) -> Entry:
+def _hit(hit: Hit, titles: dict[str, str]) -> Entry:
     subject = wording.dotted(hit.change_model, hit.change_column)
     spans = [Span("on"), Span(subject, "code")] if subject else [Span("on the pull request as a whole")]
-    if hit.matched_reach:
-        spans.append(Span(f"reaching {wording.some(hit.matched_reach, wording.NAMES_IN_A_LINE)}"))
+    if hit.matched_columns:
+        spans.append(Span(f"({wording.some(hit.matched_columns, wording.NAMES_IN_A_LINE)})"))
+    if reached := [titles.get(name, name) for name in hit.matched_reach]:
+        spans.append(Span(f"reaching {wording.some(reached, wording.NAMES_IN_A_LINE)}"))
     if hit.fired_on_unknown:
         why = "a value that it asks for is missing" if hit.unknown_cause == "missing" else "it could not be evaluated"
         spans.append(Span(f"(the rule fails closed, and {why})", "faint"))

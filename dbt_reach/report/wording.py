@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from dbt_reach.graph import Effect, Precision
-from dbt_reach.impact.result import Affected, AffectedExposure, AffectedNode, Change, Report
+from dbt_reach.impact.result import Affected, AffectedCard, AffectedExposure, AffectedNode, Change, Report
 from dbt_reach.policy.result import Verdict
 
 NAMES_IN_A_LINE = 3
@@ -18,7 +18,7 @@ def count(number: int, noun: str) -> str:
 
 
 def plural(noun: str) -> str:
-    return {"saved query": "saved queries"}.get(noun, f"{noun}s")
+    return f"{noun}s".replace("querys", "queries")
 
 
 def series(parts: Sequence[str]) -> str:
@@ -38,12 +38,23 @@ def noun(item: Affected) -> str:
     return item.kind.replace("_", " ") if isinstance(item, AffectedNode) else "card"
 
 
+def kind(item: Affected) -> str:
+    """What stands before its name. Metabase has models and metrics too, which must not pass for dbt's."""
+    if isinstance(item, AffectedCard):
+        return f"{item.kind} card" if item.kind in ("model", "metric") else "card"
+    return item.kind.replace("_", " ")
+
+
 def affected(report: Report) -> list[Affected]:
     return [*report.exposures, *report.cards, *report.nodes]
 
 
-def tally(items: Iterable[Affected]) -> str:
-    return series([count(number, name) for name, number in Counter(map(noun, items)).items()])
+def tally(items: Iterable[Affected], adjective: str = "") -> str:
+    return series([count(number, adjective + name) for name, number in Counter(map(noun, items)).items()])
+
+
+def more(items: Iterable[Affected]) -> str:
+    return tally(items, "more ")
 
 
 def effects(items: Sequence[Affected]) -> str:
@@ -99,7 +110,10 @@ def status(report: Report) -> list[str]:
 
 
 def _why(report: Report) -> str | None:
-    sentences = [f"Why: {'; '.join(report.reasons)}."] if report.reasons else []
+    reasons = report.reasons
+    if not (reasons or report.exposures) and {item.effect for item in affected(report)} == {Effect.CHANGES}:
+        reasons = ["nothing breaks, and no known dashboard or exposure changes"]
+    sentences = [f"Why: {'; '.join(reasons)}."] if reasons else []
     if report.failed != (report.verdict is Verdict.BLOCK):
         sentences.append(f"The gate {'fails' if report.failed else 'passes'}, as --fail-on is {report.fail_on}.")
     return " ".join(sentences)

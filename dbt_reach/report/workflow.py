@@ -95,7 +95,7 @@ def _reach_by_file(report: Report) -> dict[str, list[Affected]]:
 def _message(edits: list[Change], reached: list[Affected]) -> list[str]:
     lines = [f"{wording.subject(change)} {change.detail}." for change in edits[:_NAMED]]
     for effect in (Effect.BREAKS, Effect.CHANGES):
-        if names := [f"{item.kind} {item.name}" for item in reached if item.effect is effect]:
+        if names := [f"{wording.kind(item)} {item.name}" for item in reached if item.effect is effect]:
             lines.append(f"It {effect} {wording.some(names, _NAMED)}.")
     return lines
 

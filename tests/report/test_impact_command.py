@@ -53,7 +53,7 @@ def test_a_missing_snapshot_falls_back_to_dbt_and_declared_exposures(folder):
     assert result.exit_code == 1
     assert "No dashboard was checked" in result.stdout
     assert "nowhere.json" in result.stdout
-    assert "ledger_export — finance@example.com" in result.stdout.partition("Whom to tell")[2]
+    assert "Whom to tell\n  finance@example.com\n    breaks: application ledger_export" in result.stdout
 
 
 def test_the_default_policy_is_found(folder):

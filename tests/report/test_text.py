@@ -8,14 +8,46 @@ from dbt_reach.report import text
 from tests.report.reports import TROUBLESOME_NAMES, blocked, card, change, dashboard, report, status, wide
 
 
+def test_the_whole_report():
+    assert (
+        text.render(blocked(reasons=["something will fail"]))
+        == """\
+BLOCK: 1 dashboard, 1 card and 1 model break; 1 card changes.
+Why: something will fail.
+Cleared: 4 of 5 dashboards, 38 of 40 cards and 19 of 20 models.
+Metabase: 1 dashboard reached, 0 at table grain. The snapshot covers 99% of cards (1 unresolved) and is 3 hours old.
+
+Edits
+  orders.amount was removed  models/orders.sql
+
+What breaks
+  Reads orders.amount, which was removed.
+    Fix: Stop reading it.
+    model revenue  models/revenue.sql
+    card Revenue by day  https://bi.test/question/1
+
+What changes
+  Loses a column.
+    card All orders (on no dashboard) (table grain)  https://bi.test/question/2
+
+Whom to tell
+  finance
+    breaks: dashboard Board pack  https://bi.test/dashboard/7
+      through Revenue by day
+"""
+    )
+
+
 def test_a_report_without_a_snapshot_says_that_no_dashboard_was_checked():
     assert "No dashboard was checked" in text.render(report())
 
 
 def test_a_gap_qualifies_an_empty_answer():
-    shown = text.render(report(verdict=Verdict.WARN, gaps=[Gap("sql", "Has no SQL to compare.", ["forecast"])]))
+    shown = text.render(
+        report(verdict=Verdict.WARN, gaps=[Gap("sql", "Has no SQL to compare.", ["model.shop.forecast"])])
+    )
     assert shown.startswith("WARN: Nothing that could be checked breaks or changes.")
-    assert "forecast" in shown
+    assert "    forecast\n" in shown
 
 
 @pytest.mark.parametrize(
@@ -53,12 +85,12 @@ def test_a_rename_is_one_edit():
 def test_a_dashboard_that_breaks_through_a_filter_gives_its_own_cause():
     broken = dashboard(7, "Board pack", message="Its Region filter reads orders.amount.", fix="Remap the filter.")
     assert text.render(blocked(exposures=[broken])).endswith(
-        "Its Region filter reads orders.amount. Remap the filter.\n"
+        "Its Region filter reads orders.amount.\n    Fix: Remap the filter.\n"
     )
 
 
 def test_policy_hits_and_overrides_are_shown():
-    hit = Hit(rule_id="board", decision=Verdict.BLOCK, change_model="orders", matched_reach=["Board pack"])
+    hit = Hit(rule_id="board", decision=Verdict.BLOCK, change_model="orders", matched_reach=["metabase.dashboard.7"])
     stale = Override(verb="allow-change", model="orders", column="tax", reason="agreed")
     shown = text.render(
         blocked(policy_verdict=PolicyVerdict(decision=hit.decision, hits=[hit]), stale_overrides=[stale])
@@ -72,6 +104,16 @@ def test_a_wide_change_stays_short_unless_all_is_asked_for():
     assert "name 299 " in text.render(wide(300), full=True)
 
 
+def test_sentences_wrap_on_a_narrow_terminal_and_links_stay_whole():
+    body = text.render(blocked(notes=["word " * 40]), width=44).partition("\n\n")[2]
+    assert max(map(len, body.splitlines())) <= 44
+    assert body.split() == text.render(blocked(notes=["word " * 40])).partition("\n\n")[2].split()
+
+
+def test_columns_with_one_fate_share_a_line():
+    assert "    3 columns were removed: a, b and c\n" in text.render(blocked(changes=[change(column=c) for c in "abc"]))
+
+
 def test_colour_adds_nothing_but_colour():
     coloured = text.render(blocked(), color=True)
     assert coloured != click.unstyle(coloured) == text.render(blocked())
@@ -79,8 +121,8 @@ def test_colour_adds_nothing_but_colour():
 
 @pytest.mark.parametrize("name", TROUBLESOME_NAMES)
 def test_names_cannot_steer_a_terminal_or_a_ci_runner(name):
-    lines = text.render(wide(1, name)).split("\n")
-    assert len(lines) == len(text.render(wide(1)).split("\n"))
+    assert text.render(wide(1, name)).count("\n") == text.render(wide(1)).count("\n")
+    lines = text.render(wide(1, name), width=1).split("\n")
     assert all(line.isprintable() and not line.lstrip().startswith("::") and "##[" not in line for line in lines)
 
 

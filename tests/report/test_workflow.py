@@ -18,8 +18,8 @@ def test_an_annotation_is_on_the_edited_line_of_a_project_in_a_subfolder(folder)
         "::error file=dbt/models/orders.sql,line=3,"
         "title=dbt-reach%3A 1 dashboard%2C 1 card and 1 model break; 1 card changes"
         "::orders.amount was renamed to paid."
-        "%0AIt breaks dashboard Board pack, question Revenue by day and model revenue."
-        "%0AIt changes question All orders."
+        "%0AIt breaks dashboard Board pack, card Revenue by day and model revenue."
+        "%0AIt changes card All orders."
     ]
 
 
