@@ -12,6 +12,8 @@ class Dialect:
     """As sqlglot knows it."""
     case: Literal["ignored", "folds_lower", "folds_upper", "exact"] = "ignored"
     checks_unused_ctes: bool = False
+    reuses_aliases: bool = True
+    """Whether a select item's alias can be used in later items and in WHERE."""
 
     def stored(self, name: str) -> str:
         """Our name for a column that the warehouse spells exactly so. An ordinary one is lower case everywhere."""
@@ -27,31 +29,31 @@ class Dialect:
 
 
 _DIALECTS = [
-    Dialect("athena", checks_unused_ctes=True),
-    Dialect("bigquery", checks_unused_ctes=True),
+    Dialect("athena", checks_unused_ctes=True, reuses_aliases=False),
+    Dialect("bigquery", checks_unused_ctes=True, reuses_aliases=False),
     Dialect("clickhouse", "exact"),
     Dialect("databricks", checks_unused_ctes=True),
     Dialect("doris"),
     Dialect("dremio"),
     Dialect("duckdb"),
     Dialect("exasol", "folds_upper"),
-    Dialect("fabric"),
-    Dialect("hive"),
-    Dialect("materialize", "folds_lower", checks_unused_ctes=True),
-    Dialect("mysql"),
-    Dialect("oracle", "folds_upper"),
-    Dialect("postgres", "folds_lower", checks_unused_ctes=True),
-    Dialect("presto", checks_unused_ctes=True),
+    Dialect("fabric", reuses_aliases=False),
+    Dialect("hive", reuses_aliases=False),
+    Dialect("materialize", "folds_lower", checks_unused_ctes=True, reuses_aliases=False),
+    Dialect("mysql", reuses_aliases=False),
+    Dialect("oracle", "folds_upper", reuses_aliases=False),
+    Dialect("postgres", "folds_lower", checks_unused_ctes=True, reuses_aliases=False),
+    Dialect("presto", checks_unused_ctes=True, reuses_aliases=False),
     Dialect("redshift", checks_unused_ctes=True),
-    Dialect("risingwave", "folds_lower", checks_unused_ctes=True),
+    Dialect("risingwave", "folds_lower", checks_unused_ctes=True, reuses_aliases=False),
     Dialect("singlestore"),
     Dialect("snowflake", "folds_upper"),
     Dialect("spark", checks_unused_ctes=True),
     Dialect("sqlite"),
     Dialect("starrocks"),
     Dialect("teradata"),
-    Dialect("trino", checks_unused_ctes=True),
-    Dialect("tsql"),
+    Dialect("trino", checks_unused_ctes=True, reuses_aliases=False),
+    Dialect("tsql", reuses_aliases=False),
 ]
 _ADAPTERS = {
     "alloydb": "postgres",

@@ -1,9 +1,13 @@
 """The values that every part shares. A model, a test and a card are all queries over relations."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import msgspec
 
@@ -13,8 +17,13 @@ Name = tuple[str, ...]
 Input = tuple[str, str]
 """A relation's id and one of its columns, or `ROWS`, or `EVERY_COLUMN`."""
 
+Keys = frozenset[frozenset[str]]
+"""Sets of columns on which a relation is unique."""
+
 ROWS = ""
 EVERY_COLUMN = "*"
+EPHEMERAL_PREFIX = "__dbt__cte__"
+"""A CTE so named is a pasted copy, and gives way to the relation of that name if there is one."""
 
 
 class Unanalysable(Exception):
@@ -62,13 +71,23 @@ class Relation:
     rows: Rows
     rest: int | None = None
     """Set when there may be more columns than are listed: the fingerprint that they share."""
+    hidden: frozenset[str] = frozenset()
+    """Names that are surely not among the unlisted columns."""
 
     @classmethod
     def opaque(cls, id: str, types: Mapping[str, str | None] | None, identity: object = None) -> "Relation":
         """A relation whose contents are known only to be its own. With `types` None, so are its columns."""
         origin = hash(identity or id)
-        columns = {name: Column(type, hash((origin, name))) for name, type in (types or {}).items()}
-        return cls(id, columns, Rows(origin), origin if types is None else None)
+        return cls(id, {}, Rows(origin), origin if types is None else None).with_types(types or {})
+
+    @property
+    def types(self) -> dict[str, str | None]:
+        return {name: column.type for name, column in self.columns.items()}
+
+    def with_types(self, types: Mapping[str, str | None]) -> "Relation":
+        """An opaque relation with these columns in place of its own."""
+        origin = self.rows.origin
+        return replace(self, columns={name: Column(type, hash((origin, name))) for name, type in types.items()})
 
 
 class Reads(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -99,11 +118,11 @@ class Fault(NamedTuple):
     """A reason why a query cannot run."""
 
     kind: str
-    """`table`, `column`, `case`, `ambiguous`, `width`, `type` or `config`."""
+    """`table`, `column`, `case`, `ambiguous`, `duplicate`, `width`, `grouping`, `type` or `config`."""
     subject: str
     """The column, table or operation at fault."""
-    relations: frozenset[str]
-    """The ids of the relations involved."""
+    inputs: frozenset[Input]
+    """What it is about, in the query's parents."""
     message: str
 
 
@@ -114,12 +133,10 @@ class Bound:
     relation: Relation
     reads: Reads
     faults: frozenset[Fault]
-    keys: Callable[[], frozenset[frozenset[str]]]
+    keys: Callable[[], Keys]
     """The sets of outputs that the SQL proves unique. A call may have to bind parents."""
     unproven_joins: frozenset[int] = frozenset()
     """Fingerprints of the LEFT JOINs that a parent's keys could still prove harmless."""
-    hidden: frozenset[str] = frozenset()
-    """Names that are surely not among the unlisted columns."""
 
 
 @dataclass(frozen=True)
@@ -138,3 +155,15 @@ class Consumer:
     owner: Mapping[str, str] = field(default_factory=dict)
     """`name` and `email`, where known."""
     meta: Mapping[str, Any] = field(default_factory=dict)
+
+
+@cache
+def engine_version() -> str:
+    """Stored reads are used only by the code that made them; a release number would miss an install from git."""
+    package = Path(__file__).parent
+    sources = [Path(__file__), package / "dialects.py", package / "column_types.py"]
+    sources += sorted(path for part in ("sql", "dbt", "exposures") for path in (package / part).glob("*.py"))
+    parser = find_spec("sqlglot")
+    if parser and parser.origin:
+        sources.append(Path(parser.origin).with_name("_version.py"))
+    return f"{crc32(b''.join(path.read_bytes() for path in sources)):08x}"

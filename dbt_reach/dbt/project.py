@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from dbt_reach import store
-from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, Manifest, Node
+from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, CatalogEntry, Manifest, Node
 from dbt_reach.dialects import Dialect, dialect_of
 from dbt_reach.errors import ReachError
 from dbt_reach.graph import Name
@@ -72,13 +72,16 @@ class Project:
         """The nodes whose table a full or partial name could mean."""
         return [id for id in self.tables.get(name[-1], ()) if same_table(self.locations[id], name)]
 
+    def catalog_entry(self, id: str) -> CatalogEntry | None:
+        entries = self.catalog and (self.catalog.sources if id.startswith("source.") else self.catalog.nodes)
+        return entries.get(id) if entries else None
+
     def catalog_columns(self, id: str) -> dict[str, str | None] | None:
         """Columns and types in order, spelt as the warehouse does; None when the catalog does not list the node."""
-        entries = self.catalog and (self.catalog.sources if id.startswith("source.") else self.catalog.nodes)
-        if not entries or id not in entries:
+        if not (entry := self.catalog_entry(id)):
             return None
         try:
-            columns = _CATALOG_COLUMNS.decode(entries[id].columns) or {}
+            columns = _CATALOG_COLUMNS.decode(entry.columns) or {}
         except msgspec.DecodeError as error:
             raise ReachError(
                 f"the catalog given with {self.origin}: the columns of {id} are damaged ({error}). "
@@ -112,7 +115,7 @@ def load_project(
     manifest: store.Location, catalog: store.Location | None = None, adapter: str | None = None
 ) -> Project:
     """Reads raw artifacts. A folder such as `target/` stands for the file in it."""
-    manifest = _in_folder(manifest, "manifest.json")
+    manifest = in_folder(manifest, "manifest.json")
     fix = "Give the target/manifest.json that `dbt compile` writes."
     data = store.read(manifest)
     _check_kind(data, "manifest", manifest, fix)
@@ -128,14 +131,14 @@ def assemble(manifest: Manifest, catalog: Catalog | None, origin: store.Location
 
 
 def _load_catalog(location: store.Location) -> Catalog:
-    location = _in_folder(location, "catalog.json")
+    location = in_folder(location, "catalog.json")
     fix = "Give the target/catalog.json that `dbt docs generate` writes."
     data = store.read(location)
     _check_kind(data, "catalog", location, fix)
     return store.decode(data, Catalog, location, "a dbt catalog", fix)
 
 
-def _in_folder(location: store.Location, file: str) -> store.Location:
+def in_folder(location: store.Location, file: str) -> store.Location:
     if store.is_url(location):
         return f"{location}{file}" if str(location).endswith("/") else location
     return Path(location, file) if Path(location).is_dir() else location

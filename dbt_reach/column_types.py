@@ -1,0 +1,122 @@
+"""Reads a warehouse's spelling of a type. Inferred types are spelt as their kind."""
+
+import re
+from functools import cache
+
+INTEGER = "integer"
+DECIMAL = "decimal"
+NUMBER = "number"
+"""An integer or a decimal."""
+TEXT = "text"
+BOOLEAN = "boolean"
+DATE = "date"
+TIMESTAMP = "timestamp"
+TIME = "time"
+INTERVAL = "interval"
+JSON = "json"
+ARRAY = "array"
+STRUCT = "struct"
+LITERAL = "string literal"
+"""Most warehouses read a quoted constant as whatever type its place asks for."""
+
+_KINDS = {
+    ARRAY: r"(array|list)\b.*|.*\[\d*\]",
+    STRUCT: r"(struct|record|row|tuple)\b.*",
+    INTEGER: r"u?(tiny|small|medium|big|huge|byte)?int(eger)?\d*\b.*|(small|big)?serial|long|short",
+    DECIMAL: r"u?(big)?(decimal|numeric|double|float|real|money)\d*\b.*",
+    NUMBER: r"number\b.*",
+    LITERAL: LITERAL,
+    TEXT: r"(n?(var)?char|character|bpchar|(fixed)?string|(tiny|medium|long|n)?text)2?\b.*",
+    BOOLEAN: r"bool(ean)?",
+    TIMESTAMP: r"(timestamp|(small)?datetime).*",
+    DATE: r"date(32)?",
+    TIME: r"time(tz)?\b.*",
+    INTERVAL: r"interval\b.*",
+    JSON: r"jsonb?|variant|super|object",
+}
+_PATTERN = re.compile("|".join(f"(?P<k{i}>{pattern})" for i, pattern in enumerate(_KINDS.values())), re.DOTALL)
+_WRAPPER = re.compile(r"(?:nullable|lowcardinality)\((.*)\)", re.DOTALL)
+_FIELD = re.compile(r"""\s*(?:"([^"]+)"|`([^`]+)`|([^\s:]+))[\s:]+(.+)""", re.DOTALL)
+_FAMILIES = {INTEGER: NUMBER, DECIMAL: NUMBER, DATE: TIMESTAMP, LITERAL: TEXT}
+_SYNONYMS = {
+    "numeric": "decimal",
+    "float8": "double",
+    "float64": "double",
+    "double precision": "double",
+    "timestamp without time zone": "timestamp",
+    "timestamp with time zone": "timestamptz",
+}
+
+
+@cache
+def _plain(type: str) -> str:
+    type = type.strip().lower()
+    while wrapped := _WRAPPER.fullmatch(type):
+        type = wrapped[1]
+    return type
+
+
+@cache
+def kind_of(type: str | None) -> str | None:
+    match = _PATTERN.fullmatch(_plain(type)) if type else None
+    return list(_KINDS)[int(match.lastgroup[1:])] if match and match.lastgroup else None
+
+
+@cache
+def family_of(type: str | None) -> str | None:
+    """The kinds that stand in for each other: all numbers, and dates with timestamps."""
+    kind = kind_of(type)
+    return _FAMILIES.get(kind, kind) if kind else None
+
+
+def element_of(type: str | None) -> str | None:
+    if type is None or kind_of(type) != ARRAY:
+        return None
+    type = _plain(type)
+    return type[: type.rindex("[")] if type.endswith("]") else _inside(type)
+
+
+@cache
+def fields_of(type: str | None) -> dict[str, str] | None:
+    """The fields of a struct, where its type spells them out."""
+    inside = _inside(_plain(type)) if type and kind_of(type) == STRUCT else None
+    fields = [_FIELD.fullmatch(part) for part in _split(inside or "")]
+    return {(f[1] or f[2] or f[3]): f[4] for f in fields if f} if all(fields) else None
+
+
+def _inside(type: str) -> str | None:
+    match = re.fullmatch(r"\w+\s*[<(](.*)[>)]", type, re.DOTALL)
+    return match[1] if match else None
+
+
+def _split(text: str) -> list[str]:
+    parts, depth, start = [], 0, 0
+    for position, character in enumerate(text):
+        depth += (character in "<(") - (character in ">)")
+        if character == "," and not depth:
+            parts.append(text[start:position])
+            start = position + 1
+    return [*parts, text[start:]]
+
+
+def differ_in_kind(one: str | None, other: str | None) -> bool:
+    """Whether two types are known to be of different kinds, even if one or both were inferred."""
+    kinds = {TEXT if kind == LITERAL else kind for kind in (kind_of(one), kind_of(other))}
+    if None in kinds or (NUMBER in kinds and family_of(one) == family_of(other)):
+        return False
+    fields = [fields_of(element_of(type) or type) for type in (one, other)]
+    return len(kinds) > 1 or bool(fields[0] and fields[1] and fields[0].keys() != fields[1].keys())
+
+
+def differ(one: str | None, other: str | None) -> bool:
+    """Whether two catalogs give a column different types. The width of a text or an integer changes no value."""
+    if not one or not other or one == other:
+        return False
+    if kind_of(one) == kind_of(other) and kind_of(one) in (TEXT, INTEGER, BOOLEAN):
+        return False
+    return _canonical(one) != _canonical(other)
+
+
+def _canonical(type: str) -> str:
+    name, _, size = _plain(type).partition("(")
+    return _SYNONYMS.get(name, name) + size.replace(" ", "")

@@ -1,0 +1,183 @@
+"""One project's relations and reads, worked out only when asked for."""
+
+from dataclasses import replace
+from datetime import timedelta
+from functools import cached_property
+
+import msgspec
+
+from dbt_reach.dbt.binding import bind_node, outside
+from dbt_reach.dbt.compiled import clean_sql, generated_at
+from dbt_reach.dbt.generic_tests import plain_reads
+from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.references import References
+from dbt_reach.errors import ReachError
+from dbt_reach.graph import Bound, Fault, Keys, Name, Reads, Relation, Unanalysable
+from dbt_reach.ordering import parents_first
+
+_STALE_CATALOG = timedelta(days=1)
+_DEEPEST_PROOF = 20
+"""How many models up a key is followed. Past that a join is taken to change rows."""
+_READS = msgspec.json.Decoder(Reads | str)
+
+
+class Schemas:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.references = References(project)
+        self._relations: dict[str, Relation] = {}
+        self._bound: dict[str, Bound | str] = {}
+        self._keys: dict[str, Keys] = {}
+        self._parents: dict[str, list[str]] = {}
+        self._inferring: set[str] = set()
+        self._proof_depth = 0
+
+    def sql(self, id: str) -> str | None:
+        return clean_sql(self.project, self.project.nodes[id])
+
+    def parents(self, id: str) -> list[str]:
+        """The nodes that it may read."""
+        if id not in self._parents:
+            node = self.project.nodes[id]
+            found = self.references.declared(node)
+            if node.sql and not (node.resource_type == "test" and node.test_metadata):
+                found += self.references.written_out(node, node.sql)
+            self._parents[id] = found
+        return self._parents[id]
+
+    def relation(self, id: str) -> Relation:
+        """Its columns by the catalog, else by its SQL. Its contents are opaque."""
+        if id not in self._relations:
+            if self._trusted_types(id) is None:
+                self._infer_ancestors(id)
+            self._relations[id] = self._relation(id)
+        return self._relations[id]
+
+    def _infer_ancestors(self, id: str) -> None:
+        """Oldest first, so that a long chain of unbuilt models needs no deep recursion."""
+
+        def unknown_parents(child: str) -> list[str]:
+            parents = self.references.declared(self.project.nodes[child])
+            return [p for p in parents if p not in self._relations and self._trusted_types(p) is None]
+
+        for ancestor in parents_first(unknown_parents(id), unknown_parents):
+            self._relations[ancestor] = self._relation(ancestor)
+
+    def _relation(self, id: str) -> Relation:
+        identity = self.project.locations[id] if id.startswith("source.") else id
+        types = self._trusted_types(id)
+        if types is not None or id in self._inferring or not (bound := self.bound(id)):
+            return Relation.opaque(id, types or self.listed_types(id), identity)
+        relation = Relation.opaque(id, self.types_of(id, bound))
+        is_open = bound.relation.rest is not None and not self.listed_types(id)
+        return replace(relation, rest=relation.rows.origin) if is_open else relation
+
+    def listed_types(self, id: str) -> dict[str, str | None] | None:
+        """What the catalog says of its table, under this node or under another that is the same table."""
+        project = self.project
+        if id not in project.locations:  # an entry for an ephemeral model is a leftover
+            return None
+        listed = (project.catalog_types(twin) for twin in (id, *project.find(project.locations[id])))
+        return next(filter(None, listed), None)
+
+    def _trusted_types(self, id: str) -> dict[str, str | None] | None:
+        return None if self._catalog_is_stale and self.project.nodes[id].sql else self.listed_types(id)
+
+    @cached_property
+    def _catalog_is_stale(self) -> bool:
+        catalog = self.project.catalog
+        listed, compiled = catalog and generated_at(catalog.metadata), generated_at(self.project.manifest.metadata)
+        return bool(listed and compiled and compiled - listed > _STALE_CATALOG)
+
+    def types_of(self, id: str, bound: Bound) -> dict[str, str | None]:
+        """Names by the SQL and types by the catalog, which also fills in what a star leaves unknown."""
+        listed = self.listed_types(id) or {}
+        types = {name: listed.get(name) or column.type for name, column in bound.relation.columns.items()}
+        if bound.relation.rest is None:
+            return types
+        return {name: type for name, type in listed.items() if name not in bound.relation.hidden} | types
+
+    def bound(self, id: str) -> Bound | None:
+        if id not in self._bound:
+            self._inferring.add(id)
+            try:
+                bound = self._bind(id, keyed=False)
+                self._bound[id] = replace(
+                    bound, faults=frozenset(f for f in bound.faults if not self.is_catalog_lag(f))
+                )
+            except Unanalysable as reason:
+                self._bound[id] = str(reason)
+            self._inferring.discard(id)
+        found = self._bound[id]
+        return None if isinstance(found, str) else found
+
+    def _bind(self, id: str, keyed: bool) -> Bound:
+        node, sql = self.project.nodes[id], self.sql(id)
+        if sql is None:
+            raise Unanalysable(why_no_sql(self.project, id))
+
+        def lookup(name: Name, own: Relation) -> Relation | None:
+            parent = self.references.by_ref(node, name, lambda _: None) or self.references.by_location(node, name)
+            return own if parent == id else self.relation(parent) if parent else outside(name)
+
+        return bind_node(self.project, node, sql, lookup, lambda: self.listed_types(id), self.keys if keyed else None)
+
+    def is_catalog_lag(self, fault: Fault) -> bool:
+        """Whether a column is missing only from the catalog: its parent's SQL makes it."""
+        if fault.kind != "column":
+            return False
+        parents = (id for id, _ in fault.inputs if id in self.project.relations and id not in self._inferring)
+        reads = (self.reads(id) for id in parents if self.project.nodes[id].sql)
+        return any(found and fault.subject in found.values for found in reads)
+
+    def reads(self, id: str) -> Reads | None:
+        node = self.project.nodes[id]
+        if node.resource_type == "test" and (plain := plain_reads(self.project, node)):
+            return plain
+        found = self._stored(id) or self.bound(id)
+        return found.reads if isinstance(found, Bound) else found if isinstance(found, Reads) else None
+
+    def reason(self, id: str) -> str | None:
+        """Why it has no reads."""
+        if self.reads(id):
+            return None
+        return str(self._stored(id) or self._bound[id])
+
+    def _stored(self, id: str) -> Reads | str | None:
+        if id not in self.project.stored_reads:
+            return None
+        try:
+            found: Reads | str = _READS.decode(self.project.stored_reads[id])
+        except msgspec.DecodeError as error:
+            raise ReachError(
+                f"{self.project.origin}: the reads of {id} are damaged ({error}). Run `dbt-reach dbt-extract` again."
+            ) from None
+        return found
+
+    def keys(self, id: str) -> Keys:
+        """The sets of columns that its SQL, with its ancestors', proves unique."""
+        if id not in self._keys:
+            if id not in self.project.relations or self._proof_depth >= _DEEPEST_PROOF:
+                return frozenset()
+            self._keys[id] = frozenset()  # the answer inside a cycle
+            self._proof_depth += 1
+            try:
+                self._keys[id] = self._bind(id, keyed=True).keys()
+            except Unanalysable:
+                pass
+            finally:
+                self._proof_depth -= 1
+        return self._keys[id]
+
+
+def why_no_sql(project: Project, id: str) -> str:
+    node = project.nodes[id]
+    if node.resource_type in ("seed", "source"):
+        return f"it is a {node.resource_type}"
+    if node.language == "python":
+        return "it is a Python model"
+    return (
+        "a macro listed no columns, as a parent did not exist when it was compiled"
+        if node.sql
+        else "it is not compiled"
+    )

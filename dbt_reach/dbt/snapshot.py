@@ -1,0 +1,82 @@
+"""The dbt snapshot: production's artifacts cut down to what we read, with each query's reads worked out."""
+
+from datetime import UTC, datetime
+
+import msgspec
+
+from dbt_reach import store
+from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, CatalogEntry, Manifest
+from dbt_reach.dbt.generic_tests import plain_reads
+from dbt_reach.dbt.project import Project, assemble
+from dbt_reach.dbt.schemas import Schemas
+from dbt_reach.dbt.templates import closure, naming_macros
+from dbt_reach.graph import engine_version
+from dbt_reach.progress import progress
+
+FORMAT = "dbt-reach/dbt-snapshot"
+VERSION = 1
+
+
+class DbtSnapshot(msgspec.Struct):
+    format: str
+    version: int
+    generated_at: datetime
+    manifest: Manifest
+    catalog: Catalog | None
+    dialect: str
+    analysed_by: str
+    reads: dict[str, msgspec.Raw]
+    """A `Reads`, or the reason why there is none. Another release of the engine works them out anew."""
+
+
+def dump_dbt_snapshot(project: Project) -> bytes:
+    schemas = Schemas(project)
+    queries = [
+        id
+        for id, node in project.nodes.items()
+        if node.sql and not (node.resource_type == "test" and plain_reads(project, node))
+    ]
+    reads = {
+        id: msgspec.Raw(msgspec.json.encode(schemas.reads(id) or schemas.reason(id)))
+        for id in progress(queries, len(queries), "Reading SQL")
+    }
+    manifest, catalog = _trimmed_manifest(project), _trimmed_catalog(project)
+    snapshot = DbtSnapshot(
+        FORMAT, VERSION, datetime.now(UTC), manifest, catalog, project.dialect.name, engine_version(), reads
+    )
+    return msgspec.json.encode(snapshot)
+
+
+def _trimmed_manifest(project: Project) -> Manifest:
+    manifest = project.manifest
+    called = {id for node in project.nodes.values() if node.depends_on for id in node.depends_on.macros or ()}
+    needed = closure(project, called) | naming_macros(project)
+    return msgspec.structs.replace(
+        manifest,
+        nodes={id: node for id, node in manifest.nodes.items() if id in project.nodes},
+        macros={id: macro for id, macro in (manifest.macros or {}).items() if id in needed},
+    )
+
+
+def _trimmed_catalog(project: Project) -> Catalog | None:
+    """Names and types only: a catalog also holds owners, comments and row counts."""
+
+    def trimmed(entries: dict[str, CatalogEntry] | None) -> dict[str, CatalogEntry]:
+        columns = {id: project.catalog_columns(id) or {} for id in entries or ()}
+        return {
+            id: CatalogEntry(
+                msgspec.Raw(msgspec.json.encode({n: CatalogColumn(t, i) for i, (n, t) in enumerate(c.items())}))
+            )
+            for id, c in columns.items()
+        }
+
+    catalog = project.catalog
+    return catalog and Catalog(catalog.metadata, trimmed(catalog.nodes), trimmed(catalog.sources))
+
+
+def load_dbt_snapshot(location: store.Location, adapter: str | None = None) -> Project:
+    snapshot = store.load(location, DbtSnapshot, FORMAT, VERSION, "Write it with `dbt-reach dbt-extract`.")
+    project = assemble(snapshot.manifest, snapshot.catalog, location, adapter or snapshot.dialect)
+    if snapshot.analysed_by == engine_version() and project.dialect.name == snapshot.dialect:
+        project.stored_reads = snapshot.reads
+    return project

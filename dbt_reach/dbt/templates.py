@@ -1,0 +1,73 @@
+"""What a node's Jinja and the macros that it calls say about its compiled SQL."""
+
+import re
+from collections.abc import Iterable
+
+from dbt_reach.dbt.artifacts import Node
+from dbt_reach.dbt.project import Project
+
+_LISTS_COLUMNS = re.compile(
+    r"get_columns_in_relation|get_filtered_columns_in_relation|get_columns_in_query|union_relations|\bstar\s*\("
+)
+_VAR = re.compile(r"\b(env_)?var\s*\(")
+_NAMING = re.compile(r"generate_(database|schema|alias)_name")
+
+
+def _is_built_in(macro_id: str, project: Project) -> bool:
+    """dbt's own macros differ between its versions and engines without meaning anything else."""
+    adapter = project.manifest.metadata.adapter_type
+    return macro_id.split(".")[1] in ("dbt", f"dbt_{adapter}", "dbt_postgres", "dbt_spark")
+
+
+def closure(project: Project, macro_ids: Iterable[str]) -> dict[str, str]:
+    """The text of these macros and of all that they call, less dbt's own."""
+    macros, found, pending = project.manifest.macros or {}, {}, list(macro_ids)
+    while pending:
+        id = pending.pop()
+        if id not in found and id in macros and not _is_built_in(id, project):
+            found[id] = (macros[id].macro_sql or "").strip()
+            pending += ((depends_on := macros[id].depends_on) and depends_on.macros) or ()
+    return dict(sorted(found.items()))
+
+
+def macros_of(project: Project, node: Node) -> dict[str, str]:
+    return closure(project, (node.depends_on and node.depends_on.macros) or ())
+
+
+def naming_macros(project: Project) -> dict[str, str]:
+    """The project's own rules for where a model is built."""
+    return closure(project, (id for id in project.manifest.macros or () if _NAMING.search(id)))
+
+
+def whole_text(project: Project, node: Node) -> str:
+    return "\n".join([node.template, *macros_of(project, node).values()])
+
+
+def same_source(base: Project, before: Node, head: Project, after: Node) -> bool:
+    """Whether the file and its macros are as they were. Its vars may not be: a manifest does not record them."""
+    texts = [whole_text(base, before), whole_text(head, after)]
+    # A checkout on Windows has other line ends, and Fusion keeps the blank lines around a file.
+    return texts[0] == texts[1] or texts[0].strip().splitlines() == texts[1].strip().splitlines()
+
+
+def uses_vars(project: Project, node: Node) -> bool:
+    return bool(_VAR.search(whole_text(project, node)))
+
+
+def generated_columns(project: Project, node: Node, lost: Iterable[str]) -> dict[str, bool]:
+    """Of the columns that its parents lost, those that a macro put in its SQL by asking the warehouse.
+
+    Compiled against the old tables, the SQL still lists them; a real build would not. True: the column goes. False: the
+    macro has its own list of columns, and fills in a null.
+    """
+    macros = "\n".join(macros_of(project, node).values())
+    if not _LISTS_COLUMNS.search(node.template + macros):
+        return {}
+    in_file, in_macros = (set(re.findall(r"\w+", text.lower())) for text in (node.template, macros))
+    fills = "fill_staging_columns" in in_file
+    listed = {name.lower() for name in lost}
+    return {n: not (fills and n in in_macros) for n in listed if n not in in_file or (fills and n in in_macros)}
+
+
+def lists_columns(project: Project, node: Node) -> bool:
+    return bool(_LISTS_COLUMNS.search(whole_text(project, node)))

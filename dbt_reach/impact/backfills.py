@@ -1,0 +1,42 @@
+"""Incremental models keep what they stored, so new logic or a new schema may need a full refresh."""
+
+from dbt_reach.dbt.artifacts import Node
+from dbt_reach.dbt.storage import is_incremental
+from dbt_reach.graph import ROWS
+from dbt_reach.impact.delta import Delta
+from dbt_reach.impact.ledger import Ledger
+from dbt_reach.impact.result import Backfill, ChangeKind
+
+
+def backfill(old: Node, new: Node, delta: Delta, ledger: Ledger) -> Backfill | None:
+    if delta.failure or delta.skipped or b"incremental" not in bytes(new.raw_config):
+        return None
+    config = new.config
+    if not (is_incremental(config) and is_incremental(old.config)):
+        return None
+    mode = config.get("on_schema_change") or "ignore"
+    retyped = [
+        n
+        for n, t in delta.traces.items()
+        if ledger.changes[t.cause].kind is ChangeKind.TYPE_CHANGED and len(t.path) == 1
+    ]
+    lost, added = _listed(sorted(delta.lost)), _listed(list(delta.added))
+    differing = [name for name in delta.traces if name not in delta.lost]
+
+    def needed(reason: str, fails: bool = False) -> Backfill:
+        return Backfill(new.unique_id, new.label, fails, reason)
+
+    if mode == "fail" and (lost or added or retyped):
+        return needed(f"its columns change ({lost or added or _listed(retyped)}) and on_schema_change is fail", True)
+    if mode == "ignore" and lost:
+        return needed(f"its table still has {lost}, which its SQL no longer gives", True)
+    if differing:
+        trace = delta.traces[ROWS if ROWS in differing else differing[0]]
+        return needed(f"its stored rows keep the old logic, though {ledger.told(trace)}")
+    if added and mode == "ignore":
+        return needed(f"its table will not gain {added}, as on_schema_change is ignore")
+    return needed(f"{added} will be null in its stored rows") if added else None
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

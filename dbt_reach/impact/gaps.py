@@ -1,0 +1,56 @@
+"""What an answer could not check. A gap raises the verdict to warn; a note does not."""
+
+from collections.abc import Iterator
+
+from dbt_reach.dbt.project import Project
+from dbt_reach.exposures.snapshot import Snapshot
+from dbt_reach.impact.edits import Edits
+from dbt_reach.impact.result import Gap
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def dbt_gaps(base: Project, edits: Edits, unanalysed: dict[str, str]) -> Iterator[Gap]:
+    if edits.uncompared:
+        yield Gap(
+            "uncompared",
+            f"{_counted(len(edits.uncompared), 'model')} could not be compared, for want of compiled SQL: a changed "
+            "var would go unseen. Take both manifests from `dbt compile`.",
+            sorted(edits.uncompared),
+        )
+    for id, reason in unanalysed.items():
+        message = (
+            f"{base.nodes[id].label} was edited, but {reason}: all that reads it counts as changed, and may break."
+        )
+        yield Gap("unanalysed", message, [id])
+
+
+def snapshot_gaps(snapshot: Snapshot | None, missing: str | None, is_additive: bool) -> Iterator[Gap]:
+    if missing:
+        yield Gap(
+            "snapshot_missing", f"No dashboard was checked: {missing} does not exist. Run `dbt-reach metabase-extract`."
+        )
+    if snapshot and not is_additive:
+        yield from (Gap("blind_spot", message) for message in snapshot.blind_spots)
+
+
+def notes(base: Project, head: Project, edits: Edits, unbound_models: int, unbound_cards: int) -> Iterator[str]:
+    if edits.assumed_same:
+        yield (
+            f"{_counted(len(edits.assumed_same), 'model')} that use vars are not compiled in the head, and are taken "
+            "to be unchanged."
+        )
+    unbound = [_counted(count, noun) for count, noun in ((unbound_models, "model"), (unbound_cards, "card")) if count]
+    if unbound:
+        yield f"{' and '.join(unbound)} on a table with new columns could not be checked against them."
+    seeds = [
+        n.label
+        for n in head.relations.values()
+        if n.resource_type == "seed" and n.checksum and n.checksum.name == "path"
+    ]
+    if seeds:
+        yield f"dbt does not checksum large seeds, so an edit to these would go unseen: {', '.join(seeds)}."
+    if edits.by_id and not base.catalog:
+        yield "There is no base catalog, so the columns and types of sources are not known."

@@ -1,0 +1,274 @@
+"""Resolves a query against its parents: its columns, what they read, their fingerprints, and why it cannot run."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from weakref import WeakKeyDictionary
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from dbt_reach.graph import (
+    EPHEMERAL_PREFIX,
+    EVERY_COLUMN,
+    ROWS,
+    Bound,
+    Column,
+    Fault,
+    Input,
+    Keys,
+    Name,
+    Reads,
+    Relation,
+    Unanalysable,
+)
+from dbt_reach.sql.expressions import evaluate
+from dbt_reach.sql.from_items import source_of
+from dbt_reach.sql.parse import Parsed
+from dbt_reach.sql.pivots import pivoted
+from dbt_reach.sql.scope import Scope, Source
+from dbt_reach.sql.select_list import Output
+from dbt_reach.sql.selects import bind_select, limited, ordering
+from dbt_reach.sql.sets import bind_recursive, bind_set, bind_values
+from dbt_reach.sql.values import NOTHING, REPEAT, Frame, Inputs, Key, Rest, Value, base_name, named
+
+_RECURSES_UNASKED = ("tsql", "fabric", "snowflake", "oracle")
+_HAS_ROW_VALUES = ("bigquery", "duckdb", "postgres", "databricks", "spark", "materialize", "risingwave")
+_frames: WeakKeyDictionary[Relation, Frame] = WeakKeyDictionary()
+
+
+def bind(
+    parsed: Parsed,
+    lookup: Callable[[Name], Relation | None],
+    keys_of: Callable[[str], Keys] | None = None,
+    generated: Mapping[str, bool] | None = None,
+) -> Bound:
+    """`keys_of` gives a parent's unique keys; without it, `Reads.lookups` says where they would have mattered.
+
+    `generated` names columns that a macro listed by asking the warehouse. One that is gone becomes null, or, where the
+    mapping says True, leaves the result.
+    """
+    binder = Binder(parsed, lookup, keys_of, generated or {})
+    try:
+        return binder.result(binder.query(parsed.tree, None))
+    except RecursionError:
+        raise Unanalysable("its SQL is nested too deeply") from None
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        # sqlglot's trees take more shapes than are foreseen here, and one query must not stop a run.
+        raise Unanalysable(f"its SQL has a form that cannot be followed ({type(error).__name__})") from error
+
+
+@dataclass
+class _Findings:
+    """Kept apart for each CTE, since one that is never used counts for nothing."""
+
+    faults: set[Fault] = field(default_factory=set)
+    required: set[Input] = field(default_factory=set)
+    uses: list["_Findings"] = field(default_factory=list)
+
+
+class Binder:
+    def __init__(
+        self,
+        parsed: Parsed,
+        lookup: Callable[[Name], Relation | None],
+        keys_of: Callable[[str], Keys] | None,
+        generated: Mapping[str, bool],
+    ) -> None:
+        self.dialect, self.portable = parsed.dialect, parsed.portable
+        self.lookup, self.keys_of, self.generated = lookup, keys_of, generated
+        self.renames_repeats = self.dialect.name == "duckdb"
+        self.has_row_values = self.dialect.name in _HAS_ROW_VALUES and not self.portable
+        text = parsed.text.lower() if self.dialect.name in ("duckdb", "clickhouse") else ""
+        self.picks_columns = any(word in text for word in ("columns", "like", "apply"))
+        self.unproven_joins: dict[int, Inputs] = {}
+        self._findings = _Findings()
+        self.required = self._findings.required
+        self._ctes: dict[str, tuple[Frame, _Findings] | None] = {}
+        self._constants: dict[str, exp.Expr] = {}
+        self._parents: set[str] = set()
+
+    def name(self, identifier: exp.Expr) -> str:
+        args = identifier.args
+        return self.dialect.written(str(args["this"]), bool(args.get("quoted") or args.get("is_string")))
+
+    def fault(self, kind: str, subject: str, inputs: Inputs, message: str) -> None:
+        self._findings.faults.add(Fault(kind, subject, inputs, message))
+
+    def constant(self, parts: list[exp.Expr], scope: Scope) -> Value | None:
+        """ClickHouse's `WITH <expression> AS name`, which is evaluated where it is used."""
+        name = parts[0].name
+        if name not in self._constants:
+            return None
+        node = self._constants.pop(name)
+        value = evaluate(node, scope)
+        self._constants[name] = node
+        return value
+
+    def query(self, node: exp.Expr, outer: Scope | None) -> Frame:
+        frame = self.arm(node, outer)
+        if self.generated:
+            return replace(frame, columns={name: value for name, value in frame.columns.items() if not value.vanished})
+        return frame
+
+    def arm(self, node: exp.Expr, outer: Scope | None) -> Frame:
+        """Like `query`, but vanished columns keep their place, for the other arms of a set operation."""
+        enclosing = self._ctes
+        if clause := node.args.get("with_"):
+            self._ctes = dict(enclosing)
+            self._bind_ctes(clause, outer)
+        scope = Scope(self, outer)
+        if isinstance(node, exp.Select):
+            frame = bind_select(node, scope)
+        else:
+            frame = self._compound(node, scope)
+            scope.frame, scope.sources = frame, [Source("", frame)]
+            outputs = [Output(base_name(name), value) for name, value in frame.columns.items()]
+            frame = limited(node, replace(frame, order=ordering(node, outputs, scope) or frame.order), scope)
+        self._ctes = enclosing
+        return frame
+
+    def _compound(self, node: exp.Expr, scope: Scope) -> Frame:
+        if isinstance(node, exp.SetOperation):
+            return bind_set(node, self, scope.outer)
+        if isinstance(node, exp.Subquery):
+            return self.arm(node.this, scope.outer)
+        if isinstance(node, exp.Values):
+            return bind_values(node, scope)
+        if isinstance(node, exp.Pivot):
+            return pivoted(node, source_of(node.this, scope), self)
+        if isinstance(node, exp.Table) and not node.args.get("joins"):
+            return source_of(node, scope).frame
+        raise Unanalysable(f"its SQL has a query that cannot be followed ({node.key})")
+
+    def _bind_ctes(self, clause: exp.Expr, outer: Scope | None) -> None:
+        if clause.args.get("recursive"):
+            self._ctes.update({cte.alias.lower(): None for cte in clause.expressions})
+        for cte in clause.expressions:
+            name = cte.alias.lower()
+            if cte.args.get("scalar"):
+                self._constants[cte.alias] = cte.this
+                continue
+            if name.startswith(EPHEMERAL_PREFIX) and self.lookup((name,)):
+                self._ctes.pop(name, None)
+                continue
+            enclosing, findings = self._findings, _Findings()
+            self._findings, self.required = findings, findings.required
+            self._ctes[name] = (self._cte(cte, bool(clause.args.get("recursive")), outer), findings)
+            self._findings, self.required = enclosing, enclosing.required
+            if self.dialect.checks_unused_ctes:
+                enclosing.uses.append(findings)
+
+    def _cte(self, cte: exp.Expr, recursive: bool, outer: Scope | None) -> Frame:
+        name, body, alias = cte.alias.lower(), cte.this.unnest(), cte.args["alias"]
+
+        def reads_itself(node: exp.Expr) -> bool:
+            return any(not table.db and table.name.lower() == name for table in node.find_all(exp.Table))
+
+        def bind_with(itself: Frame) -> Frame:
+            self._ctes[name] = (itself, _Findings())
+            return self.renamed(self.query(cte.this, outer), alias)
+
+        may_recurse = isinstance(body, exp.Union) and (recursive or self.dialect.name in _RECURSES_UNASKED)
+        if may_recurse and reads_itself(body):
+            anchor = body
+            while isinstance(anchor, exp.Union):
+                anchor = anchor.this
+            if not reads_itself(anchor):
+                return bind_recursive(name, self.renamed(self.query(anchor, outer), alias), bind_with)
+        return self.renamed(self.query(cte.this, outer), alias)
+
+    def renamed(self, frame: Frame, alias: exp.Expr | None) -> Frame:
+        """Applies the column list of an alias, as in `AS t (a, b)`."""
+        written = alias.args.get("columns") if alias else None
+        if not written:
+            return frame
+        if frame.rest:
+            raise Unanalysable("its SQL renames columns by position, in a table whose columns are not known")
+        names = [self.name(name.this if isinstance(name, exp.ColumnDef) else name) for name in written]
+        if len(names) > len(frame.columns):
+            message = f"it gives {len(names)} names to {len(frame.columns)} columns"
+            self.fault("width", "column list", frozenset((id, ROWS) for id in frame.relations), message)
+        names += [base_name(name) for name in list(frame.columns)[len(names) :]]
+        return replace(
+            frame, columns=named(list(zip(names, frame.columns.values(), strict=False)), self.renames_repeats)
+        )
+
+    def table(self, name: Name) -> Frame:
+        if len(name) == 1 and name[0] in self._ctes:
+            if not (cte := self._ctes[name[0]]):
+                raise Unanalysable(f"its SQL uses the CTE {name[0]} before defining it")
+            self._findings.uses.append(cte[1])
+            return cte[0]
+        relation = self.lookup(name)
+        if relation is None:
+            relation = Relation.opaque(written := ".".join(name), None)
+            self.fault("table", written, frozenset([(written, ROWS)]), f"table {written} does not exist")
+        self._parents.add(relation.id)
+        if relation not in _frames:
+            _frames[relation] = _frame_of(relation)
+        frame, keys_of = _frames[relation], self.keys_of
+        if not keys_of:
+            return frame
+
+        def keys() -> frozenset[Key]:
+            known = (key for key in keys_of(relation.id) if key <= frame.columns.keys())
+            return frozenset(frozenset(frame.columns[column].fingerprint for column in key) for key in known)
+
+        return replace(frame, keys=keys)
+
+    def result(self, frame: Frame) -> Bound:
+        faults, required = self._collected()
+        for name, value in frame.columns.items():
+            if REPEAT in name:
+                inputs = value.sources | frame.columns[base_name(name)].sources
+                faults.add(Fault("duplicate", base_name(name), inputs, f"two columns are named {base_name(name)}"))
+        columns = {_numbered(name) if REPEAT in name else name: value for name, value in frame.columns.items()}
+        rest = frame.rest
+        required.update((id, ROWS) for id in self._parents)
+        reads = Reads(
+            rows=frame.row_inputs,
+            values={name: value.sources for name, value in columns.items()},
+            context={name: value.context for name, value in columns.items() if value.context}
+            | ({EVERY_COLUMN: rest.whole().inputs} if rest else {}),
+            copies=frozenset(name for name, value in columns.items() if value.copy),
+            lookups=NOTHING.union(*self.unproven_joins.values()),
+            required=frozenset(input for input in required if not input[0].startswith("#")),
+            complete=not rest and not any(fault.kind in ("column", "table", "width") for fault in faults),
+        )
+        listed = {name: Column(value.type, value.fingerprint) for name, value in columns.items()}
+        relation = Relation("", listed, frame.rows, *((rest.shared.fingerprint, rest.hidden) if rest else ()))
+        keys = cache(_named_keys(frame.keys, listed))
+        return Bound(relation, reads, frozenset(faults), keys, frozenset(self.unproven_joins))
+
+    def _collected(self) -> tuple[set[Fault], set[Input]]:
+        used, pending = {id(self._findings): self._findings}, [self._findings]
+        while pending:
+            fresh = {id(findings): findings for findings in pending.pop().uses if id(findings) not in used}
+            used |= fresh
+            pending += fresh.values()
+        faults = {fault for findings in used.values() for fault in findings.faults}
+        return faults, set().union(*(findings.required for findings in used.values()))
+
+
+def _numbered(name: str) -> str:
+    base, _, count = name.partition(REPEAT)
+    return f"{base}_{int(count) + 1}"
+
+
+def _named_keys(keys: Callable[[], frozenset[Key]], columns: dict[str, Column]) -> Callable[[], Keys]:
+    def by_name() -> Keys:
+        names = {column.fingerprint: name for name, column in reversed(columns.items())}
+        return frozenset(frozenset(names[part] for part in key) for key in keys() if key <= names.keys())
+
+    return by_name
+
+
+def _frame_of(relation: Relation) -> Frame:
+    id = relation.id
+    columns = {
+        name: Value(column.fingerprint, column.type, frozenset([(id, name)]), NOTHING, True)
+        for name, column in relation.columns.items()
+    }
+    rest = None if relation.rest is None else Rest(Value(relation.rest), frozenset([id]), relation.hidden)
+    return Frame(columns, relation.rows, frozenset([(id, ROWS)]), rest, relations=frozenset([id]))

@@ -1,0 +1,113 @@
+"""PIVOT and UNPIVOT, after a table or as DuckDB's statements. Names become data here, and data names."""
+
+from __future__ import annotations
+
+from itertools import product
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from dbt_reach.column_types import TEXT
+from dbt_reach.sql import stars
+from dbt_reach.sql.expressions import evaluate
+from dbt_reach.sql.scope import Scope, Source
+from dbt_reach.sql.values import Frame, Rest, Value, combine, merge_rests, named, no_keys
+
+if TYPE_CHECKING:
+    from dbt_reach.sql.binder import Binder
+
+
+def pivoted(node: exp.Expr, source: Source, binder: Binder) -> Frame:
+    scope = Scope(binder, None, source.frame, [source])
+    return _unpivot(node, scope) if node.args.get("unpivot") else _pivot(node, scope)
+
+
+def _pivot(node: exp.Expr, scope: Scope) -> Frame:
+    source, binder = scope.sources[0], scope.binder
+    if node.this:  # the statement
+        fields, aggregates = node.expressions, node.args.get("using") or [exp.Count(this=exp.Star())]
+    else:
+        fields, aggregates = node.args["fields"], node.expressions
+    measures = [evaluate(aggregate.unalias(), scope) for aggregate in aggregates]
+    subjects = [evaluate(field.this if isinstance(field, exp.In) else field, scope) for field in fields]
+    if default := node.args.get("default_on_null"):
+        subjects.append(evaluate(default, scope))
+    if group := node.args.get("group"):
+        kept, rest = [(binder.dialect.stored(key.output_name), evaluate(key, scope)) for key in group.expressions], None
+    else:
+        parts = [*aggregates, *(field.this if isinstance(field, exp.In) else field for field in fields)]
+        used = {binder.name(column.this) for part in parts for column in part.find_all(exp.Column)}
+        kept, rest = _others(source, used)
+    frame = source.frame.grouped_by([value for _, value in kept] + ([rest.whole()] if rest else []))
+    choices = [field.expressions if isinstance(field, exp.In) else [] for field in fields]
+    cells = list(product(product(*choices), zip(aggregates, measures, strict=True)))
+    if not cells or any(isinstance(choice, exp.PivotAny | exp.Query) for listed in choices for choice in listed):
+        everything = [evaluate(field, scope) for field in fields]
+        dynamic = Rest(combine(("pivot", *(aggregate.alias for aggregate in aggregates)), measures + everything))
+        return replace(frame, columns=dict(kept), rest=merge_rests([dynamic, *([rest] if rest else [])]))
+    names = [binder.name(name) for name in node.args.get("columns") or ()]
+    made = []
+    for index, (picked, (aggregate, measure)) in enumerate(cells):
+        label = "_".join(filter(None, [*(choice.alias_or_name for choice in picked), aggregate.alias]))
+        if len(aggregates) > 1 and not aggregate.alias:
+            label += f"_{aggregate.sql()}"
+        values = [measure, *subjects, *(_label(choice.unalias()) for choice in picked)]
+        made.append(
+            (names[index] if len(names) == len(cells) else label.lower(), combine("pivot", values, measure.type))
+        )
+    return replace(frame, columns=named(kept + made, renames_repeats=True), rest=rest)
+
+
+def _label(node: exp.Expr) -> Value:
+    return Value(hash(("label", node.sql())))
+
+
+def _others(source: Source, used: set[str]) -> tuple[stars.Listed, Rest | None]:
+    rest = source.rest()
+    kept = [(name, value) for name, value in source.listed() if name not in used]
+    return kept, rest and replace(rest, hidden=rest.hidden | used)
+
+
+def _unpivot(node: exp.Expr, scope: Scope) -> Frame:
+    source, binder = scope.sources[0], scope.binder
+    if node.this:  # the statement
+        into, items = node.args.get("into"), node.expressions
+        label_name, value_names = (_names(into.this, scope)[0], into.expressions) if into else ("name", [])
+    else:
+        (field,) = node.args["fields"]
+        label_name, value_names, items = _names(field.this, scope)[0], node.expressions, field.expressions
+    outputs = [name for written in value_names for name in _names(written, scope)] or ["value"]
+    labels, arms, used = [], [], set()
+    for item in items:
+        for names, values in _unpivot_arms(item, scope):
+            labels.append(_label(item.args["alias"]) if item.args.get("alias") else Value(hash(tuple(names))))
+            arms.append(values)
+            used.update(names)
+    kept, rest = _others(source, used)
+    stacked = [combine("unpivot", list(values), values[0].type) for values in zip(*arms, strict=False)]
+    # Unless nulls are kept, the values decide which rows there are.
+    deciding = [Value(len(arms))] if node.args.get("include_nulls") else stacked
+    frame = source.frame.decided_by(("unpivot", len(deciding)), deciding)
+    made = [(label_name, combine("names", labels, TEXT)), *zip(outputs, stacked, strict=False)]
+    made = [(name, combine(frame.rows, [value], value.type)) for name, value in made]
+    if binder.dialect.name in ("bigquery", "tsql", "fabric"):
+        made = made[1:] + made[:1]
+    return replace(frame, columns=named(kept + made, renames_repeats=True), rest=rest, keys=no_keys)
+
+
+def _names(node: exp.Expr, scope: Scope) -> list[str]:
+    parts = node.expressions if isinstance(node, exp.Tuple) else [node.unnest()]
+    return [scope.binder.name(part.this if isinstance(part, exp.Column) else part) for part in parts]
+
+
+def _unpivot_arms(item: exp.Expr, scope: Scope) -> list[tuple[list[str], list[Value]]]:
+    """For each row that one input row becomes: the columns that it takes, and their values."""
+    item = item.this if isinstance(item, exp.Alias) else item
+    if isinstance(item, exp.Columns):
+        return [([name], [value]) for name, value in stars.matching(item, scope)]
+    if stars.is_star(item):
+        return [([name], [value]) for name, value in stars.matching(exp.Columns(this=item.copy()), scope)]
+    parts = item.expressions if isinstance(item, exp.Tuple) else [item]
+    names = [scope.binder.name(column.this) for part in parts for column in part.find_all(exp.Column)]
+    return [(names, [evaluate(part, scope) for part in parts])]

@@ -1,0 +1,145 @@
+"""UNION, INTERSECT, EXCEPT, VALUES and recursion."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from sqlglot import exp
+
+from dbt_reach.graph import ROWS, Rows
+from dbt_reach.sql.expressions import evaluate
+from dbt_reach.sql.scope import Scope
+from dbt_reach.sql.type_faults import check_types
+from dbt_reach.sql.type_inference import common_type
+from dbt_reach.sql.values import NOTHING, NULL, Frame, Inputs, Rest, Value, combine, inputs_of, merge_rests
+
+if TYPE_CHECKING:
+    from dbt_reach.sql.binder import Binder
+
+_MODIFIERS = ("with_", "order", "limit", "offset")
+
+
+def bind_set(node: exp.SetOperation, binder: Binder, outer: Scope | None) -> Frame:
+    # A long union is a tree as deep as it is long, so its left edge is walked with a loop.
+    chain = [node]
+    while isinstance(left := chain[-1].this, exp.SetOperation) and not any(map(left.args.get, _MODIFIERS)):
+        chain.append(left)
+    chain.reverse()
+    arms = [binder.arm(chain[0].this, outer)]
+    for step, following in zip(chain, [*chain[1:], None], strict=True):
+        arms.append(binder.arm(step.expression, outer))
+        if following is None or not isinstance(step, exp.Union) or _kind(following) != _kind(step):
+            arms = [_merge(step, arms, binder)]
+    return arms[0]
+
+
+def _kind(node: exp.SetOperation) -> tuple[object, ...]:
+    return (type(node), *(repr(node.args.get(key) or None) for key in ("distinct", "by_name", "side", "kind", "on")))
+
+
+def _merge(node: exp.SetOperation, arms: list[Frame], binder: Binder) -> Frame:
+    stacks = _by_name(node, arms) if node.args.get("by_name") else _by_position(arms, binder)
+    is_union = isinstance(node, exp.Union)
+    # The order of a union's arms changes nothing, once its columns are named.
+    order = sorted(range(len(arms)), key=lambda arm: hash(arms[arm].rows)) if is_union else range(len(arms))
+    # sqlglot reads INTERSECT from the left, though it binds tighter than UNION.
+    label = (type(node), isinstance(node, exp.Intersect) and isinstance(node.this, exp.Subquery))
+    rows = Rows(hash((label, *(arms[arm].rows for arm in order))))
+    columns = {}
+    for name, stack in stacks.items():
+        check_types(node, {"results": stack}, binder)
+        value = combine("stack", [stack[arm] for arm in order], common_type(stack))
+        if isinstance(node, exp.Except):
+            value.sources = stack[0].sources
+            value.context = inputs_of(stack[1:]) | stack[0].context
+        value.vanished = any(part.vanished for part in stack) and not any(part.sources for part in stack)
+        columns[name] = value
+    frame = Frame(columns, rows, NOTHING.union(*(arm.row_inputs for arm in arms)), _rest(node, arms))
+    frame.relations = frozenset().union(*(arm.relations for arm in arms))
+    if node.args.get("distinct"):
+        return frame.grouped_by(frame.values())
+    return frame if is_union else frame.decided_by("compare", frame.values(), ordered=False)
+
+
+def _by_name(node: exp.SetOperation, arms: list[Frame]) -> dict[str, list[Value]]:
+    names = list(dict.fromkeys(name for arm in arms for name in arm.columns))
+    if node.args.get("on"):
+        names = [column.name.lower() for column in node.args["on"]]
+    elif node.text("side").upper() == "LEFT":
+        names = list(arms[0].columns)
+    elif node.text("kind").upper() == "INNER":
+        names = [name for name in names if all(name in arm.columns for arm in arms)]
+    return {n: [arm.columns.get(n) or (arm.rest.column(n) if arm.rest else NULL) for arm in arms] for n in names}
+
+
+def _by_position(arms: list[Frame], binder: Binder) -> dict[str, list[Value]]:
+    if any(arm.rest for arm in arms):
+        return _by_unknown_position(arms)
+    widths = [len(arm.columns) for arm in arms]
+    if len(set(widths)) > 1:
+        inputs = frozenset((id, ROWS) for arm in arms for id in arm.relations)
+        other = next(width for width in widths if width != widths[0])
+        binder.fault("width", "union", inputs, f"the arms of a UNION have {widths[0]} and {other} columns")
+    padded = [[*arm.columns.values(), *[NULL] * (widths[0] - len(arm.columns))] for arm in arms]
+    return {name: [values[position] for values in padded] for position, name in enumerate(arms[0].columns)}
+
+
+def _by_unknown_position(arms: list[Frame]) -> dict[str, list[Value]]:
+    """Any column of an arm may land in any place, so each output depends on them all; lineage goes by name."""
+    wholes = [combine("arm", arm.values()) for arm in arms]
+    stacks: dict[str, list[Value]] = {}
+    for position, name in enumerate(arms[0].columns):
+        stacks[name] = []
+        for arm, whole in zip(arms, wholes, strict=True):
+            if arm.rest or arms[0].rest or position >= len(arm.columns):
+                likely = arm.columns.get(name) or (arm.rest.column(name) if arm.rest else NULL)
+                stacks[name].append(Value(hash((position, whole.fingerprint)), None, likely.sources, whole.inputs))
+            else:
+                stacks[name].append(list(arm.columns.values())[position])
+    return stacks
+
+
+def _rest(node: exp.SetOperation, arms: list[Frame]) -> Rest | None:
+    by_name = node.args.get("by_name")
+    rest = merge_rests([arm.rest for arm in arms if arm.rest])
+    if not rest or not (by_name or arms[0].rest):
+        return None
+    parts = (
+        [arm.rest.shared if arm.rest else NULL for arm in arms] if by_name else [combine(0, a.values()) for a in arms]
+    )
+    whole = combine("stack", parts)
+    return replace(rest, shared=Value(whole.fingerprint, None, rest.shared.sources, whole.inputs))
+
+
+def bind_values(node: exp.Values, scope: Scope) -> Frame:
+    rows = [[evaluate(cell, scope) for cell in getattr(row, "expressions", None) or [row]] for row in node.expressions]
+    prefix, start = ("col", 0) if scope.binder.dialect.name == "duckdb" else ("column", 1)
+    stacks = enumerate(zip(*rows, strict=False), start)
+    columns = {f"{prefix}{index}": combine("stack", stack, common_type(stack)) for index, stack in stacks}
+    return Frame(columns, Rows(hash(("values", len(rows)))))
+
+
+def bind_recursive(name: str, anchor: Frame, bind_with: Callable[[Frame], Frame]) -> Frame:
+    """Binds the CTE once with stand-ins for its own columns, then closes each value over the stand-ins it reads."""
+    own = f"#{name}"
+    stand_ins = {n: Value(hash((own[0], n)), v.type, frozenset([(own, n)])) for n, v in anchor.columns.items()}
+    once = bind_with(Frame(stand_ins, Rows(hash(own[0])), rest=anchor.rest))
+
+    def closed(value: Value) -> Value:
+        reached = {column for id, column in value.inputs if id == own}
+        pending = list(reached)
+        while pending:
+            fresh = {column for id, column in once.columns[pending.pop()].inputs if id == own} - reached
+            reached |= fresh
+            pending += fresh
+        whole = combine(tuple(sorted(reached)), [value, *(once.columns[name] for name in sorted(reached))], value.type)
+        return replace(whole, sources=outside(whole.sources), context=outside(whole.context))
+
+    def outside(inputs: Inputs) -> Inputs:
+        return frozenset(input for input in inputs if input[0] != own)
+
+    rows = closed(Value(hash(once.rows), context=once.row_inputs))
+    columns = {name: closed(value) for name, value in once.columns.items()}
+    return Frame(columns, Rows(rows.fingerprint), rows.inputs, once.rest, relations=once.relations)
