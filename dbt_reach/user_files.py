@@ -47,11 +47,11 @@ class _Loader(yaml.CSafeLoader):
 
     def construct_document(self, node: yaml.Node) -> Any:
         _settle_keys(node)
-        return super().construct_document(node)  # type: ignore[no-untyped-call]
+        return super().construct_document(node)
 
 
 for _tag in ("timestamp", "binary", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: str(node.value))
 
 
 def load(location: store.Location, shape: type[Shape]) -> Shape:
@@ -59,8 +59,10 @@ def load(location: store.Location, shape: type[Shape]) -> Shape:
 
 
 def read(location: store.Location) -> "Document":
-    name = store.shown(location)
-    raw = store.read(location, MAX_BYTES)
+    return parse(store.read(location, MAX_BYTES), store.shown(location))
+
+
+def parse(raw: bytes, name: str) -> "Document":
     try:
         # YAML would read most JSON, but not the way that JSON escapes an emoji.
         data = _parse_json(raw) if name.lower().endswith(".json") else _parse_yaml(raw)

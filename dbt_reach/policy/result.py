@@ -1,5 +1,6 @@
 """What judging a report adds to it."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 import msgspec
@@ -12,7 +13,14 @@ class Verdict(StrEnum):
 
     @property
     def rank(self) -> int:
-        return list(Verdict).index(self)
+        return _RANKS[self]
+
+
+_RANKS = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=_RANKS.__getitem__, default=Verdict.ALLOW)
 
 
 class Hit(msgspec.Struct, kw_only=True):
@@ -21,6 +29,10 @@ class Hit(msgspec.Struct, kw_only=True):
     description: str | None = None
     change_model: str | None = None
     change_column: str | None = None
+    changes: list[int] = []
+    """Indexes into the report's `changes`: the one that it fired on, or those that an aggregate rule matched."""
+    matched_columns: list[str] = []
+    """For a change of rows or of a whole relation: the columns for which the rule held, unless it held for all."""
     matched_reach: list[str] = []
     actions: list[str] = []
     fired_on_unknown: bool = False
@@ -56,6 +68,8 @@ class Override(msgspec.Struct, kw_only=True):
     model: str
     column: str | None
     reason: str
+    note: str | None = None
+    """Why it is stale, or lowered nothing."""
 
 
 class Judgement(msgspec.Struct, kw_only=True):
@@ -67,10 +81,12 @@ class Judgement(msgspec.Struct, kw_only=True):
     fail_on: str = "block"
     failed: bool = False
     """Whether the gate that `fail_on` names is shut."""
+    tripped: list[str] = []
+    """Every `--fail-on` level that this report would fail."""
     policy_verdict: PolicyVerdict | None = None
     overrides: list[Override] = []
     ineffective_overrides: list[Override] = []
     stale_overrides: list[Override] = []
     override_warnings: list[str] = []
     context: dict[str, msgspec.Raw] = {}
-    """By unique id, what rules can ask about the changed and reached nodes, so that a stored report can be replayed."""
+    """What rules can ask about the changed and reached nodes, so that a stored report can be replayed."""

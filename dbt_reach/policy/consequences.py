@@ -1,0 +1,58 @@
+"""What each change does downstream, in the broad terms that the verdict and the structural facts use."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from dbt_reach.graph import Effect
+from dbt_reach.impact.result import Affected, AffectedNode, Mechanism, Report, Route
+
+MODEL_KINDS = ("model", "snapshot", "seed")
+
+
+@dataclass(frozen=True)
+class Consequences:
+    """Sets of indexes into a report's changes. `UNEXPLAINED` stands for an effect that no change accounts for."""
+
+    breaks: frozenset[int]
+    fails_build: frozenset[int]
+    exposed: frozenset[int]
+
+    @classmethod
+    def of(cls, report: Report) -> "Consequences":
+        built = [node for node in report.nodes if node.kind in (*MODEL_KINDS, "test")]
+        return cls(
+            breaks=_causes([*report.nodes, *report.cards, *report.exposures], Effect.BREAKS),
+            fails_build=_causes(built, Effect.BREAKS),
+            exposed=_causes(report.exposures, Effect.CHANGES),
+        )
+
+
+UNEXPLAINED = -1
+
+
+def _causes(items: Iterable[Affected], at_least: Effect) -> frozenset[int]:
+    effects = {effect for effect in Effect if effect.rank >= at_least.rank}
+    groups: set[tuple[int, ...]] = set()
+    for item in items:
+        if item.effect in effects:
+            causes = [route.changes or (UNEXPLAINED,) for route in item.routes if route.effect in effects]
+            groups.update(causes or [(UNEXPLAINED,)])
+    return frozenset().union(*groups)
+
+
+def reaches_anything(report: Report) -> bool:
+    """An edited model is not part of its own reach, unless the edit breaks it."""
+    return bool(report.cards or report.exposures) or any(
+        node.effect is Effect.BREAKS or any(_arriving(report, node)) for node in report.nodes
+    )
+
+
+def recomputes_a_column(report: Report) -> bool:
+    models = (node for node in report.nodes if node.kind in MODEL_KINDS)
+    return any(route.mechanism is Mechanism.DERIVED for node in models for route in _arriving(report, node))
+
+
+def _arriving(report: Report, node: AffectedNode) -> Iterator[Route]:
+    for route in node.routes:
+        if any(report.changes[index].unique_id != node.unique_id for index in route.changes):
+            yield route

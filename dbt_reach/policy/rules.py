@@ -1,0 +1,190 @@
+"""Applies a policy to a report: which rules fire, on what, and what their actions record."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from dbt_reach.dbt.project import Project
+from dbt_reach.impact.result import ChangeKind, Report
+from dbt_reach.policy.context import Context
+from dbt_reach.policy.evaluate import Evaluator, Outcome, is_about_report
+from dbt_reach.policy.excuses import Excuses
+from dbt_reach.policy.language import Action, Policy, Rule
+from dbt_reach.policy.messages import fill
+from dbt_reach.policy.result import Hit, Notification, PolicyVerdict, Verdict, worst
+from dbt_reach.policy.truth import ERROR, MISSING, TRUE, UNKNOWNS, Truth
+
+MAX_MATCHED = 100
+
+
+class _Firing(NamedTuple):
+    truth: Truth
+    changes: list[int]
+    decision: Verdict
+    """After pragmas."""
+    aggregate: bool = False
+    columns: Sequence[str] = ()
+
+
+def apply_policy(
+    policy: Policy, report: Report, context: Context, excuses: Excuses, projects: tuple[Project, Project] | None
+) -> PolicyVerdict:
+    run = _Run(policy, report, context, excuses, Evaluator(report, context, projects))
+    for rule in policy.rules:
+        run.apply(rule)
+    return run.verdict()
+
+
+class _Run:
+    def __init__(
+        self, policy: Policy, report: Report, context: Context, excuses: Excuses, evaluator: Evaluator
+    ) -> None:
+        self._policy = policy
+        self._report = report
+        self._context = context
+        self._excuses = excuses
+        self._evaluator = evaluator
+        self._hits: list[Hit] = []
+        self._notifications: dict[Notification, None] = {}
+        self._sets: dict[str, set[str]] = {"add-to-build-set": set(), "add-to-test-set": set()}
+        self._warnings = list(policy.warnings)
+        self._skipped = 0
+
+    def verdict(self) -> PolicyVerdict:
+        hits = [*self._hits, *self._default_hits()]
+        false_texts = [
+            f'`{key}` holds a text such as "false", which counts as true. Remove its quotes in the dbt project.'
+            for key in sorted(self._evaluator.false_texts)
+        ]
+        return PolicyVerdict(
+            decision=worst(hit.decision for hit in hits),
+            hits=hits,
+            build_set=sorted(self._sets["add-to-build-set"]),
+            test_set=sorted(self._sets["add-to-test-set"]),
+            notifications=list(self._notifications),
+            evaluated_rules=len(self._policy.rules),
+            fired_rules=len(hits),
+            skipped_missing_meta=self._skipped,
+            warnings=self._warnings + false_texts,
+        )
+
+    def apply(self, rule: Rule) -> None:
+        unknowns: Counter[Truth] = Counter()
+        firings = list(self._aggregate(rule, unknowns) if self._is_aggregate(rule) else self._each(rule, unknowns))
+        for cause, count in unknowns.items():
+            if self._setting(rule, cause) == "skip":
+                self._skipped += count
+            elif self._setting(rule, cause) == "fail_closed":
+                self._warnings.append(_unknown_warning(rule, cause, count))
+        if firings:
+            matches = self._evaluator.matches(rule.predicate)
+            for firing in firings:
+                self._record(rule, firing, sorted(set[int]().union(*(matches[index] for index in firing.changes))))
+            changes = [firing.changes[0] for firing in firings if not firing.aggregate]
+            for action in rule.action:
+                if action.type in self._sets:
+                    self._sets[action.type].update(self._models(action, changes))
+
+    def _is_aggregate(self, rule: Rule) -> bool:
+        """A gap must be able to fire a rule when it hides every change, and needs to only once."""
+        about_report = [is_about_report(leaf) for leaf in rule.predicate.leaves()]
+        return rule.scope == "aggregate" or (any(about_report) and (all(about_report) or not self._report.changes))
+
+    def _each(self, rule: Rule, unknowns: Counter[Truth]) -> Iterator[_Firing]:
+        decision = rule.decision
+        for index, outcome in enumerate(self._evaluator.per_change(rule.predicate)):
+            if truth := self._resolve(rule, outcome, unknowns):
+                yield _Firing(truth, [index], self._excuses.apply(decision, [index]), columns=outcome.columns)
+
+    def _aggregate(self, rule: Rule, unknowns: Counter[Truth]) -> Iterator[_Firing]:
+        def fires(changes: Sequence[int], counts: Counter[Truth]) -> Truth | None:
+            return self._resolve(rule, Outcome(frozenset({self._evaluator.aggregate(rule.predicate, changes)})), counts)
+
+        every = range(len(self._report.changes))
+        if not (truth := fires(every, unknowns)):
+            return
+        changes = self._evaluator.contributors(rule.predicate, truth)
+        decision = rule.decision
+        for lower in (Verdict.ALLOW, Verdict.WARN)[: decision.rank] if self._excuses.by_change else ():
+            if not fires([i for i in every if self._excuses.lowered(decision, i).rank > lower.rank], Counter()):
+                self._excuses.use(changes)
+                decision = lower
+                break
+        yield _Firing(truth, changes, decision, aggregate=True)
+
+    def _resolve(self, rule: Rule, outcome: Outcome, unknowns: Counter[Truth]) -> Truth | None:
+        """The truth on which the rule fires, if it does."""
+        if TRUE in outcome.truths:
+            return TRUE
+        causes = [cause for cause in UNKNOWNS if cause in outcome.truths]
+        closed = [cause for cause in causes if self._setting(rule, cause) == "fail_closed"]
+        if causes:
+            unknowns[(closed or causes)[0]] += 1
+        return closed[0] if closed and rule.decision is Verdict.BLOCK else None
+
+    def _setting(self, rule: Rule, cause: Truth) -> str:
+        defaults = self._policy.defaults
+        if cause is MISSING:
+            return rule.on_missing_meta or defaults.on_missing_meta
+        return rule.on_error or defaults.on_error
+
+    def _record(self, rule: Rule, firing: _Firing, matched: list[int]) -> None:
+        objects = self._evaluator.reach.objects
+        hit = self._hit(rule.id, rule.decision, firing)
+        hit.description = rule.description
+        hit.matched_reach = [objects[number].name for number in matched[:MAX_MATCHED]]
+        hit.actions = [action.type for action in rule.action]
+        self._hits.append(hit)
+        change = None if firing.aggregate else self._report.changes[firing.changes[0]]
+        for action in rule.action:
+            if action.type == "notify":
+                message = fill(action.message or "", hit, change, [objects[n] for n in matched], self._evaluator.reach)
+                self._notifications[Notification(action.channel or "", action.target or "", message)] = None
+
+    def _hit(self, rule_id: str, usual: Verdict, firing: _Firing) -> Hit:
+        hit = Hit(rule_id=rule_id, decision=firing.decision, changes=firing.changes)
+        if not firing.aggregate:
+            change = self._report.changes[firing.changes[0]]
+            hit.change_model, hit.change_column = change.model, change.column
+            hit.matched_columns = [name for name in firing.columns if name]
+        if firing.truth is not TRUE:
+            hit.fired_on_unknown, hit.unknown_cause = True, firing.truth.value
+        if firing.decision is not usual:
+            hit.overridden, hit.original_decision = True, usual
+            hit.override_reason = self._excuses.reason(firing.changes)
+        return hit
+
+    def _models(self, action: Action, changes: list[int]) -> Iterator[str]:
+        if action.include != "subject":
+            reach = self._evaluator.reach
+            by_change = reach.by_change("model", tuple(action.mechanism))
+            yield from (reach.objects[n].name for n in set[int]().union(*(by_change[index] for index in changes)))
+        if action.include != "reached":
+            for change in (self._report.changes[index] for index in changes):
+                if change.unique_id in self._context.head and not change.unique_id.startswith("source."):
+                    yield change.model
+
+    def _default_hits(self) -> Iterator[Hit]:
+        for index, change in enumerate(self._report.changes):
+            setting = f"on_{change.semantic}"
+            usual = getattr(self._policy.defaults, setting)
+            if change.kind is ChangeKind.LOGIC_CHANGED and usual in (Verdict.WARN, Verdict.BLOCK):
+                hit = self._hit(
+                    f"builtin:{setting}", usual, _Firing(TRUE, [index], self._excuses.apply(usual, [index]))
+                )
+                hit.actions = [usual.value]
+                yield hit
+
+
+def _unknown_warning(rule: Rule, cause: Truth, count: int) -> str:
+    why, setting = (
+        ("a value has the wrong type", "on_error") if cause is ERROR else ("a key is missing", "on_missing_meta")
+    )
+    what = "fired" if rule.decision is Verdict.BLOCK else "did not fire"
+    times = "once" if count == 1 else f"{count:,} times"
+    advice = (
+        "If that is not meant"
+        if rule.decision is Verdict.BLOCK
+        else "Only a rule that blocks fails closed. To accept it"
+    )
+    return f"Rule {rule.id} {what} {times} because {why}. {advice}, give the rule `{setting}: fail_open`."
