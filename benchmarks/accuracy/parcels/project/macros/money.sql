@@ -1,0 +1,3 @@
+{% macro from_cents(column) -%}
+    CAST({{ column }} / 100.0 AS DECIMAL(12, 2))
+{%- endmacro %}

@@ -1,0 +1,1 @@
+SELECT * RENAME (code AS depot_code) FROM {{ source('ops', 'depots') }}

@@ -1,0 +1,1 @@
+SELECT shipment_id FROM {{ ref('consignments') }} WHERE transit_hours < 0
