@@ -1,6 +1,6 @@
 """What each change does downstream, in the broad terms that the verdict and the structural facts use."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 
 from dbt_reach.graph import Effect
@@ -16,11 +16,15 @@ class Consequences:
     breaks: frozenset[int]
     fails_build: frozenset[int]
     exposed: frozenset[int]
+    unresolved: frozenset[int]
+    """The edits to SQL that could not be analysed: what they reach is known, but not how."""
 
     @classmethod
     def of(cls, report: Report) -> "Consequences":
         built = [node for node in report.nodes if node.kind in (*MODEL_KINDS, "test")]
+        unanalysed = {id for gap in report.gaps if gap.kind == "unanalysed" for id in gap.subjects}
         return cls(
+            unresolved=frozenset(i for i, change in enumerate(report.changes) if change.unique_id in unanalysed),
             breaks=_causes([*report.nodes, *report.cards, *report.exposures], Effect.BREAKS),
             fails_build=_causes(built, Effect.BREAKS),
             exposed=_causes(report.exposures, Effect.CHANGES),
@@ -40,6 +44,11 @@ def _causes(items: Iterable[Affected], at_least: Effect) -> frozenset[int]:
     return frozenset().union(*groups)
 
 
+def arrives_by(route: Route, mechanisms: Container[Mechanism]) -> bool:
+    """What breaks loses every column, however each was made, so no choice of mechanism may overlook it."""
+    return route.mechanism in mechanisms or route.effect is Effect.BREAKS
+
+
 def reaches_anything(report: Report) -> bool:
     """An edited model is not part of its own reach, unless the edit breaks it."""
     return bool(report.cards or report.exposures) or any(
@@ -49,7 +58,7 @@ def reaches_anything(report: Report) -> bool:
 
 def recomputes_a_column(report: Report) -> bool:
     models = (node for node in report.nodes if node.kind in MODEL_KINDS)
-    return any(route.mechanism is Mechanism.DERIVED for node in models for route in _arriving(report, node))
+    return any(arrives_by(route, [Mechanism.DERIVED]) for node in models for route in _arriving(report, node))
 
 
 def _arriving(report: Report, node: AffectedNode) -> Iterator[Route]:

@@ -11,6 +11,7 @@ import msgspec
 
 from dbt_reach import store
 from dbt_reach.dbt.artifacts import Json, Node, merged_meta
+from dbt_reach.dbt.placement import Placement
 from dbt_reach.dbt.project import Project
 from dbt_reach.errors import ReachError
 from dbt_reach.impact.result import Report
@@ -59,9 +60,11 @@ def capture(report: Report, base: Project, head: Project) -> Context:
     ids = [item.unique_id for item in report.changes] + [node.unique_id for node in report.nodes]
     ids += [exposure.id for exposure in report.exposures if exposure.source == "dbt"]
     reader = _Reader()
+    placement = cache(lambda: Placement(base, head))
     context = Context({}, {})
     for id in dict.fromkeys(ids):
-        now, before = reader.facts(head, id), reader.facts(base, id)
+        old_id = placement().renamed.get(id, id) if id in head.relations and id not in base.relations else id
+        now, before = reader.facts(head, id), reader.facts(base, old_id)
         if now:
             context.head[id] = now
         if before and before != now:
@@ -150,7 +153,7 @@ def _encode(value: object) -> bytes:
 def _withhold(value: Any, sensitive: bool = False) -> Any:
     """Keeps the keys and what is empty, so that `exists` and `is_true` replay as they ran."""
     if isinstance(value, dict):
-        return {key: _withhold(item, sensitive or _is_sensitive(key)) for key, item in value.items()}
+        return {key: _withhold(item, sensitive or is_sensitive(key)) for key, item in value.items()}
     if isinstance(value, list):
         return [_withhold(item, sensitive) for item in value]
     if isinstance(value, str) and value:
@@ -159,5 +162,5 @@ def _withhold(value: Any, sensitive: bool = False) -> Any:
 
 
 @cache
-def _is_sensitive(key: str) -> bool:
+def is_sensitive(key: str) -> bool:
     return bool(_SENSITIVE_KEY.search(key))

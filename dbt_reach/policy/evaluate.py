@@ -37,7 +37,7 @@ class Evaluator:
         self._report = report
         self._context = context
         self._projects = projects
-        self._consequences = Consequences.of(report)
+        self.consequences = Consequences.of(report)
         self._inheritance = cache(self._inheritance_of)
         self._wheres: dict[tuple[int, Side], dict[Truth, set[int]]] = {}
 
@@ -133,13 +133,13 @@ class Evaluator:
         report = self._report
         match fact:
             case "provable_test_break":
-                return index in self._consequences.fails_build
+                return index in self.consequences.fails_build
             case "breaks_anything":
-                return index in self._consequences.breaks
+                return index in self.consequences.breaks
             case "touches_exposure":
-                return index in self._consequences.exposed
+                return index in self.consequences.exposed
             case "reaches_anything":
-                return index in self._consequences.exposed or self.reach.by_change("model")[index]
+                return index in self.consequences.exposed or self.reach.by_change("model")[index]
             case "has_gaps":
                 return report.gaps
             case "stale_snapshot":
@@ -149,7 +149,13 @@ class Evaluator:
         return report.backfills
 
     def _reaches(self, reach: Reach, index: int, side: Side) -> Truth:
-        reached = self._reached(reach)[index]
+        truth = self._is_enough(reach, self._reached(reach)[index], side)
+        if truth is FALSE and index in self.consequences.unresolved:
+            unfiltered = self.reach.by_change(reach.kind, (), (), tuple(reach.precision))[index]
+            return FALSE if self._is_enough(reach, unfiltered, side) is FALSE else MISSING
+        return truth
+
+    def _is_enough(self, reach: Reach, reached: set[int], side: Side) -> Truth:
         if len(reached) < reach.min_count:
             return FALSE
         where = self._where(reach, side)

@@ -205,3 +205,12 @@ class Policy(_Part):
 
 
 Reach.model_rebuild()
+
+
+def json_schema() -> dict[str, Any]:
+    """For editors. It is stricter than loading, which only warns of a key that resembles no valid one."""
+    schema = Policy.model_json_schema()
+    predicate = schema["$defs"]["Predicate"]
+    predicate["properties"] |= {f"{key}_": predicate["properties"][key] for key in ("all", "any", "not")}
+    predicate |= {"minProperties": 1, "maxProperties": 1}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

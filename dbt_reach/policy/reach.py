@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dbt_reach.dbt.artifacts import Json
 from dbt_reach.graph import Effect, Precision
 from dbt_reach.impact.result import Affected, AffectedCard, AffectedExposure, AffectedNode, Mechanism, Report, Route
-from dbt_reach.policy.consequences import MODEL_KINDS
+from dbt_reach.policy.consequences import MODEL_KINDS, arrives_by
 from dbt_reach.policy.context import Context, Side
 
 ROW_SET = "(row-set)"
@@ -98,7 +98,7 @@ class ReachIndex:
             reached = self.objects[number]
             by_node[reached.node].append(number)
             for route in reached.routes:
-                if route.mechanism in mechanisms and route.effect in effects and route.precision in precisions:
+                if arrives_by(route, mechanisms) and route.effect in effects and route.precision in precisions:
                     by_causes[route.changes].append(number)
         found: list[set[int]] = [set() for _ in self._report.changes]
         for causes, numbers in by_causes.items():

@@ -64,6 +64,7 @@ class _Run:
             notifications=list(self._notifications),
             evaluated_rules=len(self._policy.rules),
             fired_rules=len(hits),
+            unresolved_reach_count=len(self._evaluator.consequences.unresolved),
             skipped_missing_meta=self._skipped,
             warnings=self._warnings + false_texts,
         )
