@@ -71,7 +71,7 @@ def assess(
         cards=_worst_first(cards),
         exposures=_worst_first(exposures),
         gaps=[
-            *gaps.dbt_gaps(base, edits, ledger.unanalysed),
+            *gaps.dbt_gaps(edits, ledger.unanalysed),
             *gaps.snapshot_gaps(snapshot, missing_snapshot, is_additive),
         ],
         notes=list(

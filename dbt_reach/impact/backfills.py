@@ -6,6 +6,7 @@ from dbt_reach.graph import ROWS
 from dbt_reach.impact.delta import Delta
 from dbt_reach.impact.ledger import Ledger
 from dbt_reach.impact.result import Backfill, ChangeKind
+from dbt_reach.phrases import some
 
 
 def backfill(old: Node, new: Node, delta: Delta, ledger: Ledger) -> Backfill | None:
@@ -20,14 +21,14 @@ def backfill(old: Node, new: Node, delta: Delta, ledger: Ledger) -> Backfill | N
         for n, t in delta.traces.items()
         if ledger.changes[t.cause].kind is ChangeKind.TYPE_CHANGED and len(t.path) == 1
     ]
-    lost, added = _listed(sorted(delta.lost)), _listed(list(delta.added))
+    lost, added = some(sorted(delta.lost), 3), some(delta.added, 3)
     differing = [name for name in delta.traces if name not in delta.lost]
 
     def needed(reason: str, fails: bool = False) -> Backfill:
         return Backfill(new.unique_id, new.label, fails, reason)
 
     if mode == "fail" and (lost or added or retyped):
-        return needed(f"its columns change ({lost or added or _listed(retyped)}) and on_schema_change is fail", True)
+        return needed(f"its columns change ({lost or added or some(retyped, 3)}) and on_schema_change is fail", True)
     if mode == "ignore" and lost:
         return needed(f"its table still has {lost}, which its SQL no longer gives", True)
     if differing:
@@ -36,7 +37,3 @@ def backfill(old: Node, new: Node, delta: Delta, ledger: Ledger) -> Backfill | N
     if added and mode == "ignore":
         return needed(f"its table will not gain {added}, as on_schema_change is ignore")
     return needed(f"{added} will be null in its stored rows") if added else None
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

@@ -66,8 +66,8 @@ class Delta:
     keys: Callable[[], Keys] = frozenset
     """What the head's SQL proves."""
     failure: Failure | None = None
-    skipped: bool = False
-    """dbt will not rebuild it, because something upstream fails."""
+    skipped: str | None = None
+    """The failing model upstream, because of which dbt will not rebuild it."""
     reason: str | None = None
     """Why it could not be followed column by column."""
 

@@ -6,25 +6,21 @@ from dbt_reach.dbt.project import Project
 from dbt_reach.exposures.snapshot import Snapshot
 from dbt_reach.impact.edits import Edits
 from dbt_reach.impact.result import Gap
+from dbt_reach.phrases import count, some
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def dbt_gaps(base: Project, edits: Edits, unanalysed: dict[str, str]) -> Iterator[Gap]:
+def dbt_gaps(edits: Edits, unanalysed: dict[str, str]) -> Iterator[Gap]:
     if edits.uncompared:
         yield Gap(
             "uncompared",
-            f"{_counted(len(edits.uncompared), 'model')} could not be compared, for want of compiled SQL: a changed "
+            f"{count(len(edits.uncompared), 'model')} could not be compared, for want of compiled SQL: a changed "
             "var would go unseen. Take both manifests from `dbt compile`.",
             sorted(edits.uncompared),
         )
-    for id, reason in unanalysed.items():
-        message = (
-            f"{base.nodes[id].label} was edited, but {reason}: all that reads it counts as changed, and may break."
-        )
-        yield Gap("unanalysed", message, [id])
+    for reason in dict.fromkeys(unanalysed.values()):
+        ids = [id for id, why in unanalysed.items() if why == reason]
+        message = f"{count(len(ids), 'edited model')} could not be analysed ({reason}): all that is downstream counts "
+        yield Gap("unanalysed", message + "as changed, and may break.", ids)
 
 
 def snapshot_gaps(snapshot: Snapshot | None, missing: str | None, is_additive: bool) -> Iterator[Gap]:
@@ -39,10 +35,10 @@ def snapshot_gaps(snapshot: Snapshot | None, missing: str | None, is_additive: b
 def notes(base: Project, head: Project, edits: Edits, unbound_models: int, unbound_cards: int) -> Iterator[str]:
     if edits.assumed_same:
         yield (
-            f"{_counted(len(edits.assumed_same), 'model')} that use vars are not compiled in the head, and are taken "
+            f"{count(len(edits.assumed_same), 'model')} that use vars are not compiled in the head, and are taken "
             "to be unchanged."
         )
-    unbound = [_counted(count, noun) for count, noun in ((unbound_models, "model"), (unbound_cards, "card")) if count]
+    unbound = [count(number, noun) for number, noun in ((unbound_models, "model"), (unbound_cards, "card")) if number]
     if unbound:
         yield f"{' and '.join(unbound)} on a table with new columns could not be checked against them."
     seeds = [
@@ -51,6 +47,6 @@ def notes(base: Project, head: Project, edits: Edits, unbound_models: int, unbou
         if n.resource_type == "seed" and n.checksum and n.checksum.name == "path"
     ]
     if seeds:
-        yield f"dbt does not checksum large seeds, so an edit to these would go unseen: {', '.join(seeds)}."
+        yield f"dbt does not checksum large seeds, so an edit to these would go unseen: {some(seeds, 3)}."
     if edits.by_id and not base.catalog:
         yield "There is no base catalog, so the columns and types of sources are not known."

@@ -6,6 +6,7 @@ from dbt_reach.graph import EVERY_COLUMN, ROWS, Effect, Fault, Precision
 from dbt_reach.impact.delta import Delta, Failure, Trace, step
 from dbt_reach.impact.propagation import Upstream
 from dbt_reach.impact.result import Cause, Change, ChangeKind, Mechanism, Route
+from dbt_reach.phrases import sentence
 
 
 class Ledger:
@@ -59,11 +60,11 @@ class Ledger:
         trace = trace._replace(changes=trace.changes.union(*(other.changes for _, other in explained)))
         if fault.kind in ("table", "column", "case") and self.changes[trace.cause].kind is ChangeKind.REMOVED:
             return self.missing(trace, upstream.label)
-        message = f"{_sentence(fault.message)}, now that {self.told(trace)}."
+        message = f"{sentence(fault.message)}, now that {self.told(trace)}."
         return self._failure(trace.into(upstream.label, ROWS), message, _FIXES.get(fault.kind) or self._fix(trace))
 
     def caused_by_edit(self, fault: Fault, edit: Trace) -> Failure:
-        return self._failure(edit, f"{_sentence(fault.message)}.", _FIXES.get(fault.kind))
+        return self._failure(edit, f"{sentence(fault.message)}.", _FIXES.get(fault.kind))
 
     def built_on(self, failure: Failure, label: str) -> Failure:
         """For a query that holds a failing one."""
@@ -86,9 +87,9 @@ class Ledger:
         if len(trace.path) == 1 and change.model == label:
             message = f"Column {change.column} {change.detail}." if change.column else f"It {change.detail}."
         elif delta.skipped:
-            message = f"Is not rebuilt, since a model upstream fails after {self.told(trace)}."
+            message = f"Is skipped, because {delta.skipped} fails."
         elif delta.reason:
-            message = f"May change, because {self.told(trace)}; it is checked by table only, as {delta.reason}."
+            message = f"May change, because {self.told(trace)}. {sentence(delta.reason)}, so only its tables are known."
         else:
             effect = "Loses a column" if name in delta.lost else f"May return other {'values' if name else 'rows'}"
             message = f"{effect}, because {self.told(trace)}."
@@ -108,10 +109,6 @@ class Ledger:
         if trace.changes not in self._sorted:
             self._sorted[trace.changes] = tuple(sorted(trace.changes))
         return Route(self._sorted[trace.changes], effect, trace.precision, trace.mechanism, column)
-
-
-def _sentence(phrase: str) -> str:
-    return phrase[0].upper() + phrase[1:]
 
 
 def pooled(routes: Iterable[Route]) -> list[Route]:

@@ -159,6 +159,7 @@ def _after_failures(step: Step, delta: Delta) -> Delta:
         if parent.failure and id in step.sides.head.ephemeral:
             return delta.fail(step.ledger.built_on(parent.failure, step.node.label))
     if trace := merged(parent.traces[ROWS] for parent in stopped.values()):
-        delta.skipped = True
+        id, parent = next(iter(stopped.items()))
+        delta.skipped = parent.skipped or (step.sides.head.nodes.get(id) or step.sides.base.nodes[id]).label
         return delta.with_other_rows(trace.into(step.node.label, ROWS))
     return delta

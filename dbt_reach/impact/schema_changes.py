@@ -13,8 +13,6 @@ from dbt_reach.impact.ledger import Ledger
 from dbt_reach.impact.propagation import Upstream
 from dbt_reach.impact.result import Change, ChangeKind
 
-_COMPILED_DIFFERENTLY = " (its file and macros are the same, so a var or a value read while compiling differs)"
-
 
 def change_of(node: Node, column: str | None, kind: ChangeKind, detail: str, **more: Any) -> Change:
     return Change(
@@ -48,8 +46,7 @@ def settle(
             trace = parents.last_resort(name)
         if is_edit or is_schema or not trace:
             change = _change(node, name, difference, renames)
-            if uncertain and (is_edit or not trace):
-                change.uncertain, change.detail = True, change.detail + _COMPILED_DIFFERENTLY
+            change.uncertain = uncertain and (is_edit or not trace)
             trace = ledger.record(change, trace, is_edit)
         traces[name] = trace
 
