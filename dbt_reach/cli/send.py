@@ -74,13 +74,14 @@ def _comment(report: "Report", host: str, key: str | None, given: dict[str, Any]
 
 
 def _notify(report: "Report", link: str | None) -> list[str]:
-    from dbt_reach.report import escape, wording
+    from dbt_reach.phrases import count
+    from dbt_reach.report import escape
     from dbt_reach.send import slack
 
     token, webhook_url = os.environ.get("SLACK_BOT_TOKEN"), os.environ.get("SLACK_WEBHOOK_URL")
     failures = slack.deliver(report, token=token, webhook_url=webhook_url, link=link)
     if delivered := len(slack.pending(report)) - len(failures):
-        click.echo(f"Slack: posted {wording.count(delivered, 'message')}.", err=True)
+        click.echo(f"Slack: posted {count(delivered, 'message')}.", err=True)
     notifications = report.policy_verdict.notifications if report.policy_verdict else []
     for channel in sorted({notification.channel.lower() for notification in notifications} - {"slack"}):
         click.echo(escape.terminal(f"Notifications for {channel!r} stay in the report: only slack is sent."), err=True)

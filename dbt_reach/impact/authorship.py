@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-import yaml
-
+from dbt_reach import user_files
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.files import PROJECT_FILE, fqn, posix
 from dbt_reach.dbt.project import Project
+from dbt_reach.errors import ReachError
 from dbt_reach.git import Branch
 
 _FILES_THAT_REACH_ALL = {"packages.yml", "dependencies.yml", "package-lock.yml", "profiles.yml"}
@@ -72,7 +72,7 @@ class Authorship:
         elif name == PROJECT_FILE:
             self._read_project_file(path)
         elif name.endswith(_YAML):
-            before, now = (_entries(_mapping(text)) for text in (self._branch.before(path), self._branch.now(path)))
+            before, now = (_entries(_mapping(raw)) for raw in (self._branch.before(path), self._branch.now(path)))
             names = _differing(before, now) if before and now else None
             self.edits_environment |= not (before or now)
             for ending in _endings(path):
@@ -95,7 +95,7 @@ class Authorship:
 
     def _follow_vars_into_yaml(self) -> None:
         for path in sorted(self._branch.tracked) if self._vars else ():
-            if path.endswith(_YAML) and self._reads_var(self._branch.now(path)):
+            if path.endswith(_YAML) and self._reads_var(self._branch.now(path).decode(errors="replace")):
                 if PurePosixPath(path).name in (PROJECT_FILE, *_FILES_THAT_REACH_ALL):
                     self.everything = path
                 self._files.update(_endings(path))
@@ -141,11 +141,11 @@ def _endings(path: str) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-def _mapping(text: str) -> dict[Any, Any]:
+def _mapping(raw: bytes) -> dict[Any, Any]:
     """Empty for a file that is missing or unreadable, which callers take as wholly edited."""
     try:
-        document = yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError, RecursionError):
+        document = user_files.parse(raw, "YAML").data
+    except ReachError:
         return {}
     return document if isinstance(document, dict) else {}
 

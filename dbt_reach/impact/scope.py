@@ -12,6 +12,7 @@ from dbt_reach.git import Branch
 from dbt_reach.graph import Effect, Precision
 from dbt_reach.impact.authorship import Authorship
 from dbt_reach.impact.result import Affected, AffectedNode, Cause, Change, Report, Route
+from dbt_reach.phrases import count, some
 from dbt_reach.report import wording
 
 A = TypeVar("A", bound=Affected)
@@ -30,8 +31,8 @@ def restrict(report: Report, base: Project, head: Project, ref: str) -> Report:
         return report
     models = list(dict.fromkeys(change.model for change in others))
     note = (
-        f"Set aside, as not made by this branch since it left {ref}: {wording.count(len(others), 'change')} "
-        f"to {wording.some(models, 10)}."
+        f"Set aside, as not made by this branch since it left {ref}: {count(len(others), 'change')} "
+        f"to {some(models, 10)}."
     )
     return replace(_Narrowing(report, kept, own).narrowed(), notes=[*report.notes, note])
 

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 class Span(NamedTuple):
     text: str
-    style: Literal["plain", "code", "path", "strong", "faint", "breaks", "changes"] = "plain"
+    style: Literal["plain", "code", "path", "strong", "faint", "more", "breaks", "changes"] = "plain"
     url: str | None = None
 
 
@@ -19,6 +19,7 @@ class Entry:
     spans: Sequence[Span]
     """Drawn with a space between them."""
     children: Sequence["Entry"] = ()
+    aside: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def first(
     """Entries for the first items, then a line that sums up the others."""
     if len(items) <= limit + 1:
         return list(map(entry, items))
-    return [*map(entry, items[:limit]), Entry([Span(f"… and {rest(items[limit:])}", "faint")])]
+    return [*map(entry, items[:limit]), Entry([Span(f"… and {rest(items[limit:])}", "more")])]
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:

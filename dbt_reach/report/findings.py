@@ -1,6 +1,6 @@
 """The sections of a report that say what was edited, what that breaks or changes, and whom to tell."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from itertools import chain
 
 from dbt_reach.graph import Effect, Precision
@@ -14,9 +14,11 @@ from dbt_reach.impact.result import (
     ChangeKind,
     Report,
 )
+from dbt_reach.phrases import count, plural, some
 from dbt_reach.report import wording
 from dbt_reach.report.entries import Entry, Section, Span, first, grouped, line
 
+_LISTS_IN_A_SECTION = 3
 _KINDS = list(ChangeKind)
 _PLURAL_VERBS = {"was": "were", "is": "are", "has": "have"}
 _UNCERTAIN = "Its file and macros are the same, so a var or a value read while compiling differs."
@@ -42,8 +44,8 @@ class Findings:
             if not change.follows and (change.unique_id, change.column) not in new_names
         ]
         models = grouped(edits, lambda change: change.unique_id)
-        entries = first(models, self._limit, self._edited, lambda rest: wording.count(len(rest), "more model"))
-        summary = f"{wording.count(len(edits), 'edit')} to {wording.count(len(models), 'model')}"
+        entries = first(models, self._limit, self._edited, lambda rest: count(len(rest), "more model"))
+        summary = f"{count(len(edits), 'edit')} to {count(len(models), 'model')}"
         return Section("Edits", entries, summary)
 
     def _edited(self, changes: Sequence[Change]) -> Entry:
@@ -62,7 +64,7 @@ class Findings:
         if len(changes) == 1:
             return Entry([Span(change.column, "code"), Span(change.detail)])
         verb, _, rest = change.detail.partition(" ")
-        names = wording.some((str(change.column) for change in changes), self._limit)
+        names = some((str(change.column) for change in changes), self._limit)
         return line(f"{len(changes):,} columns {_PLURAL_VERBS.get(verb, verb)} {rest}: {names}")
 
     def affected(self, effect: Effect) -> Section:
@@ -71,9 +73,12 @@ class Findings:
             for item in (*self._report.nodes, *self._report.cards)
             if item.effect is effect and not self._is_only_edited(item)
         ]
+        if effect is Effect.BREAKS:
+            items += [item for item in self._report.exposures if item.effect is effect and not self._through(item)]
         causes = grouped(items, lambda item: (item.cause.message, item.cause.fix))
         causes.sort(key=_nearest_first if effect is Effect.BREAKS else _most_cards_first)
-        entries = first(causes, self._limit, self._cause, lambda rest: wording.more(chain(*rest)))
+        share = self._share(causes)
+        entries = first(causes, self._limit, lambda alike: self._cause(alike, share), _more_in_groups)
         return Section(f"What {effect}", entries, wording.tally(items) if effect is Effect.CHANGES else None)
 
     def _is_only_edited(self, item: Affected) -> bool:
@@ -83,20 +88,24 @@ class Findings:
         change = self._report.changes[item.cause.change]
         return change.unique_id == item.unique_id and not change.follows
 
-    def _cause(self, items: Sequence[Affected]) -> Entry:
+    def _share(self, groups: Sized) -> int:
+        """How many items each group may list: the fewer the groups, the more."""
+        return _LISTS_IN_A_SECTION * self._limit // max(min(len(groups), self._limit), 1)
+
+    def _cause(self, items: Sequence[Affected], limit: int) -> Entry:
         entries = self._fix(items[0].cause)
         for alike in grouped(items, wording.noun):
-            entries += self._listed(alike)
+            entries += self._listed(alike, limit)
         return Entry([Span(items[0].cause.message)], entries)
 
-    def _listed(self, items: Sequence[Affected]) -> list[Entry]:
+    def _listed(self, items: Sequence[Affected], limit: int) -> list[Entry]:
         """Cards have links, and broken nodes have files to open; other nodes share a line."""
         if isinstance(items[0], AffectedCard) or items[0].effect is Effect.BREAKS or len(items) == 1:
-            return first(items, self._limit, lambda item: Entry(_named(item)), wording.more)
+            return first(items, limit, lambda item: Entry(_named(item)), wording.more)
         # The names that dbt gives to tests are long.
-        limit = self._limit // 4 + 1 if items[0].kind == "test" else self._limit
-        names = wording.some((item.name for item in items), limit)
-        return [Entry([Span(wording.plural(wording.noun(items[0])), "faint"), Span(names)])]
+        limit = min(limit, self._limit // 5 + 1 if items[0].kind == "test" else self._limit)
+        names = some((item.name for item in items), limit)
+        return [Entry([Span(plural(wording.noun(items[0])), "faint"), Span(names)])]
 
     def _fix(self, cause: Cause) -> list[Entry]:
         """The fix, the first time that an edit calls for it."""
@@ -107,28 +116,35 @@ class Findings:
         return [Entry([Span("Fix:", "strong"), Span(cause.fix)])]
 
     def exposures(self) -> Section:
-        by_owner = grouped(self._report.exposures, wording.owner)
-        if len(by_owner) == 1 and not wording.owner(by_owner[0][0]):
-            return Section("Whom to tell", first(by_owner[0], self._limit, self._exposure, wording.more))
-        return Section("Whom to tell", first(by_owner, self._limit, self._owned, self._other_owners))
+        owners = grouped(self._report.exposures, wording.owner)
+        owners.sort(key=lambda owned: (-owned[0].effect.rank, not wording.owner(owned[0])))
+        share = min(self._share(owners), 2 * self._limit)
+        entries = first(owners, self._limit, lambda owned: self._owned(owned, share), self._other_owners)
+        nobody_is_known = len(owners) == 1 and not wording.owner(owners[0][0])
+        return Section("Whom to tell", entries[0].children if nobody_is_known else entries)
 
-    def _owned(self, exposures: Sequence[AffectedExposure]) -> Entry:
+    def _owned(self, exposures: Sequence[AffectedExposure], limit: int) -> Entry:
         owner = wording.owner(exposures[0])
         heading = Span(owner, "strong") if owner else Span("No owner is known", "faint")
-        return Entry([heading], first(exposures, self._limit, self._exposure, wording.more))
+        return Entry([heading], first(exposures, limit, self._exposure, wording.more))
 
     def _other_owners(self, groups: Sequence[Sequence[AffectedExposure]]) -> str:
         owners = (wording.owner(group[0]) or "no known owner" for group in groups)
-        return f"{wording.more(chain(*groups))}, of {wording.some(owners, self._limit)}"
+        return f"{_more_in_groups(groups)}, of {some(owners, self._limit)}"
 
     def _exposure(self, exposure: AffectedExposure) -> Entry:
         effect = Span(f"{exposure.effect}:", "breaks" if exposure.effect is Effect.BREAKS else "changes")
-        cards = [self._cards[id] for id in exposure.via_cards if id in self._cards]
-        if names := [card.name for card in cards if card.effect is exposure.effect]:
-            why = [Entry([Span(f"through {wording.some(names, wording.NAMES_IN_A_LINE)}", "faint")])]
-        else:
-            why = [line(exposure.cause.message), *self._fix(exposure.cause)]
-        return Entry([effect, *_named(exposure)], why)
+        cards = some(self._through(exposure), wording.NAMES_IN_A_LINE)
+        return Entry([effect, *_named(exposure)], aside=f"through {cards}" if cards else exposure.cause.message)
+
+    def _through(self, exposure: AffectedExposure) -> list[str]:
+        """The cards that account for its effect. A dashboard can also break by itself, through a filter."""
+        cards = (self._cards[id] for id in exposure.via_cards if id in self._cards)
+        return [card.name for card in cards if card.effect is exposure.effect]
+
+
+def _more_in_groups(groups: Sequence[Sequence[Affected]]) -> str:
+    return wording.more(chain(*groups))
 
 
 def _nearest_first(items: Sequence[Affected]) -> int:

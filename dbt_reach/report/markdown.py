@@ -12,18 +12,20 @@ from dbt_reach.report.outline import sections
 MAX_BYTES = 64_000
 """A GitHub comment holds 65,536 characters."""
 
-_LIST_LIMITS = (25, 10, 5, 2, 1)
+_LIST_LIMITS = (12, 6, 3, 1)
 _UNFOLDED_LINES = 12
 _VERDICT_MARKS = {Verdict.BLOCK: "🛑", Verdict.WARN: "⚠️", Verdict.ALLOW: "✅"}
-_EFFECT_MARKS = {"breaks": "🔴 ", "changes": "🟡 "}
+_PREFIXES = {"path": "· ", "breaks": "🔴 ", "changes": "🟡 "}
 
 
 def render(report: Report, plain: bool = False) -> str:
     """With `plain`, for a viewer that draws neither HTML nor Mermaid, nothing is folded and there is no graph."""
-    title = f"## {_VERDICT_MARKS[report.verdict]} {report.verdict.title()}: {escape.markdown(wording.headline(report))}"
-    header = [title, *(escape.markdown(wording.clip(line)) for line in wording.status(report))]
+    worst, _, rest = wording.headline(report).removesuffix(".").partition("; ")
+    title = f"## {_VERDICT_MARKS[report.verdict]} {report.verdict.title()}: {escape.markdown(worst)}"
+    status = [f"Also: {rest}.", *wording.status(report)] if rest else wording.status(report)
+    header = [title, "\n".join(f"- {escape.markdown(wording.clip(line))}" for line in status)]
     if not plain and (graph := mermaid.graph(report)):
-        header.append(f"```mermaid\n{graph}\n```")
+        header.append(f"### Main paths\n\n```mermaid\n{graph}\n```")
     for limit in _LIST_LIMITS:
         text = "\n\n".join([*header, *(_section(section, plain) for section in sections(report, limit))]) + "\n"
         if len(text.encode()) <= MAX_BYTES:
@@ -41,7 +43,8 @@ def _section(section: Section, plain: bool) -> str:
 
 def _entries(entries: Sequence[Entry], depth: int) -> Iterator[str]:
     for entry in entries:
-        yield f"{'  ' * depth}- {escape.markdown_block(' '.join(map(_span, entry.spans)))}"
+        spans = [*entry.spans, Span(f"— {entry.aside}")] if entry.aside else entry.spans
+        yield f"{'  ' * depth}- {escape.markdown_block(' '.join(map(_span, spans)))}"
         yield from _entries(entry.children, depth + 1)
 
 
@@ -52,4 +55,4 @@ def _span(span: Span) -> str:
         return f"[{text or 'link'}]({url})"
     if span.style == "strong" and text:
         return f"**{text}**"
-    return _EFFECT_MARKS.get(span.style, "") + text
+    return _PREFIXES.get(span.style, "") + text

@@ -5,6 +5,7 @@ from itertools import chain
 
 from dbt_reach.graph import Effect
 from dbt_reach.impact.result import Backfill, Gap, Report
+from dbt_reach.phrases import count, some
 from dbt_reach.policy.result import Hit, Override, Verdict
 from dbt_reach.report import wording
 from dbt_reach.report.entries import Entry, Section, Span, first, grouped, line
@@ -18,11 +19,11 @@ def sections(report: Report, limit: int) -> list[Section]:
         findings.edits(),
         findings.affected(Effect.BREAKS),
         findings.affected(Effect.CHANGES),
-        Section("Backfills", first(report.backfills, limit, _backfill), wording.count(len(report.backfills), "model")),
+        Section("Backfills", first(report.backfills, limit, _backfill), count(len(report.backfills), "model")),
         Section("Policy", _policy(report, limit)),
         Section("Overrides", first(list(_overrides(report)), limit, lambda entry: entry)),
         Section("Not checked", first(report.gaps, limit, lambda gap: _gap(gap, limit))),
-        Section("Notes", first(report.notes, limit, line), wording.count(len(report.notes), "note")),
+        Section("Notes", first(report.notes, limit, line), count(len(report.notes), "note")),
         findings.exposures(),
     ]
     return [section for section in found if section.entries]
@@ -35,7 +36,7 @@ def _backfill(backfill: Backfill) -> Entry:
 
 def _gap(gap: Gap, limit: int) -> Entry:
     names = [name for id in gap.subjects if (name := id.split(".", 2)[-1]) not in gap.message.split()]
-    return Entry([Span(gap.message)], [line(wording.some(names, limit))] if names else [])
+    return Entry([Span(gap.message)], [line(some(names, limit))] if names else [])
 
 
 def _policy(report: Report, limit: int) -> list[Entry]:
@@ -51,7 +52,7 @@ def _policy(report: Report, limit: int) -> list[Entry]:
     )
     for title, models in (("Build", verdict.build_set), ("Test", verdict.test_set)):
         if models:
-            entries.append(line(f"{title}: {wording.some(models, limit)}"))
+            entries.append(line(f"{title}: {some(models, limit)}"))
     return entries + first(verdict.warnings, limit, line)
 
 
@@ -78,9 +79,9 @@ def _hit(hit: Hit, titles: dict[str, str]) -> Entry:
     subject = wording.dotted(hit.change_model, hit.change_column)
     spans = [Span("on"), Span(subject, "code")] if subject else [Span("on the pull request as a whole")]
     if hit.matched_columns:
-        spans.append(Span(f"({wording.some(hit.matched_columns, wording.NAMES_IN_A_LINE)})"))
+        spans.append(Span(f"({some(hit.matched_columns, wording.NAMES_IN_A_LINE)})"))
     if reached := [titles.get(name, name) for name in hit.matched_reach]:
-        spans.append(Span(f"reaching {wording.some(reached, wording.NAMES_IN_A_LINE)}"))
+        spans.append(Span(f"reaching {some(reached, wording.NAMES_IN_A_LINE)}"))
     if hit.fired_on_unknown:
         why = "a value that it asks for is missing" if hit.unknown_cause == "missing" else "it could not be evaluated"
         spans.append(Span(f"(the rule fails closed, and {why})", "faint"))
@@ -93,7 +94,8 @@ def _overrides(report: Report) -> Iterator[Entry]:
     def entries(overrides: list[Override], outcome: str) -> Iterator[Entry]:
         for override in overrides:
             target = Span(wording.dotted(override.model, override.column), "code")
-            yield Entry([Span(f"{override.verb} on"), target, Span(f"{outcome}: {override.reason}")])
+            spans = [Span(f"{override.verb} on"), target, Span(f"{outcome}: {override.reason}")]
+            yield Entry(spans, aside=override.note)
 
     return chain(
         entries(report.overrides, "was applied"),

@@ -19,6 +19,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "code": {"fg": "cyan"},
     "strong": {"bold": True},
     "faint": {"dim": True},
+    "more": {"dim": True},
     "path": {"dim": True},
     "breaks": {"fg": "red"},
     "changes": {"fg": "yellow"},
@@ -39,6 +40,8 @@ def _entries(entries: Sequence[Entry], indent: str, width: int) -> Iterator[str]
     for entry in entries:
         links = [Span(url, "path") for span in entry.spans if (url := escape.web_address(span.url))]
         yield from _wrapped([*entry.spans, *links], indent, width)
+        if entry.aside:
+            yield from _wrapped([Span(entry.aside, "faint")], indent + _INDENT, width)
         yield from _entries(entry.children, indent + _INDENT, width)
 
 
@@ -58,8 +61,8 @@ def _wrapped(spans: Sequence[Span], indent: str, width: int) -> Iterator[str]:
 
 def _words(spans: Sequence[Span]) -> Iterator[tuple[str, str]]:
     for span in spans:
-        text = escape.terminal(span.text)
-        if span.style in ("plain", "faint"):
+        text = escape.terminal(span.text) + (" (see --full)" if span.style == "more" else "")
+        if span.style in ("plain", "faint", "more"):
             # Any word may come to start a line, where a CI runner looks for commands.
             yield from ((escape.terminal(word), span.style) for word in text.split())
         else:

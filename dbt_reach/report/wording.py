@@ -5,30 +5,14 @@ from collections.abc import Iterable, Sequence
 
 from dbt_reach.graph import Effect, Precision
 from dbt_reach.impact.result import Affected, AffectedCard, AffectedExposure, AffectedNode, Change, Report
+from dbt_reach.phrases import count as count
+from dbt_reach.phrases import series
+from dbt_reach.phrases import some as some
 from dbt_reach.policy.result import Verdict
 
 NAMES_IN_A_LINE = 3
 
 _LONGEST_TEXT = 1000
-_OWNER_KEYS = ("owner", "last_edited_by", "creator")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun if number == 1 else plural(noun)}"
-
-
-def plural(noun: str) -> str:
-    return f"{noun}s".replace("querys", "queries")
-
-
-def series(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
-
-
-def some(names: Iterable[str], limit: int) -> str:
-    names = list(names)
-    rest = [f"{len(names) - limit:,} more"] if len(names) > limit + 1 else names[limit:]
-    return series(names[:limit] + rest)
 
 
 def noun(item: Affected) -> str:
@@ -97,11 +81,12 @@ def first_edits(changes: Sequence[Change]) -> list[int]:
 
 
 def owner(exposure: AffectedExposure) -> str | None:
-    name, email = exposure.owner.get("name"), exposure.owner.get("email")
-    if name and email and name != email:
-        return f"{name} ({email})"
-    named = (exposure.meta.get(key) for key in _OWNER_KEYS)
-    return name or email or next((value for value in named if value and isinstance(value, str)), None)
+    """Whom dbt or a declaration names, else the `owner` in its meta: one name, a list, or a name and an email."""
+    named = exposure.owner or exposure.meta.get("owner") or []
+    if isinstance(named, dict):
+        name, email = named.get("name"), named.get("email")
+        named = f"{name} ({email})" if name and email and name != email else name or email or []
+    return series([str(one) for one in (named if isinstance(named, list) else [named])]) or None
 
 
 def status(report: Report) -> list[str]:
@@ -153,5 +138,5 @@ def _snapshot(report: Report) -> str:
 
 def _age(hours: float) -> str:
     if hours < 1:
-        return count(max(int(hours * 60), 0), "minute")
+        return "under an hour"
     return count(int(hours), "hour") if hours < 48 else count(int(hours / 24), "day")

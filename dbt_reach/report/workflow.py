@@ -12,6 +12,7 @@ from dbt_reach.dbt.project import RELATION_KINDS
 from dbt_reach.errors import ReachError
 from dbt_reach.graph import Effect
 from dbt_reach.impact.result import Affected, AffectedNode, Change, Report
+from dbt_reach.phrases import some
 from dbt_reach.policy.gate import trips
 from dbt_reach.report import escape, markdown, wording
 
@@ -96,7 +97,7 @@ def _message(edits: list[Change], reached: list[Affected]) -> list[str]:
     lines = [f"{wording.subject(change)} {change.detail}." for change in edits[:_NAMED]]
     for effect in (Effect.BREAKS, Effect.CHANGES):
         if names := [f"{wording.kind(item)} {item.name}" for item in reached if item.effect is effect]:
-            lines.append(f"It {effect} {wording.some(names, _NAMED)}.")
+            lines.append(f"It {effect} {some(names, _NAMED)}.")
     return lines
 
 

@@ -29,7 +29,8 @@ def links(text):
 def test_the_comment_leads_with_the_verdict_and_ends_with_whom_to_tell():
     text = markdown.render(blocked())
     assert text.startswith("## 🛑 Block: ")
-    assert re.findall("^### (.*)", text, re.MULTILINE) == ["Edits", "What breaks", "What changes", "Whom to tell"]
+    headings = re.findall("^### (.*)", text, re.MULTILINE)
+    assert headings == ["Main paths", "Edits", "What breaks", "What changes", "Whom to tell"]
     assert links(text) == {"https://bi.test/question/1", "https://bi.test/question/2", "https://bi.test/dashboard/7"}
 
 
@@ -39,7 +40,7 @@ def test_a_harmless_change_has_no_graph():
 
 def test_the_graph_joins_the_edit_to_the_dashboard_through_its_card():
     drawn = mermaid.graph(blocked())
-    ids = {label: id for id, label in re.findall(r'(n\d+)\W+"(.*)"', drawn)}
+    ids = {label: id for id, label in re.findall(r'(n\d+)\("([^"<]*)', drawn)}
     assert f"{ids['orders.amount']} --> {ids['Revenue by day']}" in drawn
     assert f"{ids['Revenue by day']} --> {ids['Board pack']}" in drawn
 
@@ -78,7 +79,7 @@ def test_names_read_as_they_were_written(name):
 @pytest.mark.parametrize("name", TROUBLESOME_NAMES)
 def test_names_stay_inside_their_labels_in_the_graph(name):
     drawn = mermaid.graph(wide(1, name))
-    label = r'"(?:[\w .,…-]|#\d+;)+"'
+    label = r'(?<=\(")(?:[\w .,…-]|#\d+;)+'
     assert re.sub(label, "", drawn) == re.sub(label, "", mermaid.graph(wide(1)))
 
 

@@ -53,7 +53,7 @@ def test_a_gap_qualifies_an_empty_answer():
 @pytest.mark.parametrize(
     ("snapshot", "ending"),
     [
-        (status(age_hours=0.1, coverage=1, unresolved_cards=0), "covers 100% of cards and is 6 minutes old."),
+        (status(age_hours=0.1, coverage=1, unresolved_cards=0), "covers 100% of cards and is under an hour old."),
         (status(coverage=0.29), "covers 29% of cards (1 unresolved) and is 3 hours old."),
         (status(age_hours=80, stale=True), "covers 99% of cards (1 unresolved) and is 3 days old: STALE."),
     ],
@@ -84,9 +84,8 @@ def test_a_rename_is_one_edit():
 
 def test_a_dashboard_that_breaks_through_a_filter_gives_its_own_cause():
     broken = dashboard(7, "Board pack", message="Its Region filter reads orders.amount.", fix="Remap the filter.")
-    assert text.render(blocked(exposures=[broken])).endswith(
-        "Its Region filter reads orders.amount.\n    Fix: Remap the filter.\n"
-    )
+    breaks = text.render(blocked(exposures=[broken])).partition("What changes")[0]
+    assert "Its Region filter reads orders.amount.\n    Fix: Remap the filter.\n    dashboard Board pack" in breaks
 
 
 def test_policy_hits_and_overrides_are_shown():
@@ -112,6 +111,18 @@ def test_sentences_wrap_on_a_narrow_terminal_and_links_stay_whole():
 
 def test_columns_with_one_fate_share_a_line():
     assert "    3 columns were removed: a, b and c\n" in text.render(blocked(changes=[change(column=c) for c in "abc"]))
+
+
+@pytest.mark.parametrize(
+    ("fields", "owner"),
+    [
+        ({"owner": {"name": "Finance", "email": "f@example.com"}}, "Finance (f@example.com)"),
+        ({"meta": {"owner": {"email": "f@example.com"}}}, "f@example.com"),
+        ({"meta": {"owner": ["finance", "growth"]}}, "finance and growth"),
+    ],
+)
+def test_owners(fields, owner):
+    assert f"Whom to tell\n  {owner}\n" in text.render(blocked(exposures=[dashboard(7, "A", **fields)]))
 
 
 def test_colour_adds_nothing_but_colour():
