@@ -80,6 +80,7 @@ class Node(_Record):
     attached_node: str | None = None
     raw_test_metadata: Raw = msgspec.field(default=_NULL, name="test_metadata")
     raw_config: Raw = msgspec.field(default=_NULL, name="config")
+    unrendered_config: Raw = _NULL
     raw_columns: Raw = msgspec.field(default=_NULL, name="columns")
     raw_meta: Raw = msgspec.field(default=_NULL, name="meta")
     raw_tags: Raw = msgspec.field(default=_NULL, name="tags")
@@ -144,6 +145,7 @@ class Manifest(_Record):
     semantic_models: dict[str, Json] | None = None
     saved_queries: dict[str, Json] | None = None
     groups: dict[str, Json] | None = None
+    disabled: Raw = _NULL
 
 
 class CatalogColumn(_Record):

@@ -31,11 +31,15 @@ class Placement:
 
     @cached_property
     def _retargeted(self) -> dict[_Folder, set[_Folder]]:
-        """Production's schemas that this target builds elsewhere: none of their nodes stayed."""
+        """Where this target builds what production has in each schema. One model leaving alone is no new target."""
+        moves = {id: (self.base.locations[id][:-1], self.head.locations[id][:-1]) for id in self._comparable}
+        left = [id for id, (old, new) in moves.items() if old != new]
+        if self._rules_edited or (len(left) == 1 and sum(id.startswith("model.") for id in moves) > 1):
+            return {}
         went = defaultdict(set)
-        for id in () if self._rules_edited else self._comparable:
-            went[self.base.locations[id][:-1]].add(self.head.locations[id][:-1])
-        return {folder: others for folder, others in went.items() if folder not in others}
+        for id in left:
+            went[moves[id][0]].add(moves[id][1])
+        return dict(went)
 
     @cached_property
     def _aliases_follow_target(self) -> bool:

@@ -54,6 +54,7 @@ def _trimmed_manifest(project: Project) -> Manifest:
     return msgspec.structs.replace(
         manifest,
         nodes={id: node for id, node in manifest.nodes.items() if id in project.nodes},
+        disabled=msgspec.Raw(b"null"),
         macros={id: macro for id, macro in (manifest.macros or {}).items() if id in needed},
     )
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.compiled import generated_at
+from dbt_reach.dbt.environment import with_production_config
 from dbt_reach.dbt.placement import Placement
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
@@ -40,7 +41,7 @@ def assess(
     now: datetime | None,
 ) -> Report:
     _require_one_project(base, head)
-    head = _without_older_catalog(head, base)
+    head = with_production_config(_without_older_catalog(head, base), base)
     ledger, finder = Ledger(), EditFinder(Placement(base, head))
     edits = finder.find()
     sides = Sides(Schemas(with_borrowed_sql(finder, edits.uncompared)), finder.placement)

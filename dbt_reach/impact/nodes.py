@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 
 from dbt_reach.dbt.artifacts import Node
+from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import why_no_sql
 from dbt_reach.graph import ROWS, Relation, Unanalysable
 from dbt_reach.impact.delta import Delta, merged
@@ -19,6 +20,9 @@ from dbt_reach.impact.step import Step
 from dbt_reach.impact.tables import declared_twice, unfollowed
 from dbt_reach.ordering import parents_first
 from dbt_reach.progress import progress
+
+_MOST_BYPASSED = 100
+"""Past this many models, a rewiring counts as a change without a closer look."""
 
 
 class NodeWalk:
@@ -45,6 +49,8 @@ class NodeWalk:
                 delta = _after_failures(step, _delta(step))
                 if delta.traces or delta.reshaped:
                     sides.deltas[id] = delta
+                elif (step.edit or step.see_through) and delta.before:
+                    sides.unchanged[id] = delta.before
 
     def step(self, id: str) -> Step | None:
         """None when neither the node nor any parent differs."""
@@ -52,10 +58,32 @@ class NodeWalk:
         deltas = self.sides.deltas
         parents = {parent: deltas[parent] for parent in by_ref if parent in deltas}
         parents |= {parent: delta for parent in by_table if (delta := self.sides.at_table(parent))}
-        if not parents and id not in self.edits:
+        see_through = id in self._bypassed
+        if not (parents or see_through or id in self.edits):
             return None
         node = self.nodes.get(id) or self.sides.base.nodes[id]
-        return Step(id, node, self.edits.get(id), Upstream(node.label, parents), self.sides, self.ledger)
+        return Step(id, node, self.edits.get(id), Upstream(node.label, parents), self.sides, self.ledger, see_through)
+
+    @cached_property
+    def _bypassed(self) -> set[str]:
+        """The models that lie on only one side's way to a node that stopped reading a parent.
+
+        Left opaque, they would make a new version of a model, or a shortcut past one, look like other data.
+        """
+        sides, found = self.sides, set()
+
+        def ancestors(node: Node, project: Project) -> set[str]:
+            def parents_of(id: str) -> list[str]:
+                return [parent for parent in project.nodes[id].parents if parent in project.relations]
+
+            return {sides.key(id) for id in parents_first([node.unique_id], parents_of)}
+
+        for edit in self.edits.values():
+            old, new = edit.old, edit.new
+            if old and new and new.resource_type != "test" and set(old.parents) - set(map(sides.key, new.parents)):
+                one_side = ancestors(old, sides.base) ^ ancestors(new, sides.head)
+                found |= one_side if len(one_side) <= _MOST_BYPASSED else set()
+        return {id for id in found if id in sides.base.nodes and sides.base.nodes[id].sql}
 
     def _find_links(self, id: str) -> tuple[list[str], list[str]]:
         """Its parents by `ref` on either side, and those that it knows by their table's name."""

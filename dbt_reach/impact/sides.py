@@ -23,6 +23,8 @@ class Sides:
         self.base, self.head = schemas.project, placement.head
         self.head_references = References(self.head)
         self.deltas: dict[str, Delta] = {}
+        self.unchanged: dict[str, Relation] = {}
+        """Nodes that were bound and found the same, with fingerprints that see through them to their parents."""
         self.displaced: dict[str, Trace] = {}
         """For each node whose table comes or goes, that change."""
         self._at_table: dict[str, Delta] = {}
@@ -63,16 +65,18 @@ class Sides:
 
     def before(self, id: str) -> Relation:
         delta = self.deltas.get(id)
-        return (delta and delta.before) or self.schemas.relation(id)
+        return (delta and delta.before) or self.unchanged.get(id) or self.schemas.relation(id)
 
     def after(self, id: str) -> Relation | None:
-        return self.deltas[id].after if id in self.deltas else self.schemas.relation(id)
+        return self.deltas[id].after if id in self.deltas else self.before(id)
 
     def relation(self, id: str, parents: Mapping[str, Delta], on_head: bool) -> Relation | None:
         """A parent, as the query that has these differing parents reads it."""
         delta = parents.get(id)
         if delta is None:
-            return self.schemas.relation(id) if id in self.base.relations else Relation.opaque(id, None)
+            if id not in self.base.relations:
+                return Relation.opaque(id, None)
+            return self.unchanged.get(id) or self.schemas.relation(id)
         relation = delta.after if on_head else delta.before
         return relation if relation is None or relation.id == id else replace(relation, id=id)
 

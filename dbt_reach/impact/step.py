@@ -23,6 +23,8 @@ class Step:
     upstream: Upstream
     sides: Sides
     ledger: Ledger
+    see_through: bool = False
+    """Bind it even if unedited, since an edit downstream reads around it on one side."""
 
     @property
     def refs(self) -> Mapping[str, Delta]:

@@ -1,4 +1,4 @@
-"""What an edit does to the models downstream. Each case is a base, the edits, and every effect that must be reported."""
+"""What an edit does downstream. Each case is a base, the edits, and every effect that must be reported."""
 
 import pytest
 
@@ -10,6 +10,10 @@ STG = "{{ ref('stg') }}"
 TOTALS = f"select customer_id, sum(amount) as spent from {STG} group by 1"
 WITH_TOTALS = "select c.id, c.name, t.spent from {{ ref('c') }} c left join {{ ref('t') }} t on c.id = t.customer_id"
 NAMES = "select name from {{ ref('wide') }}"
+BY_TARGET = {
+    "schema": "{{ env_var('SCHEMA') }}",
+    "materialized": "{{ 'table' if target.name == 'ci' else 'incremental' }}",
+}
 
 CASES = {
     "a dropped column breaks its readers alone": (
@@ -38,6 +42,26 @@ CASES = {
     "a model pasted into its reader and deleted changes nothing": (
         {"paid": f"select * from {ORDERS} where status = 'paid'", "a": "select id from {{ ref('paid') }}"},
         {"paid": None, "a": f"select id from {ORDERS} where status = 'paid'"},
+        {},
+    ),
+    "reading a wider version of a model changes nothing": (
+        STAGING | {"a": f"select amount from {STG}"},
+        {"v2": f"select ordered_at, amount from {ORDERS}", "a": "select amount from {{ ref('v2') }}"},
+        {},
+    ),
+    "reading past a model that only renames changes nothing": (
+        STAGING | {"b": f"select amount as total from {STG}", "a": "select sum(total) as s from {{ ref('b') }}"},
+        {"a": f"select sum(amount) as s from {ORDERS}"},
+        {},
+    ),
+    "reading past a model that filters does": (
+        STAGING | {"b": f"select amount from {STG} where id > 0", "a": "select sum(amount) as s from {{ ref('b') }}"},
+        {"a": f"select sum(amount) as s from {ORDERS}"},
+        {"a": "changes"},
+    ),
+    "config that follows the target is no edit": (
+        {"a": {"sql": CUSTOMERS, "config": {"materialized": "incremental"}, "unrendered_config": BY_TARGET}},
+        {"a": {"sql": CUSTOMERS, "config": {"schema": "scratch"}, "unrendered_config": BY_TARGET}},
         {},
     ),
     "a lookup proved unique in another model keeps the left rows": (

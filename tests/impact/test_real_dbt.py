@@ -24,7 +24,8 @@ shop:
     "models/sources.yml": "sources: [{name: raw, tables: [{name: orders}]}]",
     "macros/helpers.sql": """
 {% macro star(relation) %}{% if execute %}
-  {{ adapter.get_columns_in_relation(relation) | map(attribute='name') | join(', ') or '* /* No columns were returned */' }}
+  {{ adapter.get_columns_in_relation(relation) | map(attribute='name') | join(', ')
+     or '* /* No columns were returned */' }}
 {% endif %}{% endmacro %}
 {% macro recent(column) %}{% if is_incremental() %}
   and {{ column }} > (select max({{ column }}) from {{ this }})
@@ -47,6 +48,8 @@ where amount > {{ var('floor') }}
   and placed_at > '2020-01-01'
 {% endif %}
 """,
+    "models/only_in_production.sql": "{{ config(enabled=target.name == 'prod') }} select 1 as one",
+    "models/placed.sql": "{{ config(schema='a' if target.name == 'prod' else 'b', tags=['x']) }} select 1 as one",
     "models/by_macro.sql": """
 {{ config(materialized='incremental') }}
 select id, amount

@@ -191,5 +191,5 @@ def test_backfills(tmp_path, columns, on_schema_change, fails, words):
 
 
 def test_two_projects_are_refused(tmp_path):
-    with pytest.raises(ReachError, match="project 'shop' and .* 'other'"):
+    with pytest.raises(ReachError, match=r"project 'shop' and .* 'other'"):
         assess(tmp_path, BASE, {}, tweak=lambda base, _, head, __: head["metadata"].update(project_name="other"))
