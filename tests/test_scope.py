@@ -23,7 +23,7 @@ MODELS = {
     "ledger": {"sql": "select 1", "fqn": ["shop", "finance", "ledger"]},
     "inlined": {"sql": "select 1", "config": {"materialized": "ephemeral"}},
     "host": "select * from {{ ref('inlined') }}",
-    "pivot": "select * from {{ ref('ledger') }}",
+    "pivot": "select {{ adapter.get_columns_in_relation(x) }} from {{ ref('ledger') }}",
 }
 ALL = set(MODELS)
 
@@ -145,6 +145,20 @@ def test_an_edited_model_that_cannot_run_on_other_peoples_changes_still_breaks(r
     broken = node("orders", routes=[route(0), route(1, effect=CHANGES)])
     (kept,) = repository.restrict(report(changes=[change("visits"), change("orders")], nodes=[broken])).nodes
     assert (kept.effect, kept.cause.message) == (BREAKS, broken.cause.message)
+
+
+@pytest.mark.parametrize(
+    ("edited", "theirs", "broken", "hiding"),
+    [
+        ("ledger", change("pivot", None), [], ["model.shop.pivot"]),
+        ("ledger", change("visits"), [node("pivot")], ["model.shop.pivot"]),
+        ("orders", change("pivot", None), [node("host")], []),
+    ],
+)
+def test_what_other_peoples_failures_may_hide_is_a_gap(repository, edited, theirs, broken, hiding):
+    repository.commit({f"dbt/models/{edited}.sql": "select 2"})
+    narrowed = repository.restrict(report(changes=[theirs, change(edited)], nodes=broken))
+    assert [id for gap in narrowed.gaps for id in gap.subjects] == hiding
 
 
 @pytest.mark.parametrize("ref", ["origin/nope", "--all", ""])

@@ -108,7 +108,7 @@ def test_two_pushes_leave_one_comment(checkout, tmp_path):
 
 @pytest.mark.parametrize("case", ["macro-edit", "var-edit"])
 def test_a_branch_answers_for_its_own_edit_but_not_for_what_main_has_not_deployed(checkout, tmp_path, case):
-    checkout.commit("change-alias")
+    checkout.commit("drop-column-behind-field-filter")
     checkout.git("switch", "-c", "feature")
     checkout.commit(case)
     checkout.compile()

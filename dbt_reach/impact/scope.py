@@ -6,12 +6,14 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.files import project_folder
 from dbt_reach.dbt.project import Project
 from dbt_reach.git import Branch
 from dbt_reach.graph import Effect, Precision
 from dbt_reach.impact.authorship import Authorship
-from dbt_reach.impact.result import Affected, AffectedNode, Cause, Change, Report, Route
+from dbt_reach.impact.result import Affected, AffectedNode, Cause, Change, ChangeKind, Gap, Report, Route
+from dbt_reach.ordering import parents_first
 from dbt_reach.phrases import count, some
 from dbt_reach.report import wording
 
@@ -34,7 +36,32 @@ def restrict(report: Report, base: Project, head: Project, ref: str) -> Report:
         f"Set aside, as not made by this branch since it left {ref}: {count(len(others), 'change')} "
         f"to {some(models, 10)}."
     )
-    return replace(_Narrowing(report, kept, own).narrowed(), notes=[*report.notes, note])
+    narrowed = _Narrowing(report, kept, own).narrowed()
+    return replace(narrowed, notes=[*report.notes, note], gaps=[*report.gaps, *_hidden(report, kept, head)])
+
+
+def _hidden(report: Report, kept: set[int], head: Project) -> list[Gap]:
+    """Nothing is followed past a model that fails or a table that is gone, even if that is someone else's doing."""
+    dead_ends = {
+        change.unique_id
+        for index, change in enumerate(report.changes)
+        if index not in kept and change.kind is ChangeKind.REMOVED and change.column is None
+    } | {
+        node.unique_id
+        for node in report.nodes
+        if any(route.effect is Effect.BREAKS and kept.isdisjoint(route.changes) for route in node.routes)
+    }
+
+    def parents(id: str) -> list[str]:
+        return [parent for parent in head.relations[id].parents if parent in head.relations]
+
+    downstream = {report.changes[index].unique_id for index in kept}
+    for id in parents_first(sorted(dead_ends & head.relations.keys()), parents):
+        if not downstream.isdisjoint(parents(id)):
+            downstream.add(id)
+    message = "Changes that were set aside break or move these, so this branch's effect beyond them may be missed."
+    hiding = sorted(dead_ends & downstream)
+    return [Gap("set_aside", message, hiding)] if hiding else []
 
 
 def _own_changes(changes: list[Change], own: set[str], authorship: Authorship, head: Project) -> set[int]:
@@ -44,8 +71,8 @@ def _own_changes(changes: list[Change], own: set[str], authorship: Authorship, h
     for index, change in enumerate(changes):
         for upstream in change.follows:
             followers[upstream].append(index)
-        if change.uncertain and change.unique_id in head.nodes:
-            for parent in head.nodes[change.unique_id].parents:
+        if change.uncertain and (node := head.nodes.get(change.unique_id)) and _may_query(node):
+            for parent in node.parents:
                 rewritten_by[parent].append(index)
     pending = [
         index
@@ -58,6 +85,11 @@ def _own_changes(changes: list[Change], own: set[str], authorship: Authorship, h
             kept.add(index)
             pending += followers[index] + rewritten_by.pop(changes[index].unique_id, [])
     return kept
+
+
+def _may_query(node: Node) -> bool:
+    """Whether compiling it can ask the warehouse anything. `run_query` and `statement` are macros."""
+    return bool(node.depends_on and node.depends_on.macros) or "adapter" in node.template or "graph" in node.template
 
 
 class _Narrowing:

@@ -8,6 +8,7 @@ from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.files import fqn, posix
 from dbt_reach.dbt.project import Project
 from dbt_reach.impact.result import Report
+from dbt_reach.ordering import parents_first
 
 # dbt splits a selector at spaces and commas, and a shell reads much else; `?` matches any one character.
 _UNSAFE = re.compile(r"[^\w.\-]")
@@ -22,7 +23,8 @@ def selector(report: Report, head: Project) -> str:
     tests = {id for id in listed & (head.nodes.keys() - head.relations.keys()) if _needs_naming(head.nodes[id], wanted)}
     if not (wanted or tests):
         return ""
-    with_all_below = wanted - _ancestors(buildable, buildable.keys() - wanted)
+    above_others = parents_first(buildable.keys() - wanted, lambda id: filter(buildable.get, buildable[id].parents))
+    with_all_below = wanted.difference(above_others)
     parents = {id: with_all_below.intersection(buildable[id].parents) for id in with_all_below}
     covered = {id for id in with_all_below if parents[id]}
     covering = set().union(*parents.values())
@@ -32,16 +34,6 @@ def selector(report: Report, head: Project) -> str:
 
 def _needs_naming(test: Node, built: set[str]) -> bool:
     return built.isdisjoint(test.parents) and test.config.get("enabled") is not False
-
-
-def _ancestors(nodes: dict[str, Node], ids: set[str]) -> set[str]:
-    found, pending = set(), list(ids)
-    while pending:
-        for parent in nodes[pending.pop()].parents:
-            if parent in nodes and parent not in found:
-                found.add(parent)
-                pending.append(parent)
-    return found
 
 
 class _Names:
