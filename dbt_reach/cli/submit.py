@@ -1,0 +1,114 @@
+"""`dbt-reach submit`: hands a pull request's artifacts to the Dagster deployment."""
+
+import os
+import time
+from typing import TYPE_CHECKING
+
+import click
+
+from dbt_reach.cli import options
+from dbt_reach.errors import ReachError
+
+if TYPE_CHECKING:
+    from dbt_reach.deployment.inbox import Submission
+    from dbt_reach.deployment.layout import Store
+    from dbt_reach.deployment.reports import Outcome
+
+_POLL_SECONDS = 1
+
+
+@click.command("submit")
+@click.option(
+    "--store",
+    "location",
+    required=True,
+    envvar="DBT_REACH_STORE",
+    show_envvar=True,
+    metavar="PATH",
+    help="The folder or URL that the Dagster deployment uses.",
+)
+@click.option("--pr", required=True, metavar="N", help="The pull request's number.")
+@click.option("--commit", required=True, metavar="SHA", help="The commit that was compiled.")
+@options.manifest
+@options.catalog
+@click.option(
+    "--sequence",
+    type=click.IntRange(0, 10**18),
+    envvar=["GITHUB_RUN_NUMBER", "CI_PIPELINE_IID"],
+    show_envvar=True,
+    metavar="N",
+    help="A number that grows with each push, so that a slow job cannot supersede a later commit.",
+)
+@click.option("--wait", is_flag=True, help="Print the report, and exit 1 if the gate is shut.")
+@click.option(
+    "--timeout",
+    type=click.IntRange(0),
+    default=900,
+    metavar="SECONDS",
+    help="How long to wait before exiting 2.  [default: 900]",
+)
+@click.option(
+    "--format",
+    type=click.Choice(["text", "markdown", "json"]),
+    default="text",
+    show_default=True,
+    help="How --wait prints the report.",
+)
+def command(
+    location: str,
+    pr: str,
+    commit: str,
+    manifest: str,
+    catalog: str | None,
+    sequence: int | None,
+    wait: bool,
+    timeout: int,
+    format: str,
+) -> None:
+    """Have Dagster assess a pull request.
+
+    Stores its artifacts where the pull_requests sensor finds them. The commit supersedes the pull request's earlier
+    ones.
+    """
+    from dbt_reach.deployment.layout import Store
+
+    store = Store(location)
+    submission = store.inbox.submit(pr, commit, manifest, catalog, sequence)
+    click.echo(f"Submitted {submission}.", err=True)
+    store.inbox.require_newest(pr, commit)
+    if wait:
+        submission, outcome = _wait(store, submission, timeout)
+        _print(store, submission, outcome, format)
+        raise SystemExit(0 if outcome.shut is None else 1)
+
+
+def _wait(store: "Store", submission: "Submission", timeout: int) -> tuple["Submission", "Outcome"]:
+    deadline = time.monotonic() + timeout
+    while (outcome := store.reports.outcome(submission)) is None:
+        if time.monotonic() >= deadline:
+            raise ReachError(
+                f"No report for {submission} after {timeout} seconds. Check that Dagster uses this store and that its "
+                "pull_requests sensor is running, or raise --timeout."
+            )
+        time.sleep(_POLL_SECONDS)
+        # The sensor passes over all but the newest submission, which may be this commit again.
+        submission = store.inbox.require_newest(submission.pull_request, submission.commit)
+    return submission, outcome
+
+
+def _print(store: "Store", submission: "Submission", outcome: "Outcome", format: str) -> None:
+    import msgspec
+
+    from dbt_reach.report import escape, markdown, text
+
+    if not outcome.assessed:
+        raise ReachError(f"Dagster run {outcome.run_id} could not assess {submission}: {outcome.shut}")
+    report = store.reports.report(submission)
+    if format == "json":
+        click.echo(msgspec.json.encode(report))
+    elif format == "markdown":
+        click.echo(markdown.render(report), nl=False)
+    else:
+        click.echo(text.render(report, color=not os.environ.get("NO_COLOR")), nl=False)
+    if outcome.shut is not None and not report.failed:
+        click.echo(f"The gate is shut: {escape.terminal(outcome.shut)}", err=True)
