@@ -52,6 +52,8 @@ class _Loader(yaml.CSafeLoader):
 
 for _tag in ("timestamp", "binary", "value"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: str(node.value))
+for _tag in ("set", "omap", "pairs"):
+    del _Loader.yaml_constructors[f"tag:yaml.org,2002:{_tag}"]
 
 
 def load(location: store.Location, shape: type[Shape]) -> Shape:

@@ -1,7 +1,6 @@
 """What rules can ask about a node: its meta, its config and its columns' meta, in the base and in the head."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
@@ -137,13 +136,18 @@ def restore(report: Report, origin: str) -> Context:
     fix = "Write it again with `dbt-reach impact --format json`."
     stored = store.decode(_encode(report.context), _Stored, origin, "a report that can be replayed", fix)
 
-    def side(nodes: Iterable[tuple[str, _StoredFacts]]) -> dict[str, Facts]:
-        return {id: Facts(n.meta, stored.configs[n.config] | {"meta": n.meta}, n.columns, n.name) for id, n in nodes}
+    def side(nodes: dict[str, _StoredFacts]) -> dict[str, Facts]:
+        return {
+            id: Facts(n.meta, stored.configs[n.config] | {"meta": n.meta}, n.columns, n.name) for id, n in nodes.items()
+        }
 
-    try:
-        return Context(side(stored.head.items()), side(stored.base.items()))
-    except IndexError:
-        raise ReachError(f"{origin}: its `context` is damaged. {fix}") from None
+    changes = {
+        index for item in (*report.nodes, *report.cards, *report.exposures) for r in item.routes for index in r.changes
+    }
+    configs = {node.config for node in (*stored.head.values(), *stored.base.values())}
+    if changes.difference(range(len(report.changes))) or configs.difference(range(len(stored.configs))):
+        raise ReachError(f"{origin}: the report is damaged; it refers to entries that it lacks. {fix}")
+    return Context(side(stored.head), side(stored.base))
 
 
 def _encode(value: object) -> bytes:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from dbt_reach import store, user_files
 from dbt_reach.errors import ReachError
+from dbt_reach.policy import messages
 from dbt_reach.policy.language import ChangeTest, Comparison, Policy, Predicate, Rule
 from dbt_reach.policy.operators import unusable_value
 
@@ -42,6 +43,11 @@ def _doubts(rule: Rule) -> Iterator[str]:
             yield from _comparison_doubts(inner)
             if inner.change or inner.reach or inner.structural:
                 yield "`where` cannot hold `change`, `reach` or `structural`; that test always gives an error."
+    for action in rule.action:
+        for name in messages.PLACEHOLDER.findall(action.message or ""):
+            if name not in messages.NAMES:
+                fix = user_files.choose_from(name, messages.NAMES)
+                yield f"{{{name}}} is no placeholder, and stays as written. {fix}"
     if rule.scope == "aggregate" and any(action.type.startswith("add-to") for action in rule.action):
         yield "a rule of aggregate scope adds nothing to the build or test set. Use `scope: change`."
 
@@ -50,6 +56,10 @@ def _comparison_doubts(leaf: Predicate) -> Iterator[str]:
     test: Comparison | None = leaf.change or leaf.meta or leaf.inferred_meta or leaf.config
     if test and (needed := unusable_value(test.op, test.value)):
         yield f"`{test.op}` needs {needed} as its `value`, so this test always gives an error."
+    if test and test.op in ("eq", "ne") and "value" not in test.model_fields_set:
+        yield f"`{test.op}` has no `value`, so it compares with null. For a flag, use `is_true` or `is_false`."
+    if test and test.op in ("is_true", "exists") and test.value is False:
+        yield f"`{test.op}` ignores its `value`, so `false` does not turn it around."
     if isinstance(test, ChangeTest) and (test.field, test.op) == ("semantic", "eq"):
         if test.value == "indeterminate":
             yield (
