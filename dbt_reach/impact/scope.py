@@ -12,10 +12,10 @@ from dbt_reach.dbt.project import Project
 from dbt_reach.git import Branch
 from dbt_reach.graph import Effect, Precision
 from dbt_reach.impact.authorship import Authorship
+from dbt_reach.impact.delta import step
 from dbt_reach.impact.result import Affected, AffectedNode, Cause, Change, ChangeKind, Gap, Report, Route
 from dbt_reach.ordering import parents_first
 from dbt_reach.phrases import count, some
-from dbt_reach.report import wording
 
 A = TypeVar("A", bound=Affected)
 
@@ -149,6 +149,7 @@ class _Narrowing:
         elif first is None or (worst.effect is Effect.BREAKS and self._own_id(item)):
             cause = replace(cause, change=first)
         else:
-            subject = wording.subject(self.changes[first])
-            cause = Cause(first, (subject,), f"Depends on {subject}, which {self.changes[first].detail}.")
+            change = self.changes[first]
+            subject = step(change.model, change.column)
+            cause = Cause(first, (subject,), f"Depends on {subject}, which {change.detail}.")
         return replace(item, effect=worst.effect, precision=worst.precision, routes=routes, cause=cause)

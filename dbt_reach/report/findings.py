@@ -118,7 +118,7 @@ class Findings:
     def exposures(self) -> Section:
         owners = grouped(self._report.exposures, wording.owner)
         owners.sort(key=lambda owned: (-owned[0].effect.rank, not wording.owner(owned[0])))
-        share = min(self._share(owners), 2 * self._limit)
+        share = 2 * min(self._share(owners), self._limit)
         entries = first(owners, self._limit, lambda owned: self._owned(owned, share), self._other_owners)
         nobody_is_known = len(owners) == 1 and not wording.owner(owners[0][0])
         return Section("Whom to tell", entries[0].children if nobody_is_known else entries)

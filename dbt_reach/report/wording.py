@@ -7,7 +7,6 @@ from dbt_reach.graph import Effect, Precision
 from dbt_reach.impact.result import Affected, AffectedCard, AffectedExposure, AffectedNode, Change, Report
 from dbt_reach.phrases import count as count
 from dbt_reach.phrases import series
-from dbt_reach.phrases import some as some
 from dbt_reach.policy.result import Verdict
 
 NAMES_IN_A_LINE = 3
