@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from dbt_reach.collector import relaxed_collector
 from dbt_reach.dbt.project import Project, load_project
 from dbt_reach.dbt.snapshot import dump_dbt_snapshot, load_dbt_snapshot
 from dbt_reach.errors import ReachError
@@ -25,6 +26,7 @@ __all__ = [
 ]
 
 
+@relaxed_collector()
 def impact(
     base: Project,
     head: Project,

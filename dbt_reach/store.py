@@ -1,7 +1,6 @@
 """Reads and safely publishes files, local or at a URL that fsspec knows, and checks the version of our own."""
 
 import os
-import uuid
 from codecs import BOM_UTF8
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -96,7 +95,7 @@ def _replace(path: Path, data: bytes) -> None:
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    draft = path.with_name(f".{path.name}.{os.urandom(8).hex()}")
     try:
         draft.write_bytes(data)
         draft.replace(path)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from dbt_reach import __version__
+from dbt_reach.collector import relaxed_collector
 from dbt_reach.errors import ReachError
 
 COMMANDS = (
@@ -40,7 +41,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with relaxed_collector():
+                return super().invoke(ctx)
         except ReachError as error:
             # A message may quote a user's text, which must not steer the terminal.
             raise _BadInput("".join(c if c.isprintable() or c == "\n" else " " for c in str(error))) from None

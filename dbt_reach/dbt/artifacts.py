@@ -35,7 +35,7 @@ class Metadata(_Record):
     project_id: str | None = None
 
 
-class DependsOn(_Record, frozen=True):
+class DependsOn(_Record):
     nodes: tuple[str, ...] | None = None
     macros: tuple[str, ...] | None = None
 

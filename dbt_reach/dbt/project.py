@@ -106,7 +106,7 @@ def same_table(one: Name, other: Name) -> bool:
 def _location(node: Node) -> Name:
     # DuckDB's external sources have a file path or a function call here.
     if node.relation_name and not any(mark in node.relation_name for mark in "'("):
-        return tuple("".join(groups).lower() for groups in _NAME_PART.findall(node.relation_name))
+        return tuple(map("".join, _NAME_PART.findall(node.relation_name.lower())))
     parts = (node.database, node.schema, node.identifier or node.alias or node.name)
     return tuple(part.lower() for part in parts if part)
 

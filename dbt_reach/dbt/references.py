@@ -63,7 +63,7 @@ class References:
         names = self._table_names.keys() & text.translate(_WORDS_ONLY).split()
         by_ref = {self.project.locations.get(id) for id in (*self.pasted(node), node.unique_id)}
         found = []
-        for written in sorted(names):
+        for written in sorted(name for name in names if self._table_names[name] not in by_ref):
             id = self.by_location(node, self._table_names[written])
             if id and self.project.locations[id] not in by_ref and ("." in written or _is_table(written, text)):
                 found.append(id)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from dbt_reach import store
+from dbt_reach.collector import relaxed_collector
 from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, CatalogEntry, Manifest
 from dbt_reach.dbt.generic_tests import plain_reads
 from dbt_reach.dbt.project import Project, assemble
@@ -29,6 +30,7 @@ class DbtSnapshot(msgspec.Struct):
     """A `Reads`, or the reason why there is none. Another release of the engine works them out anew."""
 
 
+@relaxed_collector()
 def dump_dbt_snapshot(project: Project) -> bytes:
     schemas = Schemas(project)
     queries = [

@@ -32,14 +32,17 @@ class Queries:
         """The relation that each table name in the query means."""
         if query_id not in self._tables:
             query = self.by_id[query_id]
-            names = map(tuple, query.tables) if query.tables or not query.sql else self._names_in(query)
-            self._tables[query_id] = {name: self._id_of(query, name) for name in names}
+            self._tables[query_id] = {name: self._id_of(query, name) for name in self.names(query_id)}
         return self._tables[query_id]
 
-    def _names_in(self, query: Query) -> list[Name]:
+    def names(self, query_id: str) -> list[Name]:
+        """The tables that it names, as written. An extractor may leave these to be found in the SQL."""
+        query = self.by_id[query_id]
+        if query.tables or query.reads or not query.sql:
+            return [tuple(name) for name in query.tables]
         from dbt_reach.sql.parse import table_names
 
-        return table_names(query.sql or "", self._dialect_of(query))
+        return table_names(query.sql, self._dialect_of(query))
 
     def _dialect_of(self, query: Query) -> Dialect:
         return dialect_of(next(c.dialect for c in self.snapshot.connections if c.id == query.connection))

@@ -30,14 +30,31 @@ class CardWalk:
         self._delta_of = cache(self._table_delta)
 
     def run(self) -> None:
-        if not self.sides.deltas and not self.sides.displaced:
-            return
-        queries = self.queries
-        for id in progress(parents_first(queries.by_id, queries.source_queries), len(queries.by_id), "Checking cards"):
+        queries, ids = self.queries, self._nearby()
+        for id in progress(parents_first(ids, queries.source_queries), len(ids), "Checking cards"):
             found = ((parent, self.deltas.get(parent) or self._delta_of(parent)) for parent in queries.parents(id))
             parents = {parent: delta for parent, delta in found if delta}
             if parents and (delta := self._step(id, Upstream(self._labels.get(id, id), parents))):
                 self.deltas[QUERY_PREFIX + id] = delta
+
+    def _nearby(self) -> list[str]:
+        """The queries that name a table like one that differs, and those built on them. The rest need no look."""
+        sides = self.sides
+        places = (sides.base.locations, sides.placement.production)
+        differing = [*sides.deltas, *sides.displaced]
+        names = [locations[id][-1] for id in differing for locations in places if id in locations]
+        if not names:
+            return []
+        readers = defaultdict(list)
+        for id in self.queries.by_id:
+            for table in self.queries.names(id):
+                readers[table[-1]].append(id)
+        found: dict[str, None] = {}
+        for name in names:  # grows as it goes
+            fresh = [id for id in readers.pop(name, ()) if id not in found]
+            found |= dict.fromkeys(fresh)
+            names += [QUERY_PREFIX + id for id in fresh]
+        return [id for id in self.queries.by_id if id in found]
 
     def _table_delta(self, id: str) -> Delta | None:
         if id.startswith(QUERY_PREFIX):

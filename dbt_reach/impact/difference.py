@@ -1,22 +1,24 @@
 """Compares two versions of a relation by their fingerprints."""
 
-from collections.abc import Mapping
+from collections.abc import KeysView, Mapping
 from dataclasses import dataclass, replace
 
 from dbt_reach.column_types import differ, differ_in_kind
 from dbt_reach.graph import EVERY_COLUMN, ROWS, Column, Relation
 
 Types = Mapping[str, str | None]
+Names = KeysView[str]
+"""In order, and quick to search."""
 
 
 @dataclass(frozen=True)
 class Difference:
     before: Relation
     after: Relation
-    removed: list[str]
-    added: list[str]
-    retyped: list[str]
-    changed: list[str]
+    removed: Names
+    added: Names
+    retyped: Names
+    changed: Names
     """`ROWS`, `EVERY_COLUMN`, and the old columns that have other values; retyped ones among them."""
     reordered: bool
 
@@ -28,7 +30,7 @@ class Difference:
     @property
     def renames(self) -> dict[str, str]:
         """A removed and an added column with one fingerprint."""
-        heirs = {self.after.columns[name].fingerprint: name for name in reversed(self.added)}
+        heirs = {self.after.columns[name].fingerprint: name for name in reversed([*self.added])}
         pairs = ((name, heirs.pop(self.before.columns[name].fingerprint, None)) for name in self.removed)
         return {old: new for old, new in pairs if new}
 
@@ -39,22 +41,25 @@ def compare(
     """`listed` and `head_listed` are what the catalogs say, which the relations' own, inferred types give way to."""
     before, after = _same_names(before, after, listed)
     listed, head_listed = listed or {}, head_listed or {}
-    old, new, retyped = {}, dict(after.columns), []
+    old, new, recast = {}, dict(after.columns), []
     for name, column in before.columns.items():
         old[name] = Column(listed.get(name) or column.type, column.fingerprint)
         if name in new:
             type = _new_type(column, new[name], listed.get(name), head_listed.get(name))
             fingerprint = new[name].fingerprint
             new[name] = Column(type, hash((type, fingerprint))) if type else Column(old[name].type, fingerprint)
-            retyped += [name] if type else []
-    added = [name for name in new if name not in old]
-    new |= {name: new[name]._replace(type=head_listed[name]) for name in added if head_listed.get(name)}
+            recast += [name] if type else []
+    fresh = [name for name in new if name not in old]
+    new |= {name: new[name]._replace(type=head_listed[name]) for name in fresh if head_listed.get(name)}
     kept = [name for name in old if name in new]
-    changed = [ROWS] * (before.rows != after.rows) + [EVERY_COLUMN] * (before.rest not in (None, after.rest))
-    changed += [name for name in kept if old[name].fingerprint != new[name].fingerprint]
+    differing = [ROWS] * (before.rows != after.rows) + [EVERY_COLUMN] * (before.rest not in (None, after.rest))
+    differing += [name for name in kept if old[name].fingerprint != new[name].fingerprint]
     reordered = kept != [name for name in new if name in old]
     before, after = replace(before, columns=old), replace(after, columns=new)
-    return Difference(before, after, [name for name in old if name not in new], added, retyped, changed, reordered)
+    removed, added, retyped, changed = (
+        dict.fromkeys(names).keys() for names in ([n for n in old if n not in new], fresh, recast, differing)
+    )
+    return Difference(before, after, removed, added, retyped, changed, reordered)
 
 
 def _new_type(old: Column, new: Column, listed: str | None, head_listed: str | None) -> str | None:

@@ -67,6 +67,8 @@ class EditFinder:
         return sql and self.placement.in_production_names(sql, [*self._head_references.pasted(node), node.unique_id])
 
     def _edit(self, old: Node, new: Node, edits: Edits) -> Edit | None:
+        if old == new and old.sql and not self._macros_differ and not self._catalogs_differ(old, new, False):
+            return None
         if new.resource_type in ("seed", "source"):
             contents = self._contents_edit(old, new)
             is_retyped = old.raw_config != new.raw_config and _column_types(old) != _column_types(new)

@@ -66,7 +66,7 @@ class NodeWalk:
 
     @cached_property
     def _bypassed(self) -> set[str]:
-        """The models that lie on only one side's way to a node that stopped reading a parent.
+        """The models that lie on only one side's way to a node that drops a parent, or a table that changes hands.
 
         Left opaque, they would make a new version of a model, or a shortcut past one, look like other data.
         """
@@ -78,9 +78,12 @@ class NodeWalk:
 
             return {sides.key(id) for id in parents_first([node.unique_id], parents_of)}
 
-        for edit in self.edits.values():
-            old, new = edit.old, edit.new
-            if old and new and new.resource_type != "test" and set(old.parents) - set(map(sides.key, new.parents)):
+        pairs = [(edit.old, edit.new) for edit in self.edits.values() if edit.old and edit.new]
+        pairs = [(old, new) for old, new in pairs if set(old.parents) - set(map(sides.key, new.parents))]
+        handed_over = ((id, sides.occupant(id)) for id in sides.displaced if id in sides.base.nodes)
+        pairs += [(sides.base.nodes[id], self.nodes[heir]) for id, heir in handed_over if heir]
+        for old, new in pairs:
+            if new.resource_type != "test":
                 one_side = ancestors(old, sides.base) ^ ancestors(new, sides.head)
                 found |= one_side if len(one_side) <= _MOST_BYPASSED else set()
         return {id for id in found if id in sides.base.nodes and sides.base.nodes[id].sql}

@@ -78,8 +78,12 @@ class Upstream:
     def explain(self, difference: Difference, before: Reads, after: Reads) -> dict[str, Trace]:
         """A trace for each difference, additions too, that the parents can account for."""
         traces = {}
+        reorders = [delta.reordered for delta in self.parents.values() if delta.reordered]
         for name in (*difference.changed, *difference.removed, *difference.added):
-            if trace := self.into(name, before, after, additions=True):
+            found = [self.into(name, before, after, additions=True)]
+            if reorders and name in difference.changed and _inputs_of(name, before) != _inputs_of(name, after):
+                found += [reordered().into(self.label, name) for reordered in reorders]
+            if trace := merged(filter(None, found)):
                 traces[name] = trace
         if ROWS in difference.changed and ROWS not in traces:
             trace = self.behind(before.lookups | after.lookups, additions=True)
@@ -110,6 +114,10 @@ class Upstream:
         if fault.kind in ("width", "grouping"):
             return self.shapes(id for id, _ in fault.inputs)
         return self.behind(fault.inputs, additions=True)
+
+
+def _inputs_of(name: str, reads: Reads) -> frozenset[Input] | None:
+    return reads.rows if name == ROWS else reads.values.get(name)
 
 
 def _value_inputs(reads: Reads, name: str) -> Iterable[Input]:

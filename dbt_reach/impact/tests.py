@@ -14,8 +14,14 @@ _ANY_TYPE = ("unique", "not_null")
 
 def affected_tests(walk: NodeWalk) -> Iterator[tuple[Node, Delta]]:
     sides = walk.sides
-    for id, test in sides.head.nodes.items() if walk.edits or sides.displaced else ():
-        step = walk.step(id) if test.resource_type == "test" else None
+    if not walk.edits and not sides.displaced:
+        return
+    for id, test in sides.head.nodes.items():
+        if test.resource_type != "test":
+            continue
+        # A generic test reads nothing but its parents, and most tests have none that differ.
+        is_clear = test.attached_node and id not in walk.edits and sides.deltas.keys().isdisjoint(test.parents)
+        step = None if is_clear and not sides.placement.renamed else walk.step(id)
         if step and test.config.get("enabled", True) and (delta := _outcome(step)).traces:
             yield test, delta
 
