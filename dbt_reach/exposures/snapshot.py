@@ -108,6 +108,8 @@ class Snapshot(_Record, kw_only=True):
     dashboards: list[Dashboard]
     blind_spots: list[str] = []
     """What the extractor could not see. Each is a gap in any report that finds a non-additive change."""
+    unavailable: list[str] = []
+    """Kinds of content that the server does not offer, such as `transforms`."""
     warnings: list[str] = []
     """What the person who runs the extractor should know. These play no part in a verdict."""
 

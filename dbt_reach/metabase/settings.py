@@ -30,8 +30,6 @@ class Settings:
     dbt_databases: Mapping[int, str] = field(default_factory=dict)
     """The dbt database that a connection opens, where Metabase does not say or calls it something else."""
     search_paths: Mapping[int, Sequence[str]] = field(default_factory=dict)
-    adapter: str | None = None
-    """The SQL dialect of every connection, in place of what its engine implies."""
     timeout: float = 120
     """Seconds to wait for a reply."""
     ca_bundle: str | None = None

@@ -1,0 +1,42 @@
+"""`dbt-reach audit`."""
+
+import click
+
+from dbt_reach.cli import options
+
+
+@click.command()
+@options.manifest
+@options.catalog
+@options.adapter
+@click.option("--metabase", required=True, metavar="PATH", help="The snapshot that metabase-extract wrote.")
+@options.exposures
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@click.option("--fail-on-broken", is_flag=True, help="Exit 1 when a card or a dashboard filter is broken.")
+def command(
+    manifest: str,
+    catalog: str | None,
+    adapter: str | None,
+    metabase: str,
+    exposures: str | None,
+    form: str,
+    fail_on_broken: bool,
+) -> None:
+    """List broken cards, and models and columns that nothing reads."""
+    import msgspec
+
+    from dbt_reach.audit import audit
+    from dbt_reach.audit.text import render
+    from dbt_reach.dbt.project import load_project
+    from dbt_reach.exposures.snapshot import load_snapshot
+
+    project = load_project(manifest, catalog, adapter)
+    declared = []
+    if exposures is not None:
+        from dbt_reach.exposures.declared import load_declared
+
+        declared = load_declared(exposures, [project])
+    found = audit(project, load_snapshot(metabase), declared)
+    click.echo(msgspec.json.format(msgspec.json.encode(found)) if form == "json" else render(found))
+    if fail_on_broken and (found.broken_cards or found.broken_controls):
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,122 @@
+"""Fills a snapshot from what was read: its tables, then its cards, then whatever shows them."""
+
+from collections import defaultdict
+
+from dbt_reach.dbt.project import Project
+from dbt_reach.errors import ReachError
+from dbt_reach.exposures.analysis import Analysis
+from dbt_reach.exposures.links import Links
+from dbt_reach.exposures.snapshot import QUERY_PREFIX, Card, Connection, Snapshot, Table
+from dbt_reach.graph import Name
+from dbt_reach.metabase import replies
+from dbt_reach.metabase.connections import connection_of, full_name, written_name
+from dbt_reach.metabase.consumers import Consumers
+from dbt_reach.metabase.context import Context
+from dbt_reach.metabase.controls import Controls
+from dbt_reach.metabase.downloads import Downloads
+from dbt_reach.metabase.instance import Instance
+from dbt_reach.metabase.settings import Settings
+from dbt_reach.metabase.translator import Translator
+from dbt_reach.ordering import parents_first
+from dbt_reach.progress import progress
+
+
+class Assembly:
+    def __init__(
+        self, snapshot: Snapshot, instance: Instance, context: Context, project: Project, settings: Settings
+    ) -> None:
+        for database in instance.databases.values():
+            connection = connection_of(database, project.dialect, settings)
+            snapshot.connections.append(connection)
+            snapshot.tables += [_table(table, database, connection) for table in database.tables or ()]
+        self._snapshot, self._instance, self._context = snapshot, instance, context
+        self._links = Links(snapshot, project)
+        self._analysis = Analysis(snapshot, project)
+        self._translator = Translator(instance, project.dialect, self._analysis)
+        self._controls = Controls(instance, self._translator)
+        self.consumers = Consumers(instance, self._translator, self._controls, context, snapshot.base_url)
+        self._listed: set[int | str] = set()
+        self._written: dict[tuple[str, Name], list[str]] = {}
+
+    def add_cards(self) -> None:
+        ours = [card for card in self._instance.cards.values() if self._translator.connection_of(card)]
+        wanted = list(filter(self._context.is_wanted, ours))
+        if not wanted:
+            why = "All of them are archived or filtered out." if ours else "Check --database-id and the key's group."
+            ids = ", ".join(map(str, self._instance.databases))
+            raise ReachError(f"{self._snapshot.base_url}: found no cards to check on database {ids}. {why}")
+        for card in progress(wanted, len(wanted), "Cards     "):
+            self._translator.add_card(card)
+            self._listed.add(card.id)
+
+    def add_consumers(self, downloads: Downloads) -> None:
+        consumers = self.consumers
+        found = [
+            *map(consumers.dashboard, downloads.dashboards()),
+            *map(consumers.alert, downloads.alerts()),
+            *map(consumers.subscription, downloads.subscriptions()),
+            *map(consumers.document, downloads.documents()),
+        ]
+        for reply in downloads.transforms():
+            found.append(transform := consumers.transform(reply))
+            if transform and reply.target:
+                self._note_target(reply.target, [control.query for control in transform.controls])
+        self._snapshot.dashboards = [consumer for consumer in found if consumer]
+        self._listed.update(id for consumer in self._snapshot.dashboards for id in consumer.cards)
+
+    def finish(self) -> None:
+        beside: dict[int, list[str]] = defaultdict(list)
+        for id in [id for id in self._translator.cards if id in self._listed]:
+            beside[id] += [control.query for control in self._controls.dropdowns(self._instance.card(id))]
+        for id, labels in self._controls.display_values().items():
+            beside[id] += labels
+        transforms = self._transforms_behind()
+        for id, own in sorted(self._translator.cards.items()):
+            behind = [transform for query in own for transform in transforms.get(query, ())]
+            self._snapshot.cards.append(
+                self._card(self._instance.card(id), list(dict.fromkeys(own + beside[id] + behind)))
+            )
+        self._analysis.finish()
+
+    def _card(self, card: replies.Card, queries: list[str]) -> Card:
+        page = card.kind if card.kind in ("model", "metric") else "question"
+        return Card(
+            id=card.id,
+            name=card.name or f"Card {card.id}",
+            kind=card.kind,
+            url=f"{self._snapshot.base_url}/{page}/{card.id}",
+            queries=queries,
+            precision=self._analysis.precision(queries),
+            meta=self._context.meta(card),
+            listed=card.id in self._listed,
+        )
+
+    def _note_target(self, target: replies.Json, queries: list[str]) -> None:
+        connection = next(query.connection for query in reversed(self._snapshot.queries) if query.id in queries)
+        name = tuple(str(target[key]).lower() for key in ("schema", "name") if target.get(key))
+        if name:
+            self._written[connection, self._links.full_name(connection, name)] = queries
+
+    def _transforms_behind(self) -> dict[str, list[str]]:
+        """For each query, the transforms that write the tables it reads. A card shares their fate."""
+        if not self._written:
+            return {}
+        parents: dict[str, list[str]] = {}
+        for query in self._snapshot.queries:
+            parents[query.id] = []
+            for name in map(tuple, query.tables):
+                is_query = name[0].startswith(QUERY_PREFIX)
+                written = self._written.get((query.connection, self._links.full_name(query.connection, name)), [])
+                parents[query.id] += [name[0].removeprefix(QUERY_PREFIX)] if is_query else written
+        transforms = {id for ids in self._written.values() for id in ids}
+        behind: dict[str, list[str]] = {}
+        for id in parents_first(parents, lambda id: parents.get(id, ())):
+            above = (other for parent in parents.get(id, ()) for other in (parent, *behind.get(parent, ())))
+            behind[id] = [other for other in dict.fromkeys(above) if other in transforms]
+        return behind
+
+
+def _table(table: replies.Table, database: replies.Database, connection: Connection) -> Table:
+    fields = sorted((f for f in table.fields or () if not f.is_nested), key=lambda field: field.database_position or 0)
+    name = full_name(written_name(table, database.engine), connection)
+    return Table(connection=connection.id, name=name, columns={field.name: field.database_type for field in fields})

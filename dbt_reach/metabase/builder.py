@@ -1,0 +1,276 @@
+"""Translates a query-builder card, stage by stage, into portable SQL."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from dbt_reach.graph import Unanalysable
+from dbt_reach.metabase import operators
+from dbt_reach.metabase.columns import MAIN, Column, Columns
+from dbt_reach.metabase.instance import Instance, Unreadable
+from dbt_reach.metabase.mbql import Clause, Join, Native, Stage, stages_of
+from dbt_reach.metabase.native import MAX_CHARACTERS
+from dbt_reach.metabase.sources import Names, Output, Source, quoted
+from dbt_reach.sql.masking import Masks
+
+_JOINS = {"left-join": "left", "right-join": "right", "inner-join": "inner", "full-join": "full"}
+_PRUNES_FIELDS = 51
+"""From this release, a column that a card only lists is left out once it is gone."""
+
+
+class Builder:
+    def __init__(
+        self, instance: Instance, card_source: Callable[[object], Source], native_source: Callable[[Native], Source]
+    ) -> None:
+        self.instance = instance
+        self.sorted_fields: set[int] = set()
+        self._card_source, self._native_source = card_source, native_source
+
+    def query(self, stages: list[Stage]) -> Source:
+        """The last stage, as a query in parentheses."""
+        stages = self._with_metric_source(stages)
+        source = self.source(stages[0])
+        for stage in stages[1:] if stages[0].native else stages:
+            source = _Select(stage, source, self).translate()
+        return source
+
+    def source(self, stage: Stage) -> Source:
+        if stage.native:
+            return self._native_source(stage.native)
+        if stage.card is not None:
+            return self._card_source(stage.card)
+        table = self.instance.table(stage.table)
+        fields = [field for field in table.fields or () if not field.is_nested]
+        return Source(
+            quoted(*self.instance.table_name(table.id)),
+            [Output(field.name, field.name, field.id) for field in fields],
+            table=table.id,
+            withheld=[field.name for field in fields if field.visibility_type in ("sensitive", "retired")],
+        )
+
+    def _with_metric_source(self, stages: list[Stage]) -> list[Stage]:
+        """A question that starts from a metric reads the metric's source, not its result."""
+        first = stages[0]
+        if first.card is None or self.instance.card(first.card).kind != "metric" or not first.aggregations:
+            return stages
+        *earlier, last = stages_of(self.instance.card(first.card).dataset_query)
+        first.table, first.card = last.table, last.card
+        return [*earlier, *stages]
+
+
+class _Select:
+    def __init__(self, stage: Stage, main: Source, builder: Builder) -> None:
+        self._stage, self._builder, self._instance = stage, builder, builder.instance
+        self._columns = Columns(main, builder.instance)
+        self._joined: set[str] = set()
+        self._custom = dict(stage.expressions)
+        self._custom_sql: dict[str, str] = {}
+        self._open: list[tuple[str, object]] = []
+        self._conditions: list[str] = []
+        self._names, self._masks = Names(), Masks()
+        self._items: list[str] = []
+        self._outputs: list[Output] = []
+        self._exhaustive = True
+        self._length = 0
+
+    def translate(self) -> Source:
+        stage = self._stage
+        self._join(stage.joins)
+        grouped = bool(stage.aggregations or stage.breakouts)
+        if grouped:
+            self._summarise()
+        else:
+            self._list()
+        where = " and ".join(map(self._sql, stage.filters))
+        order = ", ".join(self._sort_key(clause) for clause in stage.order_by)
+        unused = self._unused_custom_columns(grouped)
+        clauses = [
+            f"select {', '.join([*self._items, *unused.values()]) or 'null'}",
+            f"from {self._columns.main.sql} as {quoted(MAIN)}",
+            *self._columns.joins,
+            where and f"where {where}",
+            stage.breakouts and f"group by {', '.join(str(n + 1) for n in range(len(stage.breakouts)))}",
+            order and f"order by {order}",
+            stage.limited and "limit 2",
+        ]
+        sql = " ".join(clause for clause in clauses if isinstance(clause, str) and clause)
+        if unused:
+            sql = f"select * except ({', '.join(unused)}) from ({sql}) as {quoted(MAIN)}"
+        return Source(f"({sql})", self._outputs, self._exhaustive)
+
+    def _join(self, joins: list[Join]) -> None:
+        for join in joins:
+            if join.strategy not in _JOINS:
+                raise Unanalysable("the kind of one of its joins is not understood")
+            if join.alias not in self._joined:
+                self._joined.add(join.alias)
+                first = join.stages[0]
+                is_bare = join.stages == [Stage(first.table, first.card, first.native)]
+                source = self._builder.source(first) if is_bare else self._builder.query(join.stages)
+                self._columns.join(join.alias, source, _JOINS[join.strategy], partial(self._all, join.conditions))
+
+    def _summarise(self) -> None:
+        for breakout in self._stage.breakouts:
+            self._add(self._sql(breakout), self._output_of(breakout))
+        for aggregation in self._stage.aggregations:
+            sql, name = self._sql(aggregation), self._aggregate_name(aggregation)
+            self._add(sql, Output(name, name))
+
+    def _list(self) -> None:
+        stage, main = self._stage, self._columns.main
+        if not stage.fields:
+            withheld = f" except ({', '.join(map(quoted, main.withheld))})" if main.withheld else ""
+            self._items.append(f"{quoted(MAIN)}.*{withheld}")
+            self._outputs = [
+                o._replace(name=self._names.unique(o.name)) for o in main.outputs if o.name not in main.withheld
+            ]
+            self._exhaustive = main.exhaustive
+        listed: set[str] = set()
+        custom = [Clause("expression", {}, [name]) for name in stage.expressions]
+        for reference in [*(stage.fields or custom), *(field for join in stage.joins for field in _fields_of(join))]:
+            if reference.operator != "field":
+                self._add(self._sql(reference), self._output_of(reference))
+            elif (column := self._columns.find(reference)).sql not in listed:
+                listed.add(column.sql)
+                self._add_listed(column, optional=self._instance.release >= _PRUNES_FIELDS)
+        for join in (join for join in stage.joins if join.fields is None):
+            if star := self._columns.star(join.alias):
+                self._items.append(star)
+                self._exhaustive = False
+            for column in self._columns.all_of(join.alias):
+                if column.sql not in listed:
+                    self._add_listed(column, optional=True)
+
+    def _add_listed(self, column: Column, optional: bool) -> None:
+        self._add(f"if_exists({column.sql})" if optional else column.sql, column.output)
+
+    def _add(self, sql: str, output: Output) -> None:
+        output = output._replace(name=self._names.unique(output.name))
+        self._items.append(f"{sql} as {quoted(output.name)}")
+        self._outputs.append(output)
+
+    def _unused_custom_columns(self, grouped: bool) -> dict[str, str]:
+        """Metabase works out every custom column, so what an unused one names has to exist too."""
+        unused = {}
+        for name in self._stage.expressions:
+            if name not in self._custom_sql:
+                sql, alias = self._custom_column(name), quoted(self._names.unique(name))
+                unused[alias] = f"{f'count({sql})' if grouped else sql} as {alias}"
+        return unused
+
+    def _output_of(self, clause: Clause) -> Output:
+        if clause.operator == "field":
+            return self._columns.find(clause).output
+        name = str(clause.args[0]) if clause.operator == "expression" and clause.args else "expression"
+        return Output(name, name)
+
+    def _aggregate_name(self, clause: Clause) -> str:
+        if name := clause.options.get("name"):
+            return str(name)
+        if clause.operator in ("metric", "measure"):
+            with self._saved(clause) as stage:
+                return self._aggregate_name(stage.aggregations[0])
+        is_simple = clause.operator in operators.AGGREGATES
+        return operators.RESULT_NAMES.get(clause.operator, clause.operator) if is_simple else "expression"
+
+    def _sort_key(self, clause: Clause) -> str:
+        if clause.operator not in ("asc", "desc") or len(clause.args) != 1:
+            raise Unanalysable("its sort order is not understood")
+        key = clause.args[0]
+        if isinstance(key, Clause) and key.operator == "field" and (field := self._output_of(key).field):
+            self._builder.sorted_fields.add(field)
+        return f"{self._sql(key)} {clause.operator}"
+
+    def _all(self, conditions: list[Any]) -> str:
+        return f"({' and '.join(map(self._sql, conditions)) or 'true'})"
+
+    def _sql(self, value: Any) -> str:
+        sql = self._clause(value) if isinstance(value, Clause) else operators.literal(value, self._masks)
+        # Definitions that each use another twice would double the text at every level.
+        self._length += len(sql)
+        if self._length > MAX_CHARACTERS:
+            raise Unanalysable(f"it expands to more than {MAX_CHARACTERS:,} characters")
+        return sql
+
+    def _clause(self, clause: Clause) -> str:
+        operator, options, args = clause
+        match operator, args:
+            case "field", _:
+                return operators.bucketed(self._field(clause), options)
+            case "expression", [str(name)]:
+                return operators.bucketed(self._custom_column(name), options)
+            case "aggregation", [key]:
+                return self._aggregation(key)
+            case "segment", _:
+                with self._saved(clause) as stage:
+                    return self._all(stage.filters)
+            case "metric" | "measure", _:
+                return self._metric(clause)
+            case "case" | "if", [list(branches), *default]:
+                return self._case(branches, default)
+        sql = [self._sql(arg) for arg in args]
+        if operator in operators.AGGREGATES:
+            return operators.aggregate(operator, sql, self._conditions)
+        if operator in ("+", "-") and any(isinstance(arg, Clause) and arg.operator == "interval" for arg in args):
+            return operators.call("datetime-add", sql)
+        return operators.call(operator, sql)
+
+    def _field(self, reference: Clause) -> str:
+        column = self._columns.find(reference)
+        if isinstance(id := reference.args[0], int) and self._instance.is_converted(id):
+            return f"mbql_converted({column.sql})"
+        return column.sql
+
+    def _case(self, branches: list[Any], default: list[Any]) -> str:
+        if not branches or not all(isinstance(branch, list) and len(branch) == 2 for branch in branches):
+            raise Unanalysable("its 'case' clause is not understood")
+        whens = " ".join(f"when {self._sql(test)} then {self._sql(value)}" for test, value in branches)
+        return f"case {whens} else {self._sql(default[0] if default else None)} end"
+
+    def _custom_column(self, name: str) -> str:
+        if name not in self._custom:  # of an earlier stage
+            return self._columns.find(Clause("field", {}, [name])).sql
+        if name not in self._custom_sql:
+            with self._opened("custom column", name):
+                self._custom_sql[name] = f"({self._sql(self._custom[name])})"
+        return self._custom_sql[name]
+
+    def _aggregation(self, key: object) -> str:
+        for index, clause in enumerate(self._stage.aggregations):
+            if key in (index, clause.options.get("lib/uuid", index)):
+                with self._opened("aggregation", index):
+                    return self._sql(clause)
+        raise Unanalysable("it refers to an aggregation that it does not have")
+
+    def _metric(self, clause: Clause) -> str:
+        with self._saved(clause) as stage:
+            self._custom = stage.expressions | self._custom
+            self._join(stage.joins)
+            outer = self._conditions
+            self._conditions = [*outer, *map(self._sql, stage.filters)]
+            sql = self._sql(stage.aggregations[0])
+            self._conditions = outer
+            return sql
+
+    @contextmanager
+    def _saved(self, clause: Clause) -> Iterator[Stage]:
+        """The stage that defines a segment, a measure or a metric."""
+        kind, id = clause.operator, clause.args[0] if clause.args else None
+        with self._opened(kind, id):
+            stage = stages_of(self._instance.definition(kind, id))[-1]
+            if kind != "segment" and not stage.aggregations:
+                raise Unanalysable(f"{kind} {id} has no aggregation")
+            yield stage
+
+    @contextmanager
+    def _opened(self, kind: str, key: object) -> Iterator[None]:
+        if (kind, key) in self._open:
+            raise Unreadable(f"{kind} {key} is defined by itself")
+        self._open.append((kind, key))
+        yield
+        self._open.pop()
+
+
+def _fields_of(join: Join) -> list[Clause]:
+    return [field._replace(options={"join-alias": join.alias} | field.options) for field in join.fields or ()]

@@ -1,0 +1,209 @@
+"""Makes every request to Metabase. No other module holds a credential."""
+
+import re
+import ssl
+import threading
+from collections.abc import Callable, Container
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any, Self, TypeVar
+
+import httpx
+import msgspec
+
+from dbt_reach import __version__
+from dbt_reach.errors import ReachError
+from dbt_reach.metabase.settings import Credentials, Settings
+from dbt_reach.store import shown
+
+T = TypeVar("T")
+
+ATTEMPTS = 5
+LONGEST_WAIT = 60.0
+UNAVAILABLE = (402, 403, 404)
+"""A paid feature, no permission, or no such thing."""
+_REDIRECTS = 5
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_ADVICE = {
+    401: "Metabase refused the credentials. Check the API key, or the username and password.",
+    403: "Use a key of the Administrators group, and check any proxy in front of Metabase.",
+    404: "Check that --metabase-url is the address of Metabase's home page, with any sub-path.",
+}
+
+
+class RefusedError(ReachError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class _PassingError(Exception):
+    """A failure that another attempt may not meet."""
+
+    def __init__(self, what: str, wait: float | None = None) -> None:
+        super().__init__(what)
+        self.wait = wait
+
+
+class _Session(msgspec.Struct):
+    id: str
+
+
+class Client:
+    def __init__(
+        self,
+        settings: Settings,
+        credentials: Credentials,
+        transport: httpx.BaseTransport | None = None,
+        sleep: Callable[[float], object] | None = None,
+    ) -> None:
+        url = _address(settings.url)
+        self.base_url = shown(str(url)).rstrip("/")
+        self._credentials = credentials
+        self._stopped = threading.Event()
+        self._sleep = sleep or self._stopped.wait
+        self._http = httpx.Client(
+            base_url=url,
+            headers=_headers(credentials),
+            timeout=httpx.Timeout(settings.timeout, connect=min(settings.timeout, 15)),
+            verify=_trusted(settings.ca_bundle),
+            transport=transport,
+        )
+
+    def __enter__(self) -> Self:
+        if not self._credentials.api_key:
+            login = {"username": self._credentials.username, "password": self._credentials.password}
+            self._http.headers["X-Metabase-Session"] = self._request("POST", "session", _Session, login).id
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._credentials.api_key:
+            with suppress(httpx.HTTPError):  # the session expires by itself
+                self._http.delete("api/session", timeout=5)
+        self._http.close()
+
+    def stop(self) -> None:
+        """Ends the retries of other threads, once the run has failed."""
+        self._stopped.set()
+
+    def get(self, path: str, shape: type[T]) -> T:
+        return self._request("GET", path, shape)
+
+    def find(self, path: str, shape: type[T], absent: Container[int] = UNAVAILABLE) -> T | None:
+        try:
+            return self.get(path, shape)
+        except RefusedError as error:
+            if error.status in absent:
+                return None
+            raise
+
+    def _request(self, method: str, path: str, shape: type[T], body: Any = None) -> T:
+        place = f"{self.base_url}/api/{path}"
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                return _decode(
+                    self._send(self._http.build_request(method, f"api/{path}", json=body), place), shape, place
+                )
+            except _PassingError as error:
+                problem, wait = str(error), 2**attempt / 4 if error.wait is None else error.wait
+            if attempt == ATTEMPTS or self._stopped.is_set():
+                break
+            self._sleep(min(wait, LONGEST_WAIT))
+        raise ReachError(f"{place}: {problem}, {attempt} times in a row. Check that Metabase is up, and try again.")
+
+    def _send(self, request: httpx.Request, place: str) -> httpx.Response:
+        for _ in range(_REDIRECTS):
+            try:
+                response = self._http.send(request)
+            except httpx.RequestError as error:
+                raise _failure(error, place) from None
+            if response.next_request is None:
+                return response
+            request = response.next_request
+            # httpx would forward our own headers, and so the key, to any host.
+            if _origin(request.url) != _origin(self._http.base_url):
+                raise ReachError(
+                    f"{place}: redirects to {_origin(request.url)}, where no credential was sent. If that is Metabase, "
+                    "give it as --metabase-url; if it is a sign-in page, pass the proxy's token with --header."
+                )
+        raise ReachError(f"{place}: redirects in a loop. Check --metabase-url and any proxy in front of Metabase.")
+
+
+def _decode(response: httpx.Response, shape: type[T], place: str) -> T:
+    status = response.status_code
+    answer = f"answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
+    if status in (408, 429) or response.is_server_error:
+        raise _PassingError(answer, _retry_after(response))
+    if not response.is_success:
+        raise RefusedError(f"{place}: {answer}. {_ADVICE.get(status, _ADVICE[404])}", status)
+    if response.content[:100].lstrip().startswith(b"<"):
+        raise ReachError(
+            f"{place}: answered with a web page, not JSON. Check --metabase-url; if a sign-in proxy stands in front "
+            "of Metabase, pass its token with --header."
+        )
+    try:
+        return msgspec.json.decode(response.content, type=shape)
+    except (msgspec.ValidationError, UnicodeDecodeError, RecursionError) as error:
+        raise ReachError(f"{place}: not a reply of Metabase 0.49 or later ({error}). Check --metabase-url.") from None
+    except msgspec.DecodeError:
+        raise _PassingError("the reply was cut short or is not JSON") from None
+
+
+def _failure(error: httpx.RequestError, place: str) -> Exception:
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return ReachError(f"{place}: its TLS certificate is not trusted. Pass your authority's file as --ca-bundle.")
+    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+        return _PassingError(f"could not connect ({error})")
+    if isinstance(error, httpx.TimeoutException):
+        return _PassingError("no reply within --timeout")
+    return _PassingError("the connection was dropped")
+
+
+def _retry_after(response: httpx.Response) -> float | None:
+    value: str = response.headers.get("Retry-After", "")
+    if value.isdecimal():
+        return float(value)
+    try:
+        return max((parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds(), 0)
+    except (ValueError, TypeError):
+        return None
+
+
+def _origin(url: httpx.URL) -> str:
+    return f"{url.scheme}://{url.netloc.decode()}"
+
+
+def _address(text: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        url = httpx.URL(text.strip())
+        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16:
+            return url.copy_with(query=None, fragment=None)
+    raise ReachError("--metabase-url is not a web address. Give one such as https://metabase.example.com.")
+
+
+def _headers(credentials: Credentials) -> dict[str, str]:
+    if not (credentials.api_key or (credentials.username and credentials.password)):
+        raise ReachError(
+            "no credentials for Metabase. Set METABASE_API_KEY, or both METABASE_USERNAME and METABASE_PASSWORD."
+        )
+    headers = {"User-Agent": f"dbt-reach/{__version__}", "Accept": "application/json", **credentials.headers}
+    if credentials.api_key:
+        headers["X-API-Key"] = credentials.api_key
+    headers = {name.strip(): value.strip() for name, value in headers.items()}
+    # The HTTP library would refuse these too, but with the secret in its message.
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name):
+            raise ReachError("a --header has no valid name. Write it as 'Name: value'.")
+        if not (value.isascii() and value.isprintable()):
+            raise ReachError(
+                f"the value for the {name} header has a line break or a non-ASCII character. Copy it again."
+            )
+    return headers
+
+
+def _trusted(ca_bundle: str | None) -> ssl.SSLContext | bool:
+    try:
+        return ssl.create_default_context(cafile=ca_bundle) if ca_bundle else True
+    except OSError as error:
+        raise ReachError(f"{ca_bundle}: not a readable CA bundle ({error.strerror}). Give a PEM file.") from None

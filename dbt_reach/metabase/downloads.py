@@ -1,0 +1,95 @@
+"""Downloads everything that shows or re-runs cards, in the background."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from functools import cached_property
+from typing import TypeVar
+
+from dbt_reach.errors import ReachError
+from dbt_reach.metabase import replies
+from dbt_reach.metabase.client import UNAVAILABLE, Client, RefusedError
+from dbt_reach.progress import progress
+
+T = TypeVar("T")
+
+
+class Downloads:
+    def __init__(self, client: Client, pool: Executor, release: int, archived: bool) -> None:
+        self.refused: list[str] = []
+        """The kinds of content that exist in this release, and that the key was not allowed to list."""
+        self.absent: list[str] = []
+        """Those that this server does not offer."""
+        self._client, self._release, self._archived = client, release, archived
+        self._pool = pool
+        self.dashboard_ids = self._list_dashboards()
+        self._dashboards = [pool.submit(self._dashboard, id) for id in self.dashboard_ids]
+
+    @cached_property
+    def collections(self) -> list[replies.Collection]:
+        paths = ["collection", "collection?archived=true"][: 1 + self._archived]
+        return [collection for path in paths for collection in self._client.get(path, list[replies.Collection])]
+
+    def dashboards(self) -> Iterator[replies.Dashboard]:
+        found = False
+        for reply in progress(self._dashboards, len(self._dashboards), "Dashboards"):
+            if dashboard := reply.result():
+                found = True
+                yield dashboard
+        if len(self._dashboards) > 1 and not found:
+            raise ReachError(
+                f"{self._client.base_url}: lists {len(self._dashboards):,} dashboards but serves none of them. Check "
+                "that any proxy in front of Metabase passes /api/dashboard/ through."
+            )
+
+    def alerts(self) -> list[replies.Alert]:
+        path = "notification?payload_type=notification/card" if self._release >= 54 else "alert"
+        return self._optional("alerts", path, list[replies.Alert]) or []
+
+    def subscriptions(self) -> list[replies.Subscription]:
+        return self._optional("subscriptions", "pulse", list[replies.Subscription]) or []
+
+    def documents(self) -> list[replies.Document]:
+        listed = self._optional("documents", "document", replies.Documents) if self._release >= 57 else None
+
+        def whole(document: replies.Document) -> replies.Document | None:
+            return document if document.document else self._client.find(f"document/{document.id}", replies.Document)
+
+        return [document for document in self._pool.map(whole, listed.items if listed else ()) if document]
+
+    def transforms(self) -> list[replies.Transform]:
+        listed = self._optional("transforms", "transform", list[replies.Transform]) if self._release >= 57 else None
+        return listed or []
+
+    def _optional(self, kind: str, path: str, shape: type[T]) -> T | None:
+        try:
+            return self._client.get(path, shape)
+        except RefusedError as error:
+            if error.status not in UNAVAILABLE:
+                raise
+            (self.refused if error.status == 403 else self.absent).append(kind)
+            return None
+
+    def _dashboard(self, id: int) -> replies.Dashboard | None:
+        try:
+            return self._client.find(f"dashboard/{id}", replies.Dashboard, absent=[404])  # deleted since it was listed
+        except RefusedError as error:
+            if error.status != 403:
+                raise
+            self.refused.append(f"dashboard {id}")
+            return None
+
+    def _list_dashboards(self) -> list[int]:
+        ids = []
+        for archived in (False, True)[: 1 + self._archived]:
+            listed = self._client.find(
+                "dashboard?f=archived" if archived else "dashboard", list[replies.Reference], [404]
+            )
+            ids += [item.id for item in (self._walk(archived) if listed is None else listed)]
+        return list(dict.fromkeys(ids))
+
+    def _walk(self, archived: bool) -> list[replies.Reference]:
+        """The list of dashboards is deprecated; without it, each collection names its own."""
+        ids = dict.fromkeys(["root", *(collection.id for collection in self.collections)])
+        paths = [f"collection/{id}/items?models=dashboard&archived={str(archived).lower()}" for id in ids]
+        pages = self._pool.map(lambda path: self._client.find(path, replies.Page, [403]), paths)
+        return [item for page in pages if page for item in page.data]

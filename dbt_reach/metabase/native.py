@@ -1,0 +1,127 @@
+"""Turns a native query's template into SQL that parses, with every column that its tags bring in."""
+
+import re
+from collections.abc import Callable, Container
+
+from dbt_reach.dialects import Dialect
+from dbt_reach.graph import Unanalysable
+from dbt_reach.metabase.instance import Instance, Unreadable
+from dbt_reach.metabase.mbql import Clause, Native, expression, tags_of
+from dbt_reach.metabase.replies import Json, Snippet
+from dbt_reach.metabase.tags import MAX_DEPTH, Block, Part, Tag, scan
+
+MAX_CHARACTERS = 1_000_000
+
+_BACKTICKS = ("bigquery", "databricks", "doris", "hive", "mysql", "singlestore", "spark", "starrocks")
+_TEXT = "'?'"
+# A date has no literal that every dialect reads. The number is not 1, since `LIMIT 1` would prove a key.
+_PLACEHOLDERS = {"text": _TEXT, "number": "2", "date": "NULL", "boolean": "TRUE"}
+_WANTS_STRING = re.compile(r"\b(?:date|timestamp|interval)\s+$", re.IGNORECASE)
+_CARD_TAG = re.compile(r"#(\d{1,12})")
+
+
+class Template:
+    def __init__(
+        self, native: Native, instance: Instance, dialect: Dialect, card_table: Callable[[object], str]
+    ) -> None:
+        self._native, self._instance, self._dialect, self._card_table = native, instance, dialect, card_table
+        self.blocks = 0
+        """How many outermost optional blocks the last expansion met."""
+        self.hides_text = False
+        """Whether a block opens a comment, so that more can be read without it."""
+        self._kept: Container[int] | None = None
+        self._pieces: list[str] = []
+        self._length = 0
+
+    def expand(self, kept: Container[int] | None = None) -> str:
+        """The SQL with these optional blocks, by position; with all of them by default."""
+        self.blocks, self._kept, self._pieces, self._length = 0, kept, [], 0
+        self._write(scan(self._native.sql), self._native.tags, (), optional=False)
+        return "".join(self._pieces)
+
+    def _write(self, parts: list[Part], tags: dict[str, Json], within: tuple[int, ...], optional: bool) -> None:
+        for part in parts:
+            if isinstance(part, str):
+                self.hides_text |= optional and ("--" in part or "/*" in part)
+                self._append(part)
+            elif isinstance(part, Block):
+                self.blocks += not optional
+                if optional or self._kept is None or self.blocks - 1 in self._kept:
+                    self._write(part.parts, tags, within, optional=True)
+            elif part.name.startswith("snippet:"):
+                snippet = snippet_of(part.name, tags, self._instance)
+                if snippet.id in within or len(within) == MAX_DEPTH:
+                    raise Unreadable(f"the snippet {snippet.name!r} includes itself, or nests over {MAX_DEPTH} deep")
+                self._append("")  # even empty snippets count towards the limit
+                inner = tags_of(snippet.template_tags) | tags
+                self._write(scan(snippet.content), inner, (*within, snippet.id), optional)
+            else:
+                self._append(self._value(part, tags.get(part.name, {})))
+
+    def _append(self, text: str) -> None:
+        self._length += len(text) or 20
+        if self._length > MAX_CHARACTERS:
+            raise Unanalysable(f"its SQL expands to more than {MAX_CHARACTERS:,} characters")
+        if text:
+            self._pieces.append(text)
+
+    def _value(self, tag: Tag, definition: Json) -> str:
+        if (card := card_of(tag.name, definition)) is not None:
+            return f"(select * from {self._card_table(card)})"
+        kind = str(definition.get("type", "text"))
+        if kind in _PLACEHOLDERS:
+            return "1" if tag.in_string else self._placeholder(kind)
+        if kind == "dimension":
+            return f"({self._column(definition)} is not null)"
+        if kind == "temporal-unit":
+            return f"to_time_unit({self._column(definition)})"
+        if kind == "table" and not definition.get("source-filters"):
+            name = self._quoted(*self._instance.table_name(definition.get("table-id")))
+            return f"{name} as {tag.name}" if definition.get("emit-alias") else name
+        if kind == "table":
+            return self._filtered_table(tag, definition)
+        raise Unanalysable(f"its variable {tag.name!r} is of a type that is not understood")
+
+    def _placeholder(self, kind: str) -> str:
+        before = self._pieces[-1][-40:] if self._pieces else ""
+        if kind == "number" and before.endswith("_"):
+            raise Unreadable("a variable is part of a table's or column's name")
+        # The space keeps `limit{{n}}` two words.
+        return f" {_TEXT if kind == 'date' and _WANTS_STRING.search(before) else _PLACEHOLDERS[kind]}"
+
+    def _column(self, definition: Json) -> str:
+        if alias := definition.get("alias"):
+            return self._quoted(*str(alias).split(".")) if re.search(r"[^\w.\"`]", str(alias)) else str(alias)
+        field = self._instance.field(field_of(definition))
+        return self._quoted(self._instance.table(field.table_id).name, self._instance.column_name(field))
+
+    def _filtered_table(self, tag: Tag, definition: Json) -> str:
+        filters = definition["source-filters"]
+        if not isinstance(filters, list) or not all(isinstance(item, dict) for item in filters):
+            raise Unanalysable(f"the filters of its variable {tag.name!r} are not understood")
+        columns = (self._instance.column_name(self._instance.field(item.get("field-id"))) for item in filters)
+        table = self._quoted(*self._instance.table_name(definition.get("table-id")))
+        query = f"(select * from {table} where {' and '.join(f'{self._quoted(c)} is not null' for c in columns)})"
+        return f"{query} as {tag.name}" if definition.get("emit-alias") else query
+
+    def _quoted(self, *parts: str) -> str:
+        mark = "`" if self._dialect.name in _BACKTICKS else '"'
+        return ".".join(f"{mark}{part.replace(mark, mark * 2)}{mark}" for part in parts)
+
+
+def snippet_of(tag_name: str, tags: dict[str, Json], instance: Instance) -> Snippet:
+    """A renamed snippet keeps its old name in the SQL, so the id in the tag's definition comes first."""
+    name = tag_name.removeprefix("snippet:").strip()
+    definition = tags.get(tag_name) or tags.get(f"snippet: {name}") or {}
+    return instance.snippet(definition.get("snippet-id"), name)
+
+
+def card_of(tag_name: str, definition: Json) -> object:
+    in_name = _CARD_TAG.match(tag_name)
+    return definition.get("card-id") or (int(in_name[1]) if in_name else None)
+
+
+def field_of(definition: Json) -> object:
+    """A field filter's field: a bare id from 0.66, and a reference in either format before."""
+    reference = expression(definition.get("dimension"))
+    return reference.args[0] if isinstance(reference, Clause) and reference.args else definition.get("field-id")

@@ -1,0 +1,144 @@
+"""Adds each Metabase query to the snapshot as SQL, or as the tables behind it when it cannot be translated."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from dbt_reach.dialects import Dialect
+from dbt_reach.exposures.analysis import Analysis
+from dbt_reach.exposures.snapshot import QUERY_PREFIX, Query
+from dbt_reach.graph import Unanalysable
+from dbt_reach.metabase import replies
+from dbt_reach.metabase.builder import Builder
+from dbt_reach.metabase.instance import Instance, Unreadable
+from dbt_reach.metabase.mbql import Native, Stage, stages_of
+from dbt_reach.metabase.native import Template
+from dbt_reach.metabase.references import References
+from dbt_reach.metabase.sources import Source, quoted, recorded_outputs
+from dbt_reach.sql.masking import mask
+
+_MOST_FORMS = 20
+
+
+class _SourceFirst(Exception):
+    """Cards nest deeper than Python may recurse, so a query is tried again once its source card is done."""
+
+    def __init__(self, card: replies.Card) -> None:
+        self.card = card
+
+
+class Translator:
+    def __init__(self, instance: Instance, dialect: Dialect, analysis: Analysis) -> None:
+        self.cards: dict[int, list[str]] = {}
+        """The queries of each card that has been added, as a source or for its own sake."""
+        self.shown_fields: dict[int, set[int]] = {}
+        """The fields that each query-builder card returns or sorts by."""
+        self._instance, self._dialect, self._analysis = instance, dialect, analysis
+        self._sources: dict[int, Source] = {}
+        self._waiting: dict[int, replies.Card] = {}
+        self._native_stages: dict[tuple[str, str], str] = {}
+
+    def connection_of(self, card: replies.Card | replies.Action) -> str | None:
+        """None for a card on a database that was not asked for."""
+        id = card.database_id or (card.dataset_query.get("database") if isinstance(card.dataset_query, dict) else None)
+        return str(id) if isinstance(id, int) and id in self._instance.databases else None
+
+    def add_card(self, card: replies.Card) -> None:
+        if card.id not in self.cards:
+            self._waiting[card.id] = card
+        while self._waiting:
+            current = next(reversed(self._waiting.values()))
+            try:
+                self._add_card(current)
+                del self._waiting[current.id]
+            except _SourceFirst as first:
+                self._waiting[first.card.id] = first.card
+
+    def add_query(self, id: str, connection: str, raw: Any, stages: Callable[[], list[Stage]]) -> list[str]:
+        """Adds a query that is no card. `raw` is all the JSON that `stages` rests on."""
+        while True:
+            try:
+                return self._add(id, connection, raw, stages)[0]
+            except _SourceFirst as first:
+                self.add_card(first.card)
+
+    def _add_card(self, card: replies.Card) -> None:
+        id, raw = f"card_{card.id}", card.dataset_query
+        ids, result, sorted_fields = self._add(id, str(self.connection_of(card)), raw, partial(stages_of, raw))
+        recorded = recorded_outputs(card)
+        if result is None:
+            source = Source(QUERY_PREFIX + id, recorded)
+        else:
+            targets = {output.field: output.target for output in recorded if output.field and output.target}
+            outputs = [o._replace(target=targets[o.field]) if o.field in targets else o for o in result.outputs]
+            source = replace(result, sql=QUERY_PREFIX + id, outputs=outputs)
+            self.shown_fields[card.id] = sorted_fields | {output.field for output in outputs if output.field}
+        self.cards[card.id], self._sources[card.id] = ids, source
+
+    def _add(
+        self, id: str, connection: str, raw: Any, read: Callable[[], list[Stage]]
+    ) -> tuple[list[str], Source | None, set[int]]:
+        try:
+            stages = read()
+            if stages[0].native and len(stages) == 1:
+                return self._add_native(id, connection, stages[0].native), None, set()
+            builder = Builder(self._instance, self._card_source, partial(self._native_source, connection))
+            result = builder.query(stages)
+            query = Query(id=id, connection=connection, sql=result.sql[1:-1], portable=True)
+            if not self._analysis.analyse(query):
+                raise Unanalysable(query.reason)
+            self._analysis.add(query)
+            return [id], result, builder.sorted_fields
+        except Unanalysable as error:
+            self._add_tables(id, connection, raw, error)
+        except RecursionError:
+            self._add_tables(id, connection, raw, Unanalysable("its query is nested too deeply"))
+        return [id], None, set()
+
+    def _add_native(self, id: str, connection: str, native: Native) -> list[str]:
+        template = Template(native, self._instance, self._dialect, lambda card: self._card_source(card).sql)
+
+        def form(suffix: str, sql: str) -> Query:
+            query = Query(id=id + suffix, connection=connection, sql=mask(sql, self._dialect))
+            self._analysis.analyse(query)
+            return query
+
+        forms = [form("", template.expand())]
+        if forms[0].sql is None and 0 < template.blocks <= _MOST_FORMS:
+            # Blocks that exclude each other, such as two WHERE clauses, parse only one at a time.
+            apart = [form(f"_{n}" if n else "", template.expand([n])) for n in range(template.blocks)]
+            forms = apart if all(query.sql for query in apart) else forms
+        if template.hides_text or (template.blocks and forms[0].sql is None):
+            forms.append(form("_bare", template.expand([])))
+        for query in forms:
+            self._analysis.add(query)
+        return [query.id for query in forms]
+
+    def _add_tables(self, id: str, connection: str, raw: Any, error: Unanalysable) -> None:
+        found = References(raw, self._instance, self._dialect)
+        tables = [list(name) for name in found.tables]
+        sources = []
+        for card in found.cards:
+            with suppress(Unreadable):
+                sources.append([self._card_source(card).sql])
+        complete = found.complete and len(sources) == len(found.cards) and not isinstance(error, Unreadable)
+        self._analysis.add(Query(id=id, connection=connection, tables=tables + sources, reason=str(error)), complete)
+
+    def _card_source(self, id: object) -> Source:
+        card = self._instance.card(id)
+        if card.id in self._waiting:
+            raise Unreadable(f"it is built on itself, through card {card.id}")
+        if self.connection_of(card) is None:
+            raise Unreadable(f"it is built on card {card.id}, which is on another database")
+        if card.id not in self._sources:
+            raise _SourceFirst(card)
+        return self._sources[card.id]
+
+    def _native_source(self, connection: str, native: Native) -> Source:
+        """Native SQL under further stages is a query of its own, since it is in another dialect."""
+        key = connection, repr(native)
+        if key not in self._native_stages:
+            self._native_stages[key] = self._add_native(f"native_{len(self._native_stages)}", connection, native)[0]
+        return Source(quoted(QUERY_PREFIX + self._native_stages[key]), [])
