@@ -50,6 +50,8 @@ class Rows(NamedTuple):
 
     origin: int
     filters: frozenset[int] = frozenset()
+    leaves: frozenset[int] | None = None
+    """What its values are made from, if known. Relations that share no leaf have no fingerprint in common."""
 
 
 class Column(NamedTuple):
@@ -78,7 +80,9 @@ class Relation:
     def opaque(cls, id: str, types: Mapping[str, str | None] | None, identity: object = None) -> "Relation":
         """A relation whose contents are known only to be its own. With `types` None, so are its columns."""
         origin = hash(identity or id)
-        return cls(id, {}, Rows(origin), origin if types is None else None).with_types(types or {})
+        return cls(id, {}, Rows(origin, leaves=frozenset([origin])), origin if types is None else None).with_types(
+            types or {}
+        )
 
     @property
     def types(self) -> dict[str, str | None]:
