@@ -125,6 +125,9 @@ def load_project(
 
 def assemble(manifest: Manifest, catalog: Catalog | None, origin: store.Location, adapter: str | None) -> Project:
     adapter = adapter or manifest.metadata.adapter_type
+    nodes = (*manifest.nodes.items(), *(manifest.sources or {}).items())
+    if misfiled := next((id for id, node in nodes if node.unique_id != id), None):
+        raise ReachError(f"{store.shown(origin)}: the node under {misfiled} has another unique_id. Compile it again.")
     if not adapter:
         raise ReachError(f"{store.shown(origin)}: metadata.adapter_type is missing. Pass --adapter.")
     return Project(manifest, catalog, dialect_of(adapter), store.shown(origin))
