@@ -1,7 +1,7 @@
 """`dbt-reach submit`: hands a pull request's artifacts to the Dagster deployment."""
 
 import os
-import time
+from time import monotonic, sleep
 from typing import TYPE_CHECKING
 
 import click
@@ -83,14 +83,14 @@ def command(
 
 
 def _wait(store: "Store", submission: "Submission", timeout: int) -> tuple["Submission", "Outcome"]:
-    deadline = time.monotonic() + timeout
+    deadline = monotonic() + timeout
     while (outcome := store.reports.outcome(submission)) is None:
-        if time.monotonic() >= deadline:
+        if monotonic() >= deadline:
             raise ReachError(
                 f"No report for {submission} after {timeout} seconds. Check that Dagster uses this store and that its "
                 "pull_requests sensor is running, or raise --timeout."
             )
-        time.sleep(_POLL_SECONDS)
+        sleep(_POLL_SECONDS)
         # The sensor passes over all but the newest submission, which may be this commit again.
         submission = store.inbox.require_newest(submission.pull_request, submission.commit)
     return submission, outcome

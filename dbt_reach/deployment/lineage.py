@@ -11,7 +11,7 @@ from dbt_reach import store
 from dbt_reach.dbt.metrics import metrics
 from dbt_reach.dbt.project import Project
 from dbt_reach.exposures.queries import Queries
-from dbt_reach.exposures.snapshot import QUERY_PREFIX, Snapshot
+from dbt_reach.exposures.snapshot import QUERY_PREFIX
 from dbt_reach.graph import EVERY_COLUMN, ROWS, Consumer, Input
 
 FORMAT = "dbt-reach/lineage-index"
@@ -43,10 +43,13 @@ def load_index(location: store.Location) -> Index:
     return store.load(location, Index, FORMAT, VERSION, "Run the refresh_snapshots job again.")
 
 
-def dashboards(snapshot: Snapshot, queries: Queries, project: Project) -> list[Exposure]:
+def dashboards(queries: Queries) -> list[Exposure]:
+    snapshot = queries.snapshot
+    known = {QUERY_PREFIX + query.id for query in snapshot.queries}
+
     @cache
     def query_inputs(table: str) -> set[Input] | None:
-        if not table.startswith(QUERY_PREFIX):
+        if table not in known:
             return None
         id = table.removeprefix(QUERY_PREFIX)
         reads = queries.reads(id)
@@ -66,7 +69,7 @@ def dashboards(snapshot: Snapshot, queries: Queries, project: Project) -> list[E
                 url=dashboard.url,
                 owner=_owner(dashboard.meta),
                 meta=dashboard.meta,
-                reads=_by_node(inputs, project),
+                reads=_by_node(inputs, queries.schemas.project),
             )
         )
     return found
@@ -114,4 +117,6 @@ def _by_node(inputs: Iterable[Input], project: Project) -> dict[str, list[str]]:
 
 def _owner(meta: dict[str, Any]) -> dict[str, str]:
     owner = meta.get("owner") or {}
-    return {key: str(value) for key, value in owner.items()} if isinstance(owner, dict) else {"name": str(owner)}
+    if isinstance(owner, dict):
+        return {key: str(value) for key, value in owner.items() if value}
+    return {"name": ", ".join(map(str, owner)) if isinstance(owner, list) else str(owner)}

@@ -1,0 +1,5 @@
+# The instance settings that `make dev` uses.
+telemetry:
+  enabled: false
+nux:
+  enabled: false

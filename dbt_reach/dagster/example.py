@@ -1,0 +1,125 @@
+"""The bundled example as Dagster definitions. `python -m dbt_reach.dagster.example` runs its jobs."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import dagster as dg
+import httpx
+
+from dbt_reach import api, demo
+from dbt_reach.dagster.definitions import build_dbt_reach_defs
+from dbt_reach.dagster.lineage import UNIQUE_ID
+from dbt_reach.dagster.names import PULL_REQUESTS
+from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource
+from dbt_reach.dagster.sensor import run_request
+from dbt_reach.demo import metabase
+from dbt_reach.deployment.layout import Store
+from dbt_reach.report import text
+
+_LABEL = "Bundled example"
+
+
+class ExampleMetabase(MetabaseResource):
+    """A stand-in that answers from memory."""
+
+    def transport(self) -> httpx.BaseTransport:
+        return metabase.transport()
+
+
+def example_metabase() -> ExampleMetabase:
+    return ExampleMetabase(
+        url=demo.METABASE_URL,
+        database_ids=[demo.DATABASE_ID],
+        api_key="example",
+        dashboard_meta_file=str(demo.DASHBOARD_META),
+    )
+
+
+@dg.op
+def submit_examples(dbt_reach: DbtReachResource) -> None:
+    for pull_request in demo.PULL_REQUESTS:
+        dbt_reach.open_store().inbox.submit(pull_request.number, pull_request.commit, pull_request.manifest)
+
+
+@dg.job
+def submit_example_pull_requests() -> None:
+    """Bundled example: does what `dbt-reach submit` does in CI. Run refresh_snapshots first."""
+    submit_examples()
+
+
+def build_example_defs(home: str | None = None) -> dg.Definitions:
+    models = _dbt_specs(api.load_project(demo.PRODUCTION))
+    reach = build_dbt_reach_defs(
+        DbtReachResource(store=_store(home), policy=str(demo.POLICY)),
+        production=demo.PRODUCTION,
+        metabase=example_metabase(),
+        dbt_assets=models,
+    )
+    merged = dg.Definitions.merge(reach, dg.Definitions(assets=models, jobs=[submit_example_pull_requests]))
+    return merged.map_asset_specs(func=_labelled)
+
+
+def _store(home: str | None) -> str:
+    return str(Path(home or os.environ.get("DAGSTER_HOME") or ".dagster", "example_store").resolve())
+
+
+def _labelled(spec: dg.AssetSpec) -> dg.AssetSpec:
+    return spec.replace_attributes(group_name="example", description=f"{spec.description} ({_LABEL})")
+
+
+def _dbt_specs(project: api.Project) -> list[dg.AssetSpec]:
+    """These stand where a user's @dbt_assets would, so that the example needs no dbt."""
+    return [
+        dg.AssetSpec(
+            node.name,
+            deps=[project.nodes[parent].name for parent in node.parents],
+            description=node.description or f"A dbt {node.resource_type}.",
+            kinds={"dbt"},
+            metadata={UNIQUE_ID: id},
+        )
+        for id, node in project.relations.items()
+    ]
+
+
+def run_jobs(home: str) -> None:
+    """Does in this process what the schedule and the sensor do in a deployment."""
+    definitions, store = build_example_defs(home), Store(_store(home))
+    quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+    private = {"telemetry": {"enabled": False}, "nux": {"enabled": False}}
+    with dg.DagsterInstance.local_temp(home, overrides=private) as instance:
+        definitions.resolve_job_def("refresh_snapshots").execute_in_process(quiet, instance=instance)
+        click.echo("Dagster job refresh_snapshots: succeeded\n")
+        for pull_request in demo.PULL_REQUESTS:
+            submission = store.inbox.submit(pull_request.number, pull_request.commit, pull_request.manifest)
+            request = run_request(submission)
+            instance.add_dynamic_partitions(str(PULL_REQUESTS.name), [pull_request.number])
+            result = definitions.resolve_job_def("assess_pull_request").execute_in_process(
+                quiet,
+                instance=instance,
+                partition_key=request.partition_key,
+                tags={**request.tags, "dagster/run_key": submission.path},
+                raise_on_error=False,
+            )
+            click.secho(f"{pull_request.heading}\n", underline=True)
+            click.echo(text.render(store.reports.report(submission), color=not os.environ.get("NO_COLOR")))
+            click.echo(f"Dagster job assess_pull_request: {_summary(result)}\n")
+
+
+def _summary(result: dg.ExecuteInProcessResult) -> str:
+    failed = [check.check_name for check in result.get_asset_check_evaluations() if not check.passed]
+    checks = f"failed checks {', '.join(failed)}" if failed else "every check passed"
+    return f"{checks}; deploy_gate {'opened' if result.success else 'stayed shut'}"
+
+
+@click.command()
+@click.argument("home", required=False, type=click.Path(exists=True, file_okay=False))
+def main(home: str | None) -> None:
+    """Runs the example's jobs and prints the reports. Given HOME, keeps the runs there for the Dagster UI."""
+    with TemporaryDirectory() as scratch:
+        run_jobs(home or scratch)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,5 @@
+load_from:
+  - python_module:
+      module_name: dagster_defs.definitions
+      location_name: dbt_reach
+      working_directory: .
