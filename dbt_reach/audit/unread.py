@@ -39,7 +39,7 @@ def _inputs(queries: Queries, consumers: Iterable[Consumer]) -> Iterator[Input]:
         yield from (input for input in _of_query(schemas.reads(id), schemas.parents(id)) if input[0] != id)
     for id in queries.by_id:
         bound = queries.bound(id)
-        yield from _of_query(bound and bound.reads, queries.parents(id))
+        yield from _of_query(bound.reads if bound else None, queries.parents(id))
     for consumer in consumers:
         is_exact = consumer.precision is Precision.COLUMN
         yield from ((id, column if is_exact else EVERY_COLUMN) for id, column in consumer.inputs)

@@ -1,0 +1,98 @@
+"""`metabase-extract` and `audit`, as a user runs them."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from dbt_reach.cli import main
+from tests.fake_metabase import API_KEY, FakeMetabase, Fault
+from tests.metabase import instances as mb
+from tests.metabase.instances import built, field, native
+
+HALF_RESOLVED = mb.instance(built(), built("card__77"))
+
+
+@pytest.fixture
+def output(tmp_path):
+    (tmp_path / "metabase.json").write_text("previous")
+    return tmp_path / "metabase.json"
+
+
+@pytest.fixture
+def run(shop_folder, output):
+    def extract(contents, *options, faults=()):
+        with FakeMetabase(contents, faults=faults) as server:
+            arguments = ["metabase-extract", "--database-id", "2", "--manifest", shop_folder, "-o", output, *options]
+            return CliRunner().invoke(main, arguments, env={"METABASE_URL": server.url, "METABASE_API_KEY": API_KEY})
+
+    return extract
+
+
+def test_the_summary(run, output):
+    result = run(HALF_RESOLVED, "--fail-under", "0.5")
+    assert result.stdout == "Cards: 2 (1 column-precise, 0 table-only, 1 unresolved)\nDashboards: 0\nCoverage: 50.0%\n"
+    assert "is unresolved: card 77 is deleted" in result.stderr
+    assert (result.exit_code, json.loads(output.read_text())["source"]) == (0, "metabase")
+
+
+@pytest.mark.parametrize(
+    ("contents", "options", "status", "message"),
+    [
+        (HALF_RESOLVED, ["--fail-under", "0.51"], 1, "below --fail-under"),
+        (mb.instance(), [], 2, "found no cards"),
+        (HALF_RESOLVED, ["--database-id", "3"], 2, "It sees these databases: 2 (Warehouse)"),
+        (HALF_RESOLVED, ["--metabase-api-key", "s3cret"], 2, "refused the credentials"),
+        (HALF_RESOLVED, ["--metabase-api-key", "s3cret\né"], 2, "line break"),
+        (HALF_RESOLVED, ["--metabase-api-key", ""], 2, "no credentials"),
+        (HALF_RESOLVED, ["--metabase-url", "metabase.test"], 2, "not a web address"),
+        (HALF_RESOLVED, ["--header", "s3cret"], 2, "'Name: value'"),
+        (HALF_RESOLVED, ["--ca-bundle", "absent.pem"], 2, "absent.pem"),
+        (HALF_RESOLVED, ["--dashboard-meta-file", "absent.json"], 2, "absent.json"),
+        (HALF_RESOLVED, ["--search-path", "3=marts"], 2, "Add --database-id 3"),
+    ],
+)
+def test_a_failure_leaves_the_previous_snapshot(run, output, contents, options, status, message):
+    result = run(contents, *options)
+    assert (result.exit_code, output.read_text()) == (status, "previous")
+    assert message in result.stderr
+    assert "s3cret" not in result.output
+
+
+def test_a_sign_in_page_leaves_the_previous_snapshot(run, output):
+    assert (run(HALF_RESOLVED, faults=[Fault("*", "html")]).exit_code, output.read_text()) == (2, "previous")
+
+
+def test_a_wrong_database_is_pointed_out(run):
+    warning = run(HALF_RESOLVED, "--dbt-database", "2=replica").stderr
+    assert "Cards read: replica.analytics.orders" in warning
+    assert "warehouse.analytics.orders" in warning
+
+
+def test_audit(run, output, shop_folder, tmp_path):
+    contents = mb.instance(
+        native("select gone from analytics.orders"),
+        built("card__1"),
+        native("select 1 from analytics.retired"),
+        built(aggregation=[["sum", field(mb.AMOUNT)]]),
+        native("select 1 from information_schema.tables"),
+        dashboards=[mb.filtered(7, 4, ["dimension", field(19)])],
+    )
+    contents["tables"][0]["fields"].append({"id": 19, "table_id": 1, "name": "dropped", "active": False})
+    run(contents)
+    url = json.loads(output.read_text())["base_url"]
+    declared = {"exposures": {"weekly": {"url": f"{url}/dashboard/99", "depends_on": {"models": {"orders": ["id"]}}}}}
+    (tmp_path / "exposures.json").write_text(json.dumps(declared))
+    arguments = ["audit", "--manifest", shop_folder, "--catalog", shop_folder, "--metabase", output]
+    found = json.loads(CliRunner().invoke(main, [*arguments, "--format", "json"]).stdout)
+    assert [card["id"] for card in found["broken_cards"]] == [1, 2, 3]
+    assert found["broken_cards"][1]["message"].startswith("it is built on Card 1")
+    assert [(control["dashboard"], control["name"]) for control in found["broken_controls"]] == [
+        ("Dashboard 7", "Pick")
+    ]
+    assert [model["name"] for model in found["unread_models"]] == ["customers"]
+    assert found["unread_columns"][0]["columns"] == ["id", "customer_id", "status", "ordered_at"]
+    result = CliRunner().invoke(main, [*arguments, "--fail-on-broken", "--exposures", tmp_path / "exposures.json"])
+    assert result.exit_code == 1, result.output
+    assert "dashboard 99 is not in the snapshot" in result.stdout
+    assert "resolves 5 of 5 cards" in result.stdout

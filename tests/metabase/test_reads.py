@@ -1,0 +1,234 @@
+"""Every way in which a card reads a column."""
+
+import pytest
+
+from dbt_reach.graph import Precision
+from tests.metabase import instances as mb
+from tests.metabase.instances import built, card, field, native, stage, stages
+
+AMOUNT, STATUS = field(mb.AMOUNT), field(mb.STATUS)
+COUNT = [["count"]]
+KEYS = "orders.customer_id customers.id"
+JOIN = stage(mb.CUSTOMERS, alias="C", condition=["=", field(mb.CUSTOMER_KEY), field(mb.CUSTOMER_ID, join_alias="C")])
+JOINED = built(fields=[AMOUNT, field(mb.ORDER_ID)], joins=[JOIN | {"fields": [field(mb.CUSTOMER_ID, join_alias="C")]}])
+NUMBER, TEXT, DATE = ({"type": type} for type in ("number", "text", "date"))
+SAVED = {
+    "snippets": [
+        {"id": 1, "name": "paid", "content": "status = 'paid' and {{snippet: large}}", "archived": True},
+        {"id": 2, "name": "large", "content": "amount > {{n}}"},
+    ],
+    "segments": [
+        {"id": 1, "table_id": 1, "definition": stage(filter=["and", ["not-null", STATUS], ["segment", 2]])},
+        {"id": 2, "table_id": 1, "definition": built(filter=[">", AMOUNT, 5]), "archived": True},
+    ],
+}
+METRIC = card(9, built(aggregation=[["sum", AMOUNT]], filter=["=", STATUS, "paid"]), type="metric")
+MEASURE = {"id": 4, "definition": stages({"source-table": 1, "aggregation": [["sum", {}, ["field", {}, mb.AMOUNT]]]})}
+
+
+def filter_on(definition):
+    return native("select 1 from analytics.orders where {{f}}", f={"type": "dimension"} | definition)
+
+
+CASES = {
+    "whole table": ([built(mb.CUSTOMERS)], "customers.id customers.name customers.email customers.country"),
+    "sort": ([built(fields=[AMOUNT], order_by=[["asc", STATUS]])], "orders.amount orders.status"),
+    "sort by aggregation": (
+        [built(aggregation=[["sum", AMOUNT]], order_by=[["asc", ["aggregation", 0]]])],
+        "orders.amount",
+    ),
+    "legacy case default": (
+        [built(aggregation=[["max", ["case", [[["is-null", STATUS], 0]], {"default": AMOUNT}]]])],
+        "orders.amount orders.status",
+    ),
+    "conditional aggregates": (
+        [
+            built(
+                aggregation=[["sum-where", AMOUNT, ["contains", STATUS, "a", {"case-sensitive": False}]], ["cum-count"]]
+            )
+        ],
+        "orders.amount orders.status",
+    ),
+    "unused custom column": ([built(expressions={"x": ["*", AMOUNT, 2]}, aggregation=COUNT)], "orders.amount"),
+    "date arithmetic": (
+        [built(aggregation=COUNT, filter=[">", ["+", field(mb.ORDERED_AT), ["interval", 1, "day"]], ["now"]])],
+        "orders.ordered_at",
+    ),
+    "join": ([built(joins=[JOIN], aggregation=COUNT)], KEYS),
+    "implicit join": ([built(breakout=[field(mb.COUNTRY, source_field=mb.CUSTOMER_KEY)])], f"{KEYS} customers.country"),
+    "implicit join, named in a later stage": (
+        [built(stage(breakout=[field(mb.NAME, source_field=mb.CUSTOMER_KEY)]), filter=["not-null", field("name")])],
+        f"{KEYS} customers.name",
+    ),
+    "numbered aggregate": (
+        [built(stage(aggregation=[["avg", AMOUNT], ["avg", field(mb.ORDER_ID)]]), filter=[">", field("avg_2"), 1])],
+        "orders.amount orders.id",
+    ),
+    "joined column by alias": ([built("card__2", fields=[field("C__id")]), JOINED], f"{KEYS} orders.amount orders.id"),
+    "joined column by number": ([built("card__2", fields=[field("id_2")]), JOINED], f"{KEYS} orders.amount orders.id"),
+    "native card on a joined column": (
+        [native('select "C__id" from {{#2}} t'), JOINED],
+        f"{KEYS} orders.amount orders.id",
+    ),
+    "trashed source": (
+        [built("card__2", fields=[AMOUNT]), card(2, built(fields=[AMOUNT]), archived=True)],
+        "orders.amount",
+    ),
+    "native model tied to a field": (
+        [
+            built("card__2", aggregation=[["sum", AMOUNT]]),
+            card(2, native("select amount as paid from orders"), result_metadata=[{"name": "paid", "id": mb.AMOUNT}]),
+        ],
+        "orders.amount",
+    ),
+    "native stage": (
+        [stages({"native": "select status from orders"}, {"breakout": [["field", {}, "status"]]})],
+        "orders.status",
+    ),
+    "nested, archived segment": ([built(aggregation=COUNT, filter=["segment", 1])], "orders.amount orders.status"),
+    "metric": ([built(aggregation=[["metric", 9]]), METRIC], "orders.amount orders.status"),
+    "question on a metric": (
+        [stages({"source-card": 9, "aggregation": [["metric", {}, 9]]}), METRIC],
+        "orders.amount orders.status",
+    ),
+    "measure": ([stages({"source-table": 1, "aggregation": [["measure", {}, 4]]})], "orders.amount"),
+    "legacy field filter": ([filter_on({"dimension": STATUS})], "orders.status"),
+    "MBQL 5 field filter": ([filter_on({"dimension": ["field", {}, mb.STATUS]})], "orders.status"),
+    "bare field filter": ([filter_on({"field-id": mb.STATUS})], "orders.status"),
+    "aliased field filter": (
+        [
+            native(
+                "select 1 from orders o where {{f}}", f={"type": "dimension", "dimension": STATUS, "alias": "o.status"}
+            )
+        ],
+        "orders.status",
+    ),
+    "time grouping": (
+        [native("select {{u}} from orders", u={"type": "temporal-unit", "field-id": mb.ORDERED_AT})],
+        "orders.ordered_at",
+    ),
+    "table variable": (
+        [
+            native(
+                "select t.id from {{t}}",
+                t={"type": "table", "table-id": 1, "emit-alias": True, "source-filters": [{"field-id": mb.STATUS}]},
+            )
+        ],
+        "orders.id orders.status",
+    ),
+    "renamed, nested, archived snippet": (
+        [native("select 1 from orders where {{snippet: old}}", n=NUMBER, **{"snippet: old": {"snippet-id": 1}})],
+        "orders.amount orders.status",
+    ),
+    "variables anywhere": (
+        [
+            native(
+                "select id from orders where ordered_at > date {{d}} - interval {{n}} day and status like '%{{t}}%' limit {{n}}",
+                n=NUMBER,
+                d=DATE,
+                t=TEXT,
+            )
+        ],
+        "orders.id orders.ordered_at orders.status",
+    ),
+    "default behind a comment": (
+        [native("select 1 from orders where id = [[ {{n}} --]] amount", n=NUMBER)],
+        "orders.id orders.amount",
+    ),
+    "blocks that exclude each other": (
+        [native("select 1 from orders [[where id = {{n}}]] [[where amount = {{n}}]]", n=NUMBER)],
+        "orders.id orders.amount",
+    ),
+    "tags in comments": ([native("select id -- {{#77}} [[\nfrom orders /* {{ */")], "orders.id"),
+}
+
+
+@pytest.mark.parametrize(("cards", "expected"), CASES.values(), ids=CASES)
+def test_a_card_reads(shop, cards, expected):
+    snapshot = mb.snapshot_of(mb.instance(*cards, **SAVED), shop, routes={"measure/4": MEASURE})
+    assert snapshot.cards[0].precision is Precision.COLUMN
+    assert mb.columns_read(snapshot, shop, snapshot.cards[0].queries) == set(expected.split())
+
+
+@pytest.mark.parametrize(("tag", "route"), [("v0.49.3", "metric/9"), ("v1.50.1", "legacy-metric/9")])
+def test_an_old_metric_is_no_card(shop, tag, route):
+    routes = {
+        "session/properties": {"version": {"tag": tag}},
+        route: {"id": 9, "definition": stage(aggregation=[["max", STATUS]])},
+    }
+    snapshot = mb.snapshot_of(mb.instance(built(aggregation=[["metric", 9]]), METRIC), shop, routes=routes)
+    assert mb.columns_read(snapshot, shop, snapshot.cards[0].queries) == {"orders.status"}
+
+
+def test_a_remapped_key_reads_its_label(shop):
+    contents = mb.instance(built(breakout=[field(mb.CUSTOMER_KEY)]), built(breakout=[STATUS]))
+    contents["tables"][0]["fields"][1]["dimensions"] = [{"type": "external", "human_readable_field_id": mb.NAME}]
+    snapshot = mb.snapshot_of(contents, shop)
+    read = [mb.columns_read(snapshot, shop, card.queries) for card in snapshot.cards]
+    assert read == [{*KEYS.split(), "customers.name"}, {"orders.status"}]
+
+
+def test_a_whole_table_leaves_out_sensitive_columns(shop):
+    contents = mb.instance(built(mb.CUSTOMERS))
+    contents["tables"][1]["fields"][2]["visibility_type"] = "sensitive"
+    assert list(mb.snapshot_of(contents, shop, "latest").queries[0].reads.values) == ["id", "name", "country"]
+
+
+def test_a_json_path_reads_its_column(shop):
+    contents = mb.instance(built(aggregation=[["sum", field(19)]]))
+    contents["tables"][0]["fields"].append({"id": 19, "name": "status → code", "nfc_path": ["status", "code"]})
+    assert mb.columns_read(mb.snapshot_of(contents, shop), shop, ["card_1"]) == {"orders.status"}
+
+
+BOTH = ["analytics.customers", "analytics.orders"]
+LOOP = [{"id": 1, "name": "a", "content": "{{snippet: b}}"}, {"id": 2, "name": "b", "content": "orders {{snippet: a}}"}]
+DEGRADED = {
+    "unknown clause": (built(filter=["novel", field(mb.NAME, source_field=mb.CUSTOMER_KEY)]), Precision.TABLE, BOTH),
+    "unknown step": (built(pivot=[field(mb.NAME)]), Precision.TABLE, BOTH),
+    "unknown tag": (
+        native("select {{x}} from analytics.orders", x={"type": "novel", "field-id": mb.NAME}),
+        Precision.TABLE,
+        BOTH,
+    ),
+    "bad SQL": (native("selec id from analytics.orders join analytics.customers on"), Precision.TABLE, BOTH),
+    "unclosed block": (native("select 1 from analytics.orders [[, analytics.customers"), Precision.TABLE, BOTH),
+    "empty query": ({}, Precision.UNRESOLVED, []),
+    "deleted source": (built("card__77"), Precision.UNRESOLVED, []),
+    "deleted field": (built(fields=[field(999)]), Precision.UNRESOLVED, ["analytics.orders"]),
+    "built on itself": (built("card__1"), Precision.UNRESOLVED, []),
+    "cycle of snippets": (native("select * from {{snippet: a}}"), Precision.UNRESOLVED, ["orders"]),
+    "cycle of custom columns": (
+        built(expressions={"a": ["expression", "a"]}),
+        Precision.UNRESOLVED,
+        ["analytics.orders"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("query", "precision", "tables"), DEGRADED.values(), ids=DEGRADED)
+def test_what_is_not_understood_keeps_its_tables(shop, query, precision, tables):
+    snapshot = mb.snapshot_of(mb.instance(card(1, query), native("select * from {{#1}} t"), snippets=LOOP), shop)
+    assert [card.precision for card in snapshot.cards] == [precision, precision]
+    assert snapshot.queries[0].reason
+    assert sorted(map(".".join, snapshot.queries[0].tables)) == tables
+
+
+def test_a_cycle_of_cards_is_unresolved(shop):
+    snapshot = mb.snapshot_of(mb.instance(built("card__2"), native("select * from {{#1}} t"), built()), shop)
+    assert [card.precision.value for card in snapshot.cards] == ["unresolved", "unresolved", "column"]
+
+
+def test_cards_nest_deeper_than_python_recurses(shop):
+    chain = [built(f"card__{id + 1}") for id in range(1, 1200)]
+    snapshot = mb.snapshot_of(mb.instance(*chain, built(fields=[AMOUNT])), shop)
+    assert snapshot.count(Precision.COLUMN) == 1200
+    assert list(snapshot.queries[-1].reads.values) == ["amount"]
+
+
+def test_definitions_that_double_are_refused(shop):
+    snippets = [{"id": n, "name": f"s{n}", "content": f"{{{{snippet: s{n + 1}}}}}" * 2 * (n < 40)} for n in range(41)]
+    doubled = {f"e{n}": ["+", *[["expression", f"e{n + 1}"]] * 2] for n in range(40)} | {"e40": AMOUNT}
+    contents = mb.instance(
+        native("select 1 {{snippet: s0}} from orders"), built(expressions=doubled), snippets=snippets
+    )
+    assert ["expands to more than" in query.reason for query in mb.snapshot_of(contents, shop).queries] == [True, True]
