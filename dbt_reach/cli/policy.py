@@ -43,7 +43,7 @@ def init(manifest: str, metabase: str | None, adapter: str | None, output: str, 
     # A file under the first of the usual names would hide one under another.
     existing = default_policy() if output == NAMES[0] else Path(output)
     if existing and existing.exists() and not (force or stdout):
-        raise ReachError(f"{existing} already exists. Pass --force to replace it, -o for another place, or --stdout.")
+        raise ReachError(f"{existing} already exists. Pass --force to supersede it, -o for another place, or --stdout.")
     text = starter_policy(load_project(manifest, adapter=adapter), load_snapshot(metabase) if metabase else None)
     if stdout:
         click.echo(text.encode(), nl=False)

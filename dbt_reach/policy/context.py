@@ -161,7 +161,7 @@ def _withhold(value: Any, sensitive: bool = False) -> Any:
     if isinstance(value, list):
         return [_withhold(item, sensitive) for item in value]
     if isinstance(value, str) and value:
-        return WITHHELD if sensitive else store.shown(value)
+        return WITHHELD if sensitive or (store.is_url(value) and is_sensitive(value)) else store.shown(value)
     return value
 
 

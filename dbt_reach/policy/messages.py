@@ -2,11 +2,12 @@
 
 import re
 
+from dbt_reach.impact.owners import owner, owner_text
 from dbt_reach.impact.result import AffectedExposure, Change
+from dbt_reach.phrases import some
 from dbt_reach.policy.context import Side
 from dbt_reach.policy.reach import Reached, ReachIndex
 from dbt_reach.policy.result import Hit
-from dbt_reach.report import wording
 
 PLACEHOLDER = re.compile(r"\{((?:rule|change|reach)\.\w+)\}")
 NAMES = (
@@ -31,10 +32,10 @@ def fill(message: str, hit: Hit, change: Change | None, matched: list[Reached], 
             case "reach.count":
                 return str(len(matched))
             case "reach.names":
-                return wording.some((one.name if one.node else one.item.name for one in matched), _LISTED)
+                return some((one.name if one.node else one.item.name for one in matched), _LISTED)
             case "reach.owners":
                 owners = (_owner(one, index) for one in matched)
-                return wording.some(dict.fromkeys(filter(None, owners)), _LISTED)
+                return some(dict.fromkeys(filter(None, owners)), _LISTED)
         return found[0]
 
     return PLACEHOLDER.sub(value, message)
@@ -42,6 +43,5 @@ def fill(message: str, hit: Hit, change: Change | None, matched: list[Reached], 
 
 def _owner(reached: Reached, index: ReachIndex) -> str | None:
     if isinstance(reached.item, AffectedExposure):
-        return wording.owner(reached.item)
-    owner = index.meta(reached._replace(column=None), Side.HEAD).get("owner")
-    return owner if isinstance(owner, str) else None
+        return owner(reached.item)
+    return owner_text(index.meta(reached._replace(column=None), Side.HEAD).get("owner"))

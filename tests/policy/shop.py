@@ -39,6 +39,24 @@ MODELS = {
         "test_metadata": {"name": "not_null", "kwargs": {"column_name": "buyer"}},
     },
 }
+SEMANTIC_LAYER = {
+    "semantic_models": {
+        "semantic_model.shop.sales": {
+            "name": "sales",
+            "depends_on": {"nodes": ["model.shop.orders"]},
+            "measures": [{"name": "gross", "agg": "sum"}],
+        }
+    },
+    "metrics": {
+        "metric.shop.revenue": {
+            "name": "revenue",
+            "type": "simple",
+            "type_params": {"measure": {"name": "gross"}},
+            "depends_on": {"nodes": ["semantic_model.shop.sales"]},
+            "config": {"meta": {"certified": True}},
+        }
+    },
+}
 CARDS = {
     1: "select sum(gross) as revenue from analytics.orders",
     2: "select * from analytics.orders",
@@ -106,8 +124,8 @@ def write_sides(folder, edits, base=None, exposures=None, head_exposures=None):
     before = MODELS | (base or {})
     after = {name: model for name, model in (before | edits).items() if model}
     return (
-        write(folder / "base", *artifacts(before, exposures=exposures)),
-        write(folder / "head", *artifacts(after, exposures=head_exposures or exposures)),
+        write(folder / "base", *artifacts(before, exposures=exposures, **SEMANTIC_LAYER)),
+        write(folder / "head", *artifacts(after, exposures=head_exposures or exposures, **SEMANTIC_LAYER)),
     )
 
 

@@ -16,6 +16,7 @@ from tests.policy.shop import (
     NO_GROSS,
     UNREAD_EDIT,
     edit,
+    fact,
     review,
     rule,
     snapshot,
@@ -74,6 +75,9 @@ def test_an_incremental_run_that_will_fail_warns(tmp_path):
     base = {"log": {"sql": "select id from {{ ref('staging') }}", "config": settings}}
     report = review(tmp_path, edit("log", "id", "id, status", models=base), base=base)
     assert ([backfill.fails for backfill in report.backfills], report.verdict) == ([True], "warn")
+    assert review(
+        tmp_path, edit("log", "id", "id, status", models=base), rule(fact("needs_backfill")), base=base
+    ).failed
 
 
 def test_an_unknown_level_is_refused(tmp_path):
@@ -92,7 +96,7 @@ def test_the_context_withholds_hooks_and_credentials(tmp_path):
         "options": {"aws_secret_key": "hunter2"},
         "location": "s3://me:hunter2@bucket/orders?sig=hunter2",
         "unique_key": "id",
-        "meta": {"api_token": "hunter2"},
+        "meta": {"api_token": "hunter2", "alerts": "https://hooks.example/hunter2"},
     }
     base = {"orders": MODELS["orders"] | {"config": settings, "columns": {"id": {"meta": {"password": "hunter2"}}}}}
     stored = msgspec.json.encode(

@@ -69,6 +69,7 @@ def test_a_bad_rule(tmp_path, written, message):
         ([], "allows everything"),
         ([rule(meta("a", "in", "x"))], "`in` needs a list"),
         ([rule(meta("a", "eq"))], "has no `value`"),
+        ([rule(meta("a", "is_true", False))], "ignores its `value`"),
         ([rule(reach("model", meta("a", "gt", "1")))], "`gt` needs a number"),
         ([rule(reach("model", fact("has_gaps")))], "`where` cannot hold"),
         ([rule(change("semantic", "eq", "equivalent"))], "never holds"),

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -28,6 +31,11 @@ BREAK = "-- lineage:allow-break reason='agreed'"
 )
 def test_target(sql, column):
     assert find_pragmas(sql) == ([("allow-change", column, "agreed")], [])
+
+
+def test_the_example_in_the_manual():
+    (sql,) = re.findall(r"```sql\n(.*?)```", (Path(__file__).parents[2] / "docs/policy.md").read_text(), re.DOTALL)
+    assert [pragma[:2] for pragma in find_pragmas(sql)[0]] == [("allow-break", "legacy_id"), ("allow-change", "total")]
 
 
 def test_a_reason_may_hold_anything():

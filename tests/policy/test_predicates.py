@@ -118,10 +118,13 @@ CASES = [
     (NEW_STATUS, reach("exposure", min_count=2), "true"),
     (NO_BUYER, reach("test", effect="breaks"), "true"),
     (NEW_GROSS, reach("test"), "false"),
+    (NO_GROSS, reach("metric", meta("certified"), effect="breaks"), "true"),
+    (NEW_GROSS, reach("metric", effect="breaks"), "false"),
+    (NEW_BUYER, reach("metric"), "false"),
     # What unreadable SQL reaches is known, but not whether that breaks.
     (UNREADABLE, reach("exposure"), "true"),
     (UNREADABLE, reach("exposure", effect="breaks"), "missing"),
-    (UNREADABLE, reach("metric", effect="breaks"), "false"),
+    (UNREADABLE, reach("card", effect="breaks", min_count=9), "false"),
 ]
 
 
