@@ -1,6 +1,6 @@
 """The exposures that a dbt project defines in its own YAML."""
 
-from dbt_reach.dbt.artifacts import Json, merged_meta
+from dbt_reach.dbt.artifacts import Json
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.semantic_layer import Resource, section
 from dbt_reach.graph import EVERY_COLUMN, Consumer, Precision
@@ -25,7 +25,7 @@ def dbt_exposures(project: Project) -> list[Consumer]:
             precision=Precision.TABLE,
             url=exposure.url,
             owner=_owner(exposure.owner or {}),
-            meta=merged_meta({"meta": exposure.meta, "config": exposure.config}),
+            meta=exposure.merged_meta,
         )
         for id, exposure in sorted(section(project, "exposures", _Exposure).items())
     ]

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from operator import attrgetter
 
-from dbt_reach.dbt.artifacts import merged_meta
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.semantic_layer import (
     Conversion,
@@ -49,7 +48,7 @@ def _consumer(id: str, resource: Resource, trace: Trace) -> Consumer:
         inputs=trace.inputs,
         precision=Precision.TABLE if coarse else Precision.COLUMN,
         definition=trace.digest,
-        meta=merged_meta({"meta": resource.meta, "config": resource.config}),
+        meta=resource.merged_meta,
     )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.schemas import Schemas
+from dbt_reach.graph import EVERY_COLUMN, ROWS
 
 
 def relation_names(project: Project) -> dict[str, str]:
@@ -22,3 +24,15 @@ def column_readings(text: str, names: Mapping[str, str]) -> Iterator[tuple[str, 
         relation = relation.rpartition(".")[0]
         if relation in names:
             yield names[relation], text[len(relation) + 1 :]
+
+
+def find_column(schemas: Schemas, id: str, text: str) -> str | None:
+    """Our name for the column that someone means, or None if the relation surely has no such column."""
+    if text in (ROWS, EVERY_COLUMN):
+        return None
+    relation = schemas.relation(id)
+    spellings = [schemas.project.dialect.written(text, quoted) for quoted in (False, True)]
+    listed = [name for name in spellings if name in relation.columns]
+    if not listed and (reads := schemas.reads(id)):  # the catalog can be older than the SQL
+        listed = [name for name in spellings if name in reads.values]
+    return next(iter(listed), None if relation.rest is None else spellings[0])

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from dbt_reach.dbt.artifacts import DependsOn, Json
+from dbt_reach.dbt.artifacts import DependsOn, Json, merged_meta
 from dbt_reach.dbt.project import Project
 from dbt_reach.errors import ReachError
 
@@ -54,6 +54,10 @@ class Resource(_Record):
     @property
     def parents(self) -> tuple[str, ...]:
         return (self.depends_on and self.depends_on.nodes) or ()
+
+    @property
+    def merged_meta(self) -> Json:
+        return merged_meta({"meta": self.meta, "config": self.config})
 
 
 class SemanticModel(Resource):

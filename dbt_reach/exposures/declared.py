@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from dbt_reach import store, user_files
-from dbt_reach.dbt.names import column_readings, relation_names
+from dbt_reach.dbt.names import column_readings, find_column, relation_names
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.errors import ReachError
@@ -120,7 +120,6 @@ class _Index:
 
     def __init__(self, project: Project) -> None:
         self._schemas = Schemas(project)
-        self._dialect = project.dialect
         self._relations = relation_names(project)
         self._metrics = {str(metric.get("name")): id for id, metric in (project.manifest.metrics or {}).items()}
 
@@ -129,18 +128,9 @@ class _Index:
             ids = self._metrics if kind == "metric" else self._relations
             return [(ids[name], EVERY_COLUMN)] if name in ids else []
         for id, column in column_readings(name, self._relations):
-            relation = self._schemas.relation(id)
-            spellings = [self._dialect.written(column, quoted) for quoted in (False, True)]
-            listed = [spelling for spelling in spellings if self._has(id, spelling)]
-            if column not in (ROWS, EVERY_COLUMN) and (listed or relation.rest is not None):
-                return [(id, ROWS), (id, (listed or spellings)[0])]
+            if found := find_column(self._schemas, id, column):
+                return [(id, ROWS), (id, found)]
         return []
-
-    def _has(self, id: str, column: str) -> bool:
-        if column in self._schemas.relation(id).columns:
-            return True
-        reads = self._schemas.reads(id)  # the catalog can be older than the SQL
-        return reads is not None and column in reads.values
 
     def names(self, kind: str, wanted: str) -> Collection[str]:
         """What could have been meant instead."""

@@ -1,0 +1,46 @@
+"""`dbt-reach entities`: records for a data catalog."""
+
+import click
+
+from dbt_reach.cli import options
+
+
+@click.command("entities")
+@options.manifest
+@options.catalog
+@options.metabase
+@options.adapter
+@click.option("--scope", metavar="NAME", help="The project's name inside URNs.  [default: the dbt project's name]")
+@click.option("--no-column-lineage", is_flag=True, help="Leave out each column's parents, and so parse no SQL.")
+@click.option(
+    "--format",
+    type=click.Choice(["ndjson", "yaml"]),
+    default="ndjson",
+    show_default=True,
+    help="One JSON object a line, or a YAML list.",
+)
+def command(
+    manifest: str,
+    catalog: str | None,
+    metabase: str | None,
+    adapter: str | None,
+    scope: str | None,
+    no_column_lineage: bool,
+    format: str,
+) -> None:
+    """Print the project as records for a data catalog.
+
+    Models, sources, seeds, snapshots, tests, metrics, exposures and dashboards, with their URNs, properties and edges,
+    in the record shape of raystack/meteor.
+    """
+    import msgspec
+
+    from dbt_reach.dbt.entities import entities
+    from dbt_reach.dbt.project import load_project
+    from dbt_reach.exposures.snapshot import load_snapshot
+
+    project = load_project(manifest, catalog, adapter)
+    snapshot = load_snapshot(metabase) if metabase else None
+    records = entities(project, scope=scope, snapshot=snapshot, column_lineage=not no_column_lineage)
+    encode = msgspec.yaml.encode if format == "yaml" else msgspec.json.Encoder().encode_lines
+    click.echo(encode(records), nl=False)

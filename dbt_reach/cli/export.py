@@ -1,0 +1,46 @@
+"""`dbt-reach export`: dbt's exposures.yml."""
+
+import click
+
+from dbt_reach.cli import options
+
+
+@click.command("export")
+@options.manifest
+@options.catalog
+@options.metabase
+@options.exposures
+@options.adapter
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="A dbt tag for every exposure. Repeatable.")
+@click.option("-o", "--output", default="models/exposures.yml", show_default=True, metavar="PATH", help="The file.")
+def command(
+    manifest: str,
+    catalog: str | None,
+    metabase: str | None,
+    exposures: str | None,
+    adapter: str | None,
+    tags: tuple[str, ...],
+    output: str,
+) -> None:
+    """Write dashboards and declared exposures as dbt exposures.
+
+    Then `dbt ls --select +exposure:*` lists what they need. A file that this command did not write is never replaced.
+    """
+    if not metabase and not exposures:
+        raise click.UsageError("Give --metabase, --exposures or both: there is nothing to export without them.")
+
+    from dbt_reach.dbt.project import load_project
+    from dbt_reach.exposures.declared import load_declared
+    from dbt_reach.exposures.export import export_exposures
+    from dbt_reach.exposures.snapshot import load_snapshot
+    from dbt_reach.phrases import count
+    from dbt_reach.report import escape
+
+    project = load_project(manifest, catalog, adapter)
+    declared = load_declared(exposures, [project]) if exposures else []
+    snapshot = load_snapshot(metabase) if metabase else None
+    exported = export_exposures(project, output, declared=declared, snapshot=snapshot, tags=tags)
+    for warning in exported.warnings:
+        click.echo(f"Warning: {escape.terminal(warning)}", err=True)
+    written = f"Wrote {count(len(exported.names), 'exposure')} to {output}."
+    click.echo(written if exported.names else f"There is no exposure to write, so there is no {output}.", err=True)

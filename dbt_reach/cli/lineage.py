@@ -1,0 +1,86 @@
+"""`dbt-reach lineage`: what something is made from, and what uses it."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from dbt_reach.cli import options
+
+if TYPE_CHECKING:
+    from dbt_reach.lineage.trace import Direction
+
+
+@click.command("lineage")
+@options.manifest
+@options.catalog
+@options.metabase
+@options.exposures
+@options.adapter
+@click.option(
+    "--node",
+    metavar="ID",
+    help="MODEL, MODEL.COLUMN, SOURCE.TABLE, metric.NAME, exposure.NAME, metabase.card.N, metabase.dashboard.N or a "
+    "dbt unique id. Without it, --format html holds the whole project.",
+)
+@click.option(
+    "--direction",
+    type=click.Choice(["upstream", "downstream", "both"]),
+    default="upstream",
+    show_default=True,
+    help="Toward the sources, or toward the dashboards.",
+)
+@click.option("--max-depth", type=click.IntRange(0), metavar="N", help="Stop after N steps; 0 is the node alone.")
+@click.option(
+    "--format",
+    type=click.Choice(["text", "json", "dot", "html"]),
+    default="text",
+    show_default=True,
+    help="What to print.",
+)
+def command(
+    manifest: str,
+    catalog: str | None,
+    metabase: str | None,
+    exposures: str | None,
+    adapter: str | None,
+    node: str | None,
+    direction: "Direction",
+    max_depth: int | None,
+    format: str,
+) -> None:
+    """Show what a column, model or card comes from, or what uses it.
+
+    \b
+    Which cards use this column?
+      dbt-reach lineage --manifest target --catalog target --metabase metabase.json \\
+          --node orders.amount --direction downstream
+    """
+    import msgspec
+
+    from dbt_reach.dbt.project import load_project
+    from dbt_reach.exposures.snapshot import load_snapshot
+    from dbt_reach.lineage import formats
+    from dbt_reach.lineage.trace import lineage
+
+    project = load_project(manifest, catalog, adapter)
+    snapshot = load_snapshot(metabase) if metabase else None
+    declared = []
+    if exposures:
+        from dbt_reach.exposures.declared import load_declared
+
+        declared = load_declared(exposures, [project])
+    if format == "html":
+        from dbt_reach.report.html import lineage_page
+
+        text = lineage_page(
+            project, node, direction=direction, max_depth=max_depth, snapshot=snapshot, declared=declared
+        )
+    elif node is None:
+        raise click.UsageError("Missing option '--node'. Only --format html can show the whole project.")
+    else:
+        found = lineage(project, node, direction=direction, max_depth=max_depth, snapshot=snapshot, declared=declared)
+        if format == "json":
+            text = msgspec.json.encode(found).decode() + "\n"
+        else:
+            text = formats.dot(found) if format == "dot" else formats.text(found)
+    click.echo(text.encode(), nl=False)

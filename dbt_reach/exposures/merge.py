@@ -1,0 +1,18 @@
+"""One consumer can be declared, in the manifest and in a BI snapshot at once. It is reported once."""
+
+from collections.abc import Sequence
+
+from dbt_reach.dbt.exposures import DASHBOARD_KEY, dbt_exposures
+from dbt_reach.dbt.project import Project
+from dbt_reach.exposures.snapshot import Snapshot
+from dbt_reach.graph import Consumer
+
+
+def merged_exposures(project: Project, declared: Sequence[Consumer], snapshot: Snapshot | None) -> list[Consumer]:
+    """The declared exposures, then those of dbt's that repeat neither one of them nor a dashboard of the snapshot."""
+    names = {exposure.name for exposure in declared}
+    dashboards = {dashboard.id for dashboard in snapshot.dashboards} if snapshot else set()
+    own = [
+        e for e in dbt_exposures(project) if e.name not in names and str(e.meta.get(DASHBOARD_KEY)) not in dashboards
+    ]
+    return [*declared, *own]
