@@ -5,6 +5,7 @@ from functools import cache
 
 import msgspec
 
+from dbt_reach.collector import relaxed_collector
 from dbt_reach.dbt.artifacts import Json, Node
 from dbt_reach.dbt.exposures import dbt_exposures
 from dbt_reach.dbt.project import Project
@@ -48,6 +49,7 @@ class _Described(Resource):
     tags: list[str] | str | None = None
 
 
+@relaxed_collector()
 def entities(
     project: Project, *, scope: str | None = None, snapshot: Snapshot | None = None, column_lineage: bool = True
 ) -> list[Record]:

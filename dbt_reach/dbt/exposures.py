@@ -24,14 +24,14 @@ def dbt_exposures(project: Project) -> list[Consumer]:
             inputs=frozenset((parent, EVERY_COLUMN) for parent in exposure.parents),
             precision=Precision.TABLE,
             url=exposure.url,
-            owner=_owner(exposure.owner or {}),
+            owner=owner_fields(exposure.owner or {}),
             meta=exposure.merged_meta,
         )
         for id, exposure in sorted(section(project, "exposures", _Exposure).items())
     ]
 
 
-def _owner(owner: Json) -> dict[str, str]:
+def owner_fields(owner: Json) -> dict[str, str]:
     """dbt allows a list of addresses."""
     given = {key: owner[key] for key in ("name", "email") if owner.get(key)}
     return {key: ", ".join(map(str, value)) if isinstance(value, list) else str(value) for key, value in given.items()}

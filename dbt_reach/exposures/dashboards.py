@@ -14,7 +14,8 @@ def dashboard_nodes(queries: Queries) -> Iterator[tuple[Dashboard, set[str]]]:
             continue
         pending = [query for id in dashboard.cards if id in cards for query in cards[id].queries]
         pending += [control.query for control in dashboard.controls]
-        seen, nodes = set(), set()
+        seen: set[str] = set()
+        nodes: set[str] = set()
         while pending:
             if (query := pending.pop()) in queries.by_id and query not in seen:
                 seen.add(query)

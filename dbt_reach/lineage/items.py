@@ -126,5 +126,5 @@ class Items:
         for dashboard in snapshot.dashboards:
             id = dashboard_id(source, dashboard.id)
             filters = tuple(control.query for control in dashboard.controls)
-            cards = tuple(card for key in dashboard.cards if (card := card_id(source, key)) in self.listed)
+            cards = tuple(shown for key in dashboard.cards if (shown := card_id(source, key)) in self.listed)
             self.listed[id] = Item(id, id, dashboard.kind, dashboard.name, dashboard.url, None, filters, cards)

@@ -21,6 +21,9 @@ class Label(StrEnum):
     DEPENDS_ON = "depends_on"
 
 
+VALUE_LABELS = frozenset({Label.DIRECT, Label.RENAMED, Label.DERIVED})
+
+
 class Link(NamedTuple):
     """From a dependency to a dependant. Each end is an item's id with a column, `ROWS` or `EVERY_COLUMN`."""
 
@@ -54,14 +57,14 @@ class Links:
         if reads := schemas.reads(id):
             return _query_links(id, reads, self.items.owner_of)
         self.coarse[id] = schemas.reason(id) or "its SQL is not known"
-        return _table_links(id, self.items.parents(id))
+        return table_links(id, self.items.parents(id))
 
     def _into_card(self, card: Item) -> Iterator[Link]:
         for query in card.queries:
             if reads := self._reads(card, query):
                 yield from _query_links(card.id, reads, self.items.owner_of)
             else:
-                yield from _table_links(card.id, self.items.query_parents(query))
+                yield from table_links(card.id, self.items.query_parents(query))
 
     def _into_dashboard(self, dashboard: Item) -> Iterator[Link]:
         target = dashboard.id, ROWS
@@ -72,10 +75,10 @@ class Links:
                     label = Label.ROWS if column == ROWS else Label.FILTER
                     yield Link((self.items.owner_of(relation), column), target, label)
             else:
-                yield from _table_links(dashboard.id, self.items.query_parents(query))
+                yield from table_links(dashboard.id, self.items.query_parents(query))
 
     def _reads(self, item: Item, query: str) -> Reads | None:
-        reads = self.items.queries and self.items.queries.reads(query)
+        reads = self.items.queries.reads(query) if self.items.queries else None
         if not reads:
             self.coarse[item.id] = "the snapshot does not have its columns"
         return reads
@@ -97,7 +100,7 @@ class Links:
             yield Link(source, target, {ROWS: Label.ROWS, EVERY_COLUMN: Label.TABLE}.get(source[1], Label.REQUIRES))
 
 
-def _table_links(id: str, parents: Iterable[str]) -> Iterator[Link]:
+def table_links(id: str, parents: Iterable[str]) -> Iterator[Link]:
     return (Link((parent, EVERY_COLUMN), (id, EVERY_COLUMN), Label.TABLE) for parent in parents)
 
 
@@ -105,14 +108,14 @@ def _query_links(id: str, reads: Reads, owner_of: Callable[[str], str]) -> Itera
     used: set[Input] = set()
     for output, inputs in reads.values.items():
         # A count has no column of its own to come from.
-        for relation, column in inputs or reads.context.get(output, ()):
+        for relation, column in inputs or reads.context.get(output, frozenset()):
             label = Label.DERIVED if output not in reads.copies else Label.DIRECT if column == output else Label.RENAMED
             used.add((relation, column))
             yield Link((owner_of(relation), column), (id, output), label)
     deciding = reads.rows.union(reads.lookups, *reads.context.values())
     for relation, column in deciding | (reads.required - used):
         if column == EVERY_COLUMN:  # a star over columns that are not known
-            yield from _table_links(id, [owner_of(relation)])
+            yield from table_links(id, [owner_of(relation)])
             continue
         label = Label.ROWS if column == ROWS else Label.FILTER if (relation, column) in deciding else Label.MENTIONS
         yield Link((owner_of(relation), column), (id, ROWS), label)

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from dbt_reach.collector import relaxed_collector
 from dbt_reach.dbt.project import Project
 from dbt_reach.exposures.snapshot import Snapshot
 from dbt_reach.graph import EVERY_COLUMN, ROWS, Consumer, Input, Precision
@@ -52,6 +53,7 @@ class Subgraph(NamedTuple):
     notes: list[str]
 
 
+@relaxed_collector()
 def lineage(
     project: Project,
     node: str,

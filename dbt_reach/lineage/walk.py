@@ -1,7 +1,7 @@
 """A breadth-first walk along links, in one direction."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import count
 from typing import NamedTuple
 
@@ -15,7 +15,13 @@ class Walk(NamedTuple):
     truncated: bool
 
 
-def walk(links: Links, roots: Iterable[Input], upstream: bool, max_depth: int | None = None) -> Walk:
+def walk(
+    links: Links,
+    roots: Iterable[Input],
+    upstream: bool,
+    max_depth: int | None = None,
+    labels: Container[Label] = frozenset(Label),
+) -> Walk:
     unused = _Unused(links, upstream)
     found: set[Link] = set()
     frontier = list(roots)
@@ -23,6 +29,7 @@ def walk(links: Links, roots: Iterable[Input], upstream: bool, max_depth: int | 
         level = [
             link for point in progress(frontier, len(frontier), f"Step {depth + 1}") for link in unused.take(point)
         ]
+        level = [link for link in level if link.label in labels]
         if not level or depth == max_depth:
             break
         found.update(level)
@@ -46,7 +53,7 @@ class _Unused:
         id, column = point
         if id not in self._visited:
             self._visited.add(id)
-            for reader in [id] if self._upstream else self._links.items.children.get(id, ()):
+            for reader in [id] if self._upstream else self._links.items.children.get(id, []):
                 self._file(reader)
         by_column = self._by_item[id]
         columns = list(by_column) if column == EVERY_COLUMN else (column, EVERY_COLUMN)
