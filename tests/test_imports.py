@@ -58,7 +58,7 @@ def test_the_binder_knows_nothing_of_dbt_or_of_dashboards():
 def loaded_by_impact(tmp_path, head_sql, *options):
     base = write(tmp_path / "base", *artifacts({"orders": f"select id, amount from {ORDERS}"}))
     head = write(tmp_path / "head", *artifacts({"orders": head_sql}, schema="pr_1"))
-    script = "import sys; from dbt_reach.cli import main; main(standalone_mode=False); print(*sys.modules)"
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import dbt_reach.__main__"
     arguments = ["impact", "--manifest", head, "--base-manifest", base, "--fail-on", "none", *options]
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
     return set(done.stdout.splitlines()[-1].split())
@@ -79,4 +79,6 @@ def test_the_gate_loads_no_client_and_no_dagster(tmp_path):
 
 
 def test_a_new_target_alone_parses_nothing(tmp_path):
-    assert loaded_by_impact(tmp_path, f"select id, amount from {ORDERS}").isdisjoint({"sqlglot", "pydantic", "yaml"})
+    loaded = loaded_by_impact(tmp_path, f"select id, amount from {ORDERS}")
+    assert "dbt_reach.impact.assess" in loaded
+    assert loaded.isdisjoint({"sqlglot", "pydantic", "yaml"})

@@ -85,6 +85,13 @@ class Node(_Record):
     raw_meta: Raw = msgspec.field(default=_NULL, name="meta")
     raw_tags: Raw = msgspec.field(default=_NULL, name="tags")
 
+    def __post_init__(self) -> None:
+        # Undecoded values point into the whole file, and would keep it in memory.
+        self.fqn, self.unrendered_config = self.fqn.copy(), self.unrendered_config.copy()
+        self.raw_config, self.raw_columns = self.raw_config.copy(), self.raw_columns.copy()
+        self.raw_meta, self.raw_tags = self.raw_meta.copy(), self.raw_tags.copy()
+        self.raw_test_metadata = self.raw_test_metadata.copy()
+
     @property
     def template(self) -> str:
         return self.raw_code or self.raw_sql or ""
@@ -146,6 +153,9 @@ class Manifest(_Record):
     saved_queries: dict[str, Json] | None = None
     groups: dict[str, Json] | None = None
     disabled: Raw = _NULL
+
+    def __post_init__(self) -> None:
+        self.disabled = self.disabled.copy()
 
 
 class CatalogColumn(_Record):

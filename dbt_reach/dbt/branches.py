@@ -15,10 +15,14 @@ _JINJA = re.compile(r"\{%[-+]?\s*(?:if|for)\b.*\{%[-+]?\s*end(?:if|for)\s*[-+]?%
 _SILENT = re.compile(r"\{#.*?#\}|\{%[-+]?\s*(?:set|do)\b.*?%\}", re.DOTALL)
 _RELATION = re.compile(r"\{\{-?\s*(this|(ref|source)\(.*\))\s*-?\}\}", re.DOTALL)
 ENVIRONMENT = re.compile(r"\bis_incremental\s*\(|\btarget\.\w+|\btarget\[")
+_BY_TARGET = re.compile(r"\btarget(\.(?!type\b)\w|\[)")
+_EXPRESSION = re.compile(r"\{\{.*?\}\}|\{%[-+]?\s*set\b.*?%\}", re.DOTALL)
+_COMMENT = re.compile(r"--[^\n']*$|\{#.*?#\}", re.MULTILINE)
 
 
 class _Block(NamedTuple):
     text: str
+    test: str
     branches: list[str]
     before: str
     after: str
@@ -36,6 +40,30 @@ def same_mode(base_sql: str, head_sql: str, base_template: str, head_template: s
         elif new and not old:
             head_sql = head_sql[: new.start(1)] + head_sql[new.end(1) :]
     return base_sql, head_sql
+
+
+def target_logic(template: str) -> set[str]:
+    """The parts of a template that choose by the target, of which a compile for another target shows the wrong side."""
+    blocks = [block.text for block in _blocks(template) if _BY_TARGET.search(block.test)]
+    choices = [
+        text for text in _EXPRESSION.findall(template) if _BY_TARGET.search(text) and re.search(r"\bif\b|==", text)
+    ]
+    return {_squeezed(_COMMENT.sub("", text)) for text in blocks + choices if not re.match(r"\{\{-?\s*config\b", text)}
+
+
+def untaken_logic(template: str, sql: str, own_table: str) -> tuple[set[str], set[str]]:
+    """The `is_incremental()` branches of a template: all of them, and those that this SQL did not take."""
+    every, untaken = set(), set()
+    for block in _blocks(template):
+        if "is_incremental" in block.test:
+            taken, _ = _taken(block, sql)
+            if taken is None:  # the pattern fails on a macro's text, or the branch is empty
+                taken = int((own_table in sql) == bool(re.search(r"\bnot\s+is_incremental", block.test)))
+            for index, branch in enumerate(block.branches):
+                if body := _squeezed(_COMMENT.sub("", branch)):
+                    every.add(f"{block.test} {index} {body}")
+                    untaken.update([f"{block.test} {index} {body}"] if index != taken else [])
+    return every, untaken
 
 
 def without_self_reads(sql: str, other: str, own_table: str, removed_lines: set[str]) -> str:
@@ -69,7 +97,7 @@ def _blocks(template: str) -> Iterator[_Block]:
             if ENVIRONMENT.search(tests) and "var(" not in tests:
                 branches = [template[a.end() : b.start()] for a, b in pairwise(tags)]
                 start, end = tags[0].start(), tag.end()
-                yield _Block(template[start:end], branches, template[:start], template[end:])
+                yield _Block(template[start:end], _squeezed(tests), branches, template[:start], template[end:])
 
 
 def _taken(block: _Block, sql: str) -> tuple[int | None, re.Match[str] | None]:

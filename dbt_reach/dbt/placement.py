@@ -16,7 +16,9 @@ _Folder = tuple[str, ...]
 class Placement:
     def __init__(self, base: Project, head: Project) -> None:
         self.base, self.head = base, head
-        self._rules_edited = naming_macros(base) != naming_macros(head)
+        old, new = naming_macros(base), naming_macros(head)
+        self.edited_rules = {id for id in old | new if old.get(id) != new.get(id)}
+        """The `generate_*_name` macros, and their helpers, that differ."""
 
     @cached_property
     def _comparable(self) -> list[str]:
@@ -34,18 +36,24 @@ class Placement:
         """Where this target builds what production has in each schema. One model leaving alone is no new target."""
         moves = {id: (self.base.locations[id][:-1], self.head.locations[id][:-1]) for id in self._comparable}
         left = [id for id, (old, new) in moves.items() if old != new]
-        if self._rules_edited or (len(left) == 1 and sum(id.startswith("model.") for id in moves) > 1):
+        models = [id for id in moves if id.startswith("model.")]
+        # New naming rules may move any model, but on production's target they will hardly move them all.
+        if (len(left) == 1 and len(models) > 1) or (self.edited_rules and not set(models) <= set(left)):
             return {}
         went = defaultdict(set)
         for id in left:
             went[moves[id][0]].add(moves[id][1])
         return dict(went)
 
+    @property
+    def is_other_target(self) -> bool:
+        return bool(self._retargeted) or self._aliases_follow_target
+
     @cached_property
     def _aliases_follow_target(self) -> bool:
         """A project can prefix every table's name outside production."""
         names = [(self.base.locations[id][-1], self.head.locations[id][-1]) for id in self._comparable]
-        return len(names) > 1 and not self._rules_edited and all(old != new for old, new in names)
+        return len(names) > 1 and not self.edited_rules and all(old != new for old, new in names)
 
     @cached_property
     def production(self) -> dict[str, Name]:

@@ -10,7 +10,7 @@ from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, CatalogEntry, Manife
 from dbt_reach.dbt.generic_tests import plain_reads
 from dbt_reach.dbt.project import Project, assemble
 from dbt_reach.dbt.schemas import Schemas
-from dbt_reach.dbt.templates import closure, naming_macros
+from dbt_reach.dbt.templates import is_built_in
 from dbt_reach.graph import engine_version
 from dbt_reach.progress import progress
 
@@ -51,13 +51,11 @@ def dump_dbt_snapshot(project: Project) -> bytes:
 
 def _trimmed_manifest(project: Project) -> Manifest:
     manifest = project.manifest
-    called = {id for node in project.nodes.values() if node.depends_on for id in node.depends_on.macros or ()}
-    needed = closure(project, called) | naming_macros(project)
     return msgspec.structs.replace(
         manifest,
-        nodes={id: node for id, node in manifest.nodes.items() if id in project.nodes},
+        nodes={id: node for id, node in manifest.nodes.items() if node.resource_type != "analysis"},
         disabled=msgspec.Raw(b"null"),
-        macros={id: macro for id, macro in (manifest.macros or {}).items() if id in needed},
+        macros={id: macro for id, macro in (manifest.macros or {}).items() if not is_built_in(id, project)},
     )
 
 

@@ -65,7 +65,7 @@ def storage_of(project: Project, node: Node) -> Storage:
     if re.search(r"(Replacing|Summing|Aggregating|Collapsing)MergeTree", str(config.get("engine"))):
         settings |= {key: config.get(key) for key in ("engine", "order_by", "partition_by")}
     settings["delimiter"] = config.get("delimiter") != "," and config.get("delimiter")
-    settings["hooks"] = _writing_hooks(project, node, config)
+    settings["hooks"] = writing_hooks(project, node)
     deciding = {word for key in (*_DECIDING_COLUMNS, "engine", "hooks") for word in _words(settings.get(key))}
     if settings.get("check_cols") == "all":
         deciding.add(EVERY_COLUMN)
@@ -95,9 +95,9 @@ def _names(value: Any) -> list[str]:
     return [name for name in listed if isinstance(name, str) and name.isidentifier() and name not in ("all", "auto")]
 
 
-def _writing_hooks(project: Project, node: Node, config: Json) -> str:
+def writing_hooks(project: Project, node: Node) -> str:
     """The hooks that can alter data, with the macros that they call. Grants and indexes are not among them."""
-    texts = []
+    config, texts = node.config, []
     for key in ("pre-hook", "post-hook", "pre_hook", "post_hook"):
         hooks = config.get(key) or []
         for hook in hooks if isinstance(hooks, list) else [hooks]:

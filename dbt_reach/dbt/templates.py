@@ -10,10 +10,10 @@ _LISTS_COLUMNS = re.compile(
     r"get_columns_in_relation|get_filtered_columns_in_relation|get_columns_in_query|union_relations|\bstar\s*\("
 )
 _VAR = re.compile(r"\b(env_)?var\s*\(")
-_NAMING = re.compile(r"generate_(database|schema|alias)_name")
+NAMING = re.compile(r"generate_(database|schema|alias)_name")
 
 
-def _is_built_in(macro_id: str, project: Project) -> bool:
+def is_built_in(macro_id: str, project: Project) -> bool:
     """dbt's own macros differ between its versions and engines without meaning anything else."""
     adapter = project.manifest.metadata.adapter_type
     return macro_id.split(".")[1] in ("dbt", f"dbt_{adapter}", "dbt_postgres", "dbt_spark")
@@ -24,7 +24,7 @@ def closure(project: Project, macro_ids: Iterable[str]) -> dict[str, str]:
     macros, found, pending = project.manifest.macros or {}, {}, list(macro_ids)
     while pending:
         id = pending.pop()
-        if id not in found and id in macros and not _is_built_in(id, project):
+        if id not in found and id in macros and not is_built_in(id, project):
             found[id] = (macros[id].macro_sql or "").strip()
             pending += ((depends_on := macros[id].depends_on) and depends_on.macros) or ()
     return dict(sorted(found.items()))
@@ -34,9 +34,15 @@ def macros_of(project: Project, node: Node) -> dict[str, str]:
     return closure(project, (node.depends_on and node.depends_on.macros) or ())
 
 
-def naming_macros(project: Project) -> dict[str, str]:
+def code_of(jinja: str | None) -> list[str]:
+    """A macro's words, without layout or comments."""
+    return re.sub(r"\{#.*?#\}", "", jinja or "", flags=re.DOTALL).split()
+
+
+def naming_macros(project: Project) -> dict[str, list[str]]:
     """The project's own rules for where a model is built."""
-    return closure(project, (id for id in project.manifest.macros or () if _NAMING.search(id)))
+    ids = (id for id in project.manifest.macros or () if NAMING.search(id))
+    return {id: code_of(text) for id, text in closure(project, ids).items()}
 
 
 def whole_text(project: Project, node: Node) -> str:

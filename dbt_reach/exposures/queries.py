@@ -9,7 +9,7 @@ from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.dialects import Dialect, dialect_of
 from dbt_reach.exposures.links import Links
 from dbt_reach.exposures.snapshot import QUERY_PREFIX, Query, Snapshot
-from dbt_reach.graph import Bound, Input, Keys, Name, Reads, Relation, Unanalysable, engine_version
+from dbt_reach.graph import EPHEMERAL_PREFIX, Bound, Input, Keys, Name, Reads, Relation, Unanalysable, engine_version
 from dbt_reach.ordering import parents_first
 
 
@@ -87,7 +87,12 @@ class Queries:
         from dbt_reach.sql.parse import parse
 
         parsed = parse(query.sql, self._dialect_of(query), query.portable)
-        bound = bind(parsed, lambda name: relation_of(self._id_of(query, name)), keys_of)
+
+        def lookup(name: Name) -> Relation | None:
+            # Compiled dbt SQL that was pasted into a card brings its own copy of an ephemeral model.
+            return None if name[0].startswith(EPHEMERAL_PREFIX) else relation_of(self._id_of(query, name))
+
+        bound = bind(parsed, lookup, keys_of)
         # A result may repeat a name; only a table may not.
         return replace(bound, faults=frozenset(fault for fault in bound.faults if fault.kind != "duplicate"))
 

@@ -12,6 +12,7 @@ from dbt_reach.dbt.environment import with_production_config
 from dbt_reach.dbt.placement import Placement
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
+from dbt_reach.dbt.side_effects import edited_build_macros
 from dbt_reach.errors import ReachError
 from dbt_reach.exposures.queries import Queries
 from dbt_reach.exposures.snapshot import Snapshot
@@ -20,11 +21,11 @@ from dbt_reach.impact import gaps
 from dbt_reach.impact.backfills import backfill
 from dbt_reach.impact.cards import CardWalk
 from dbt_reach.impact.consumers import ConsumerWalk
-from dbt_reach.impact.delta import Delta
+from dbt_reach.impact.delta import Delta, merged
 from dbt_reach.impact.edits import EditFinder, with_borrowed_sql
 from dbt_reach.impact.ledger import Ledger, worst
 from dbt_reach.impact.nodes import NodeWalk
-from dbt_reach.impact.result import Affected, AffectedNode, ChangeKind, Checked, Report, SnapshotStatus
+from dbt_reach.impact.result import Affected, AffectedNode, Change, ChangeKind, Checked, Report, SnapshotStatus
 from dbt_reach.impact.sides import Sides
 from dbt_reach.impact.tests import affected_tests
 
@@ -49,6 +50,8 @@ def assess(
     if queries:
         queries.links.require_match()
 
+    macros = edited_build_macros(finder.placement)
+    sides.everywhere = merged(ledger.record(_macro_change(id, head)).at_table_grain() for id in macros)
     walk = NodeWalk(sides, edits.by_id, ledger)
     walk.run()
     reached = [(walk.nodes[id], delta) for id, delta in sides.deltas.items() if id in walk.nodes]
@@ -73,6 +76,7 @@ def assess(
         exposures=_worst_first(exposures),
         gaps=[
             *gaps.dbt_gaps(edits, ledger.unanalysed),
+            *gaps.macro_gaps(macros),
             *gaps.snapshot_gaps(snapshot, missing_snapshot, is_additive),
         ],
         notes=list(
@@ -103,6 +107,12 @@ def _without_older_catalog(head: Project, base: Project) -> Project:
     """A head catalog that is older than production's would show production's own changes, backwards."""
     old, new = (project.catalog and generated_at(project.catalog.metadata) for project in (base, head))
     return replace(head, catalog=None) if old and new and new < old else head
+
+
+def _macro_change(id: str, head: Project) -> Change:
+    macro, name = (head.manifest.macros or {}).get(id), id.rpartition(".")[2]
+    file = macro.original_file_path if macro else None
+    return Change(unique_id=id, model=name, column=None, kind=ChangeKind.LOGIC_CHANGED, detail="was edited", file=file)
 
 
 def _node(subject: Node | Consumer, delta: Delta, ledger: Ledger) -> AffectedNode:

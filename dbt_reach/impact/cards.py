@@ -41,7 +41,7 @@ class CardWalk:
         """The queries that name a table like one that differs, and those built on them. The rest need no look."""
         sides = self.sides
         places = (sides.base.locations, sides.placement.production)
-        differing = [*sides.deltas, *sides.displaced]
+        differing = sides.base.locations if sides.everywhere else [*sides.deltas, *sides.displaced]
         names = [locations[id][-1] for id in differing for locations in places if id in locations]
         if not names:
             return []

@@ -1,6 +1,6 @@
 """Which nodes a pull request defines differently, by their text and config alone. Nothing is parsed here."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
@@ -11,7 +11,8 @@ from dbt_reach.dbt.compiled import clean_sql
 from dbt_reach.dbt.placement import Placement
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.references import References
-from dbt_reach.dbt.storage import storage_of
+from dbt_reach.dbt.side_effects import written_by_edited_hooks
+from dbt_reach.dbt.storage import is_incremental, storage_of
 
 
 @dataclass
@@ -28,6 +29,8 @@ class Edit:
     only_sql: bool = False
     """Its parents and config are as they were."""
     uncertain: bool = False
+    unseen: str | None = None
+    """Says how its rows may change beyond what its SQL shows."""
 
 
 @dataclass
@@ -54,13 +57,40 @@ class EditFinder:
             id = renamed.get(id, id)
             old = self.base.nodes.get(id)
             edit = self._edit(old, new, edits) if old else Edit(None, new, None, self.head_sql(new))
+            if old and self._edits_untaken_branch(old, new):
+                edit = replace(edit or self._as_it_is(old), unseen="is edited in a Jinja branch that was not compiled")
             if edit:
                 edits.by_id[id] = edit
         kept = set(renamed.values())
         for id, old in self.base.relations.items():
             if id not in self.head.nodes and id not in kept:
                 edits.by_id[id] = Edit(old, None, clean_sql(self.base, old))
+        for id, owner in written_by_edited_hooks(self.base, self.head, list(edits.by_id)).items():
+            edit = edits.by_id.get(id) or self._as_it_is(self.base.nodes[id])
+            edits.by_id[id] = replace(edit, unseen=f"is written to by an edited hook of {owner}")
         return edits
+
+    def _as_it_is(self, old: Node) -> Edit:
+        sql = clean_sql(self.base, old)
+        return Edit(old, self.head.nodes.get(old.unique_id, old), sql, sql, only_sql=True)
+
+    def _edits_untaken_branch(self, old: Node, new: Node) -> bool:
+        if (
+            not (old.sql and new.sql)
+            or new.resource_type == "test"
+            or (old.template == new.template and not self._macros_differ)
+        ):
+            return False
+        before, after = templates.whole_text(self.base, old), templates.whole_text(self.head, new)
+        if before == after or not branches.ENVIRONMENT.search(before + after):
+            return False
+        if self.placement.is_other_target and branches.target_logic(before) != branches.target_logic(after):
+            return True
+        if not (is_incremental(old.config) and is_incremental(new.config)):
+            return False
+        old_all, old_untaken = branches.untaken_logic(before, old.sql, old.relation_name or "")
+        new_all, new_untaken = branches.untaken_logic(after, new.sql, new.relation_name or "")
+        return bool(new_untaken - old_all or old_untaken - new_all)
 
     def head_sql(self, node: Node) -> str | None:
         sql = clean_sql(self.head, node)

@@ -23,6 +23,13 @@ def dbt_gaps(edits: Edits, unanalysed: dict[str, str]) -> Iterator[Gap]:
         yield Gap("unanalysed", message + "as changed, and may break.", ids)
 
 
+def macro_gaps(macros: list[str]) -> Iterator[Gap]:
+    if macros:
+        names = some((id.rpartition(".")[2] for id in macros), 3)
+        advice = " Compile with production's target to see which tables move." if "generate_" in names else ""
+        yield Gap("build_macro", f"dbt calls {names} when it builds, so any table may change or break.{advice}", macros)
+
+
 def snapshot_gaps(snapshot: Snapshot | None, missing: str | None, is_additive: bool) -> Iterator[Gap]:
     if missing:
         yield Gap(

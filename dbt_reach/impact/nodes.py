@@ -46,7 +46,7 @@ class NodeWalk:
         ids = list(dict.fromkeys(id for id in (*self.nodes, *self.edits) if not id.startswith("test.")))
         for id in progress(parents_first(ids, earlier), len(ids), "Following changes"):
             if step := self.step(id):
-                delta = _after_failures(step, _delta(step))
+                delta = _after_failures(step, _with_unseen(step, _delta(step)))
                 if delta.traces or delta.reshaped:
                     sides.deltas[id] = delta
                 elif (step.edit or step.see_through) and delta.before:
@@ -149,6 +149,13 @@ def _unparsed_edit(step: Step, edit: Edit) -> str | None:
 
     is_cosmetic = edit.old_sql and edit.new_sql and same_tokens(edit.old_sql, edit.new_sql, step.sides.head.dialect)
     return None if is_cosmetic and edit.only_sql else "was edited"
+
+
+def _with_unseen(step: Step, delta: Delta) -> Delta:
+    if not (step.edit and step.edit.unseen and delta.after) or ROWS in delta.traces:
+        return delta
+    change = change_of(step.node, None, ChangeKind.LOGIC_CHANGED, step.edit.unseen, columns=list(delta.after.columns))
+    return delta.with_other_rows(step.ledger.record(change).at_table_grain())
 
 
 def _deleted(step: Step, edit: Edit) -> Delta:

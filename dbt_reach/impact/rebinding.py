@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 
+from dbt_reach.column_types import differ
 from dbt_reach.dbt import templates
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.schemas import why_no_sql
+from dbt_reach.dbt.storage import storage_of
 from dbt_reach.graph import ROWS, Bound, Fault, Reads, Unanalysable
-from dbt_reach.impact.delta import Delta, merged
+from dbt_reach.impact.delta import Delta, altered, merged
 from dbt_reach.impact.difference import compare
 from dbt_reach.impact.edits import Edit
 from dbt_reach.impact.propagation import Bind, Upstream, bind_both, inherited
@@ -47,12 +49,14 @@ def _rebound(step: Step, production_sql: str) -> Delta:
     as_it_will_be = _binder(step, step.node, edit.new_sql, True) if edit and edit.new_sql else unedited
     before, after = bind_both(as_it_was, as_it_will_be, upstream)
     listed, head_listed = sides.schemas.listed_types(id), sides.head.catalog_types(step.node.unique_id)
-    difference = compare(replace(before.relation, id=id), replace(after.relation, id=id), listed, head_listed)
+    recast = _recast_by_contract(step, old, listed or {}) if edit else {}
+    new = altered(replace(after.relation, id=id), recast)
+    difference = compare(replace(before.relation, id=id), new, listed, (head_listed or {}) | recast)
 
     edited = {*difference.changed, *difference.removed, *difference.added} if edit else set()
     if edit and edited:
         own = bind_both(unedited, as_it_will_be, Upstream("", {})) if upstream.parents else (before, after)
-        edited = _own_doing(step, edit, *own)
+        edited = _own_doing(step, edit, *own) | set(recast)
     traces = upstream.explain(difference, before.reads, after.reads)
     delta = settle(step.ledger, step.node, difference, traces, edited, upstream, bool(edit and edit.uncertain))
     # Bound again if asked, so that the walk does not keep every query's reads.
@@ -68,6 +72,14 @@ def _rebound(step: Step, production_sql: str) -> Delta:
     delta = _through_macros(step, after.reads, delta)
     own_edits = merged(trace for trace in (delta.traces | delta.added).values() if len(trace.path) == 1)
     return step.fail(delta, faults, own_edits) if faults else delta
+
+
+def _recast_by_contract(step: Step, old: Node, listed: Mapping[str, str | None]) -> dict[str, str | None]:
+    """A table with a contract is made with the contract's types."""
+    was, now = (dict(storage_of(step.sides.base, node).contract or ()) for node in (old, step.node))
+    # Many catalogs leave sizes out, so a first contract is compared only with one that gives them.
+    known = {name: type for name, type in listed.items() if "(" in (type or "") and "(" in (now.get(name) or "")} | was
+    return {name: type for name, type in now.items() if differ(known.get(name), type)}
 
 
 def _may_gain_columns(step: Step, parents: Mapping[str, Delta]) -> bool:

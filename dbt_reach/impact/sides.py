@@ -13,6 +13,7 @@ from dbt_reach.dbt.templates import generated_columns
 from dbt_reach.graph import ROWS, Bound, Fault, Input, Keys, Name, Relation
 from dbt_reach.impact.delta import Delta, Trace
 from dbt_reach.impact.difference import compare
+from dbt_reach.impact.propagation import inherited
 
 
 class Sides:
@@ -27,6 +28,8 @@ class Sides:
         """Nodes that were bound and found the same, with fingerprints that see through them to their parents."""
         self.displaced: dict[str, Trace] = {}
         """For each node whose table comes or goes, that change."""
+        self.everywhere: Trace | None = None
+        """An edit that may alter any table that dbt builds."""
         self._at_table: dict[str, Delta] = {}
 
     def key(self, head_id: str) -> str:
@@ -43,6 +46,12 @@ class Sides:
 
     def at_table(self, id: str) -> Delta | None:
         """What happens for those who know a node by its table's name, and so do not follow it when it moves."""
+        delta = self._known_at_table(id)
+        if not self.everywhere or not self.builder(id):
+            return delta
+        return (delta or inherited({}, lambda: self.before(id))).with_other_rows(self.everywhere)
+
+    def _known_at_table(self, id: str) -> Delta | None:
         builder, occupant = self.builder(id), self.occupant(id)
         if builder not in self.displaced and occupant in (builder, None):
             # A source that is dropped or pointed elsewhere leaves its table as it is.

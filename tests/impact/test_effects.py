@@ -14,6 +14,7 @@ BY_TARGET = {
     "schema": "{{ env_var('SCHEMA') }}",
     "materialized": "{{ 'table' if target.name == 'ci' else 'incremental' }}",
 }
+CONTRACT = {"sql": f"select amount from {ORDERS}", "config": {"contract": {"enforced": True}}}
 
 CASES = {
     "a dropped column breaks its readers alone": (
@@ -172,6 +173,16 @@ CASES = {
         STAGING,
         {"stg": {"sql": STAGING["stg"], "config": {"post-hook": [{"sql": "delete from {{ this }} where amount < 0"}]}}},
         {"stg": "changes"},
+    ),
+    "a hook that writes to another model changes that one": (
+        STAGING | {"c": CUSTOMERS},
+        {"c": {"sql": CUSTOMERS, "config": {"pre-hook": [{"sql": f"delete from {STG} where amount < 0"}]}}},
+        {"c": "changes", "stg": "changes"},
+    ),
+    "a contract that rounds a column changes it": (
+        {"a": CONTRACT | {"columns": {"amount": {"data_type": "decimal(18,2)"}}}},
+        {"a": CONTRACT | {"columns": {"amount": {"data_type": "decimal(18,0)"}}}},
+        {"a": "changes"},
     ),
     "a hook that grants does not": (
         STAGING,

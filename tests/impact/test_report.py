@@ -193,3 +193,35 @@ def test_backfills(tmp_path, columns, on_schema_change, fails, words):
 def test_two_projects_are_refused(tmp_path):
     with pytest.raises(ReachError, match=r"project 'shop' and .* 'other'"):
         assess(tmp_path, BASE, {}, tweak=lambda base, _, head, __: head["metadata"].update(project_name="other"))
+
+
+@pytest.mark.parametrize(
+    ("branch", "schema", "reached"),
+    [
+        ("{% if target.name == 'prod' %} where id > 50 {% endif %}", "pr_7", True),
+        ("{{ 'where id > 50' if target.name == 'prod' }}", "pr_7", True),
+        ("{% if target.name == 'ci' %} limit 5 {% endif %}", "analytics", False),
+        ("{% if target.type == 'bigquery' %} limit 5 {% endif %}", "pr_7", False),
+        ("{% if is_incremental() %} where id > 50 {% endif %}", "analytics", True),
+        ("{% if is_incremental() %} -- to come\n {% endif %}", "analytics", False),
+    ],
+)
+def test_an_edit_in_a_branch_that_was_not_compiled(tmp_path, branch, schema, reached):
+    model = {"sql": BASE["stg"], "config": {"materialized": "incremental"}}
+    edits = {"stg": model | {"raw_code": BASE["stg"] + branch}}
+    assert ("a" in effects(assess(tmp_path, BASE | {"stg": model}, edits, schema=schema))) is reached
+
+
+@pytest.mark.parametrize("through_snapshot", [False, True])
+@pytest.mark.parametrize(
+    ("macro", "matters"), [("duckdb__create_view_as", 1), ("generate_schema_name", 1), ("unused", 0)]
+)
+def test_a_macro_that_dbt_itself_calls_reaches_every_table(tmp_path, macro, matters, through_snapshot):
+    def edit(base, base_catalog, head, head_catalog):
+        for manifest, text in ((base, "old"), (head, "new")):
+            manifest["macros"] = {"macro.dbt.create_view_as": {}, f"macro.shop.{macro}": {"macro_sql": text}}
+            manifest["exposures"] = {"exposure.shop.app": {"name": "app", "depends_on": {"nodes": ["model.shop.a"]}}}
+
+    report = assess(tmp_path, BASE, {}, schema="pr_7", tweak=edit, through_snapshot=through_snapshot)
+    assert [gap.kind for gap in report.gaps] == ["build_macro"] * matters
+    assert [(exposure.name, exposure.precision) for exposure in report.exposures] == [("app", "table")] * matters
