@@ -123,6 +123,7 @@ def command(
     """Snapshot what Metabase's cards and dashboards read."""
     from dbt_reach import store
     from dbt_reach.dbt.project import load_project
+    from dbt_reach.exposures.links import tables_only
     from dbt_reach.exposures.snapshot import dump_snapshot
     from dbt_reach.metabase.extract import extract
     from dbt_reach.metabase.settings import Credentials, Settings
@@ -130,7 +131,7 @@ def command(
 
     settings = Settings(url=metabase_url, search_paths={id: s.split(",") for id, s in search_paths.items()}, **choices)
     credentials = Credentials(metabase_api_key, metabase_username, metabase_password, headers)
-    project = load_project(manifest, catalog, adapter)
+    project = tables_only(load_project(manifest, catalog, adapter))
     snapshot = extract(settings, credentials, project)
     click.echo(summary(snapshot))
     for concern in concerns(snapshot, project):

@@ -1,9 +1,11 @@
 """Which dbt node a table name in a BI query means."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+from dbt_reach.dbt.artifacts import Manifest, Node
 from dbt_reach.dbt.project import Project, same_table
 from dbt_reach.dialects import dialect_of
 from dbt_reach.errors import ReachError
@@ -11,6 +13,7 @@ from dbt_reach.exposures.snapshot import QUERY_PREFIX, Connection, Snapshot, Tab
 from dbt_reach.graph import Name, Relation
 
 _EXAMPLES = 5
+_LOCATION_KEYS = ("relation_name", "database", "schema", "identifier", "alias")
 
 
 class Links:
@@ -124,6 +127,16 @@ class Links:
             for table in self._snapshot.tables
             for id in self._project.find(tuple(table.name))
         )
+
+
+def tables_only(project: Project) -> Project:
+    """All that links need of a project, so that a large manifest can be let go before the downloads start."""
+    nodes = {
+        id: Node(id, node.resource_type, node.name, **{key: getattr(node, key) for key in _LOCATION_KEYS})
+        for id, node in project.relations.items()
+        if id in project.locations
+    }
+    return replace(project, manifest=Manifest(project.manifest.metadata, nodes))
 
 
 def _completions(connection: Connection, name: Name) -> list[Name]:

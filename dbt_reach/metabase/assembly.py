@@ -70,9 +70,9 @@ class Assembly:
             beside[id] += [control.query for control in self._controls.dropdowns(self._instance.card(id))]
         for id, labels in self._controls.display_values().items():
             beside[id] += labels
-        transforms = self._transforms_behind()
+        unnamed = self._unnamed_sources()
         for id, own in sorted(self._translator.cards.items()):
-            behind = [transform for query in own for transform in transforms.get(query, ())]
+            behind = [source for query in own for source in unnamed.get(query, ())]
             self._snapshot.cards.append(
                 self._card(self._instance.card(id), list(dict.fromkeys(own + beside[id] + behind)))
             )
@@ -97,22 +97,23 @@ class Assembly:
         if name:
             self._written[connection, self._links.full_name(connection, name)] = queries
 
-    def _transforms_behind(self) -> dict[str, list[str]]:
-        """For each query, the transforms that write the tables it reads. A card shares their fate."""
-        if not self._written:
+    def _unnamed_sources(self) -> dict[str, list[str]]:
+        """What each query rests on without naming it: transforms that write its tables, and its sources' other forms."""
+        other_forms = self._translator.other_forms
+        if not (self._written or other_forms):
             return {}
         parents: dict[str, list[str]] = {}
         for query in self._snapshot.queries:
-            parents[query.id] = []
+            parents[query.id] = list(other_forms.get(query.id, ()))
             for name in map(tuple, query.tables):
                 is_query = name[0].startswith(QUERY_PREFIX)
                 written = self._written.get((query.connection, self._links.full_name(query.connection, name)), [])
                 parents[query.id] += [name[0].removeprefix(QUERY_PREFIX)] if is_query else written
-        transforms = {id for ids in self._written.values() for id in ids}
+        unnamed = {id for ids in (*self._written.values(), *other_forms.values()) for id in ids}
         behind: dict[str, list[str]] = {}
         for id in parents_first(parents, lambda id: parents.get(id, ())):
             above = (other for parent in parents.get(id, ()) for other in (parent, *behind.get(parent, ())))
-            behind[id] = [other for other in dict.fromkeys(above) if other in transforms]
+            behind[id] = [other for other in dict.fromkeys(above) if other in unnamed]
         return behind
 
 

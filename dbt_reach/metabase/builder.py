@@ -198,9 +198,9 @@ class _Select:
         match operator, args:
             case "field", _:
                 return operators.bucketed(self._field(clause), options)
-            case "expression", [str(name)]:
+            case "expression", [str(name), *_]:
                 return operators.bucketed(self._custom_column(name), options)
-            case "aggregation", [key]:
+            case "aggregation", [key, *_]:
                 return self._aggregation(key)
             case "segment", _:
                 with self._saved(clause) as stage:

@@ -4,7 +4,7 @@ import re
 import ssl
 import threading
 from collections.abc import Callable, Container
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, Self, TypeVar
@@ -15,7 +15,7 @@ import msgspec
 from dbt_reach import __version__
 from dbt_reach.errors import ReachError
 from dbt_reach.metabase.settings import Credentials, Settings
-from dbt_reach.store import shown
+from dbt_reach.store import MAX_BYTES, shown
 
 T = TypeVar("T")
 
@@ -103,7 +103,7 @@ class Client:
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 return _decode(
-                    self._send(self._http.build_request(method, f"api/{path}", json=body), place), shape, place
+                    *self._send(self._http.build_request(method, f"api/{path}", json=body), place), shape, place
                 )
             except _PassingError as error:
                 problem, wait = str(error), 2**attempt / 4 if error.wait is None else error.wait
@@ -112,14 +112,21 @@ class Client:
             self._sleep(min(wait, LONGEST_WAIT))
         raise ReachError(f"{place}: {problem}, {attempt} times in a row. Check that Metabase is up, and try again.")
 
-    def _send(self, request: httpx.Request, place: str) -> httpx.Response:
+    def _send(self, request: httpx.Request, place: str) -> tuple[httpx.Response, bytearray]:
         for _ in range(_REDIRECTS):
             try:
-                response = self._http.send(request)
+                with closing(self._http.send(request, stream=True)) as response:
+                    body = bytearray()  # grown in place, since joining the chunks would hold a large reply twice
+                    for chunk in response.iter_bytes():
+                        body += chunk
+                        if len(body) > MAX_BYTES:
+                            raise ReachError(
+                                f"{place}: the reply is over {MAX_BYTES // 2**20:,} MB. Check --metabase-url."
+                            )
             except httpx.RequestError as error:
                 raise _failure(error, place) from None
             if response.next_request is None:
-                return response
+                return response, body
             request = response.next_request
             # httpx would forward our own headers, and so the key, to any host.
             if _origin(request.url) != _origin(self._http.base_url):
@@ -130,20 +137,20 @@ class Client:
         raise ReachError(f"{place}: redirects in a loop. Check --metabase-url and any proxy in front of Metabase.")
 
 
-def _decode(response: httpx.Response, shape: type[T], place: str) -> T:
+def _decode(response: httpx.Response, body: bytearray, shape: type[T], place: str) -> T:
     status = response.status_code
     answer = f"answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
     if status in (408, 429) or response.is_server_error:
         raise _PassingError(answer, _retry_after(response))
     if not response.is_success:
         raise RefusedError(f"{place}: {answer}. {_ADVICE.get(status, _ADVICE[404])}", status)
-    if response.content[:100].lstrip().startswith(b"<"):
+    if body[:100].lstrip().startswith(b"<"):
         raise ReachError(
             f"{place}: answered with a web page, not JSON. Check --metabase-url; if a sign-in proxy stands in front "
             "of Metabase, pass its token with --header."
         )
     try:
-        return msgspec.json.decode(response.content, type=shape)
+        return msgspec.json.decode(body, type=shape)
     except (msgspec.ValidationError, UnicodeDecodeError, RecursionError) as error:
         raise ReachError(f"{place}: not a reply of Metabase 0.49 or later ({error}). Check --metabase-url.") from None
     except msgspec.DecodeError:

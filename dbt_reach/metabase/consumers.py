@@ -72,6 +72,7 @@ class Consumers:
         source = reply.source or {}
         query = source.get("query")
         database = query.get("database") if isinstance(query, dict) else source.get("source-database")
+        database = reply.source_database_id or database
         if not isinstance(database, int) or database not in self._instance.databases:
             return None
         stages: Callable[[], list[Stage]]

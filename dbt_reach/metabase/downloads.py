@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from dbt_reach.errors import ReachError
 from dbt_reach.metabase import replies
@@ -49,12 +49,14 @@ class Downloads:
         return self._optional("subscriptions", "pulse", list[replies.Subscription]) or []
 
     def documents(self) -> list[replies.Document]:
-        listed = self._optional("documents", "document", replies.Documents) if self._release >= 57 else None
+        shape: Any = replies.Documents | list[replies.Document]  # early builds sent a bare list
+        reply = self._optional("documents", "document", shape) if self._release >= 57 else None
+        listed = reply.items if isinstance(reply, replies.Documents) else reply or []
 
         def whole(document: replies.Document) -> replies.Document | None:
             return document if document.document else self._client.find(f"document/{document.id}", replies.Document)
 
-        return [document for document in self._pool.map(whole, listed.items if listed else ()) if document]
+        return [document for document in self._pool.map(whole, listed) if document]
 
     def transforms(self) -> list[replies.Transform]:
         listed = self._optional("transforms", "transform", list[replies.Transform]) if self._release >= 57 else None

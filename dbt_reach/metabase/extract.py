@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import httpx
 
 from dbt_reach import store
+from dbt_reach.collector import relaxed_collector
 from dbt_reach.dbt.project import Project
 from dbt_reach.errors import ReachError
 from dbt_reach.exposures.snapshot import FORMAT, VERSION, Snapshot
@@ -36,6 +37,7 @@ def extract(
 
         meta = load_meta(settings.meta_file)
     with (
+        relaxed_collector(),
         Client(settings, credentials, transport, sleep) as client,
         ThreadPoolExecutor(WORKERS) as lookups,
         ThreadPoolExecutor(WORKERS) as background,

@@ -63,7 +63,10 @@ def stages_of(query: Any) -> list[Stage]:
         raw.reverse()
     if not query or not raw:
         raise Unanalysable("its query is empty")
-    return [_stage(_mapping(stage)) for stage in raw]
+    stages = [_stage(_mapping(stage)) for stage in raw]
+    if any(stage.native or stage.table or stage.card for stage in stages[1:]):
+        raise Unanalysable("its query is malformed: only the first stage may have a source")
+    return stages
 
 
 def expression(raw: Any) -> Any:

@@ -71,7 +71,7 @@ class References:
                         self._seen.add(("snippet", snippet.id))
                         snippets.append(snippet.id)
                         return snippet.content
-            return "(1)"
+            return "()"
 
         sql = _TAG.sub(replace, sql)
         while snippets:

@@ -212,5 +212,6 @@ class Documents(_Reply):
 
 
 class Transform(Content):
+    source_database_id: int | None = None
     source: Json | None = None
     target: Json | None = None

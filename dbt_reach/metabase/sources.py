@@ -57,7 +57,8 @@ class Source:
         return next(exact, None) or (copies[0] if copies and not via else None)
 
     def by_name(self, name: str) -> Output | None:
-        if found := self._names.get(name.lower()):
+        # Releases differ on `count-where` and `count_where`.
+        if found := self._names.get(name.lower()) or self._names.get(name.lower().replace("-", "_")):
             return found
         if len(name.encode()) > _LONGEST_NAME - 4:  # Metabase cuts a longer name and ends it with a checksum
             cut = [output for output in self.outputs if output.name.startswith(name[:-_CHECKSUM])]

@@ -35,6 +35,8 @@ class Translator:
         """The queries of each card that has been added, as a source or for its own sake."""
         self.shown_fields: dict[int, set[int]] = {}
         """The fields that each query-builder card returns or sorts by."""
+        self.other_forms: dict[str, list[str]] = {}
+        """For the first form of a native query, which is the one that other queries read, the rest."""
         self._instance, self._dialect, self._analysis = instance, dialect, analysis
         self._sources: dict[int, Source] = {}
         self._waiting: dict[int, replies.Card] = {}
@@ -114,6 +116,8 @@ class Translator:
             forms.append(form("_bare", template.expand([])))
         for query in forms:
             self._analysis.add(query)
+        if forms[1:]:
+            self.other_forms[id] = [query.id for query in forms[1:]]
         return [query.id for query in forms]
 
     def _add_tables(self, id: str, connection: str, raw: Any, error: Unanalysable) -> None:

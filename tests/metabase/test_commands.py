@@ -81,7 +81,8 @@ def test_audit(run, output, shop_folder, tmp_path):
     contents["tables"][0]["fields"].append({"id": 19, "table_id": 1, "name": "dropped", "active": False})
     run(contents)
     url = json.loads(output.read_text())["base_url"]
-    declared = {"exposures": {"weekly": {"url": f"{url}/dashboard/99", "depends_on": {"models": {"orders": ["id"]}}}}}
+    weekly = {"kind": "dashboard", "owner": "a", "url": f"{url}/dashboard/99", "depends_on": {"models": ["orders"]}}
+    declared = {"exposures_version": 1, "exposures": {"weekly": weekly}}
     (tmp_path / "exposures.json").write_text(json.dumps(declared))
     arguments = ["audit", "--manifest", shop_folder, "--catalog", shop_folder, "--metabase", output]
     found = json.loads(CliRunner().invoke(main, [*arguments, "--format", "json"]).stdout)

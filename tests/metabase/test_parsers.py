@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 import pytest
-from hypothesis import HealthCheck, example, given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from dbt_reach.dialects import dialect_of
@@ -94,7 +94,27 @@ VALUES = st.recursive(
     ),
     max_leaves=10,
 )
-STAGES = st.dictionaries(st.sampled_from(STEPS), VALUES | st.lists(VALUES, max_size=2), max_size=2)
+OPTIONS = st.dictionaries(st.sampled_from(KEYS), st.sampled_from(["x", mb.CUSTOMER_KEY]) | VALUES, max_size=2)
+CLAUSES = st.recursive(
+    st.builds(lambda key, options: ["field", key, options], st.sampled_from([mb.AMOUNT, mb.NAME, "id", 'a"']), OPTIONS),
+    lambda inner: st.builds(
+        lambda name, args: [name, *args], st.sampled_from(OPERATORS), st.lists(inner | VALUES, max_size=3)
+    ),
+    max_leaves=4,
+)
+JOINS = st.fixed_dictionaries(
+    {"source-table": st.sampled_from([mb.CUSTOMERS, "card__2", "card__3"]), "alias": st.just("x")},
+    optional={"condition": CLAUSES, "fields": st.just("all") | st.lists(CLAUSES, max_size=1)},
+)
+STAGES = st.fixed_dictionaries(
+    {},
+    optional={
+        "filter": CLAUSES,
+        "expressions": st.dictionaries(st.just("x"), CLAUSES | VALUES),
+        "joins": st.lists(JOINS, max_size=2),
+        **{step: st.lists(CLAUSES, max_size=1) for step in ("aggregation", "breakout", "fields")},
+    },
+) | st.dictionaries(st.sampled_from(STEPS), VALUES, max_size=2)
 
 
 def text_of(parts):
@@ -116,8 +136,7 @@ def test_scanning_loses_no_text(sql):
 
 
 @FUZZ
-@given(template=TEMPLATES, tag=VALUES, steps=STAGES, anything=VALUES, target=VALUES)
-@example(template="", tag=None, steps={}, anything=None, target=None)
+@given(template=TEMPLATES, tag=VALUES, steps=STAGES, anything=VALUES, target=CLAUSES | VALUES)
 def test_no_card_stops_an_extract(shop, template, tag, steps, anything, target):
     contents = mb.instance(
         mb.card(1, {"type": "query", "query": mb.stage() | steps}),

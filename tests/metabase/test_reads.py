@@ -34,7 +34,7 @@ CASES = {
     "whole table": ([built(mb.CUSTOMERS)], "customers.id customers.name customers.email customers.country"),
     "sort": ([built(fields=[AMOUNT], order_by=[["asc", STATUS]])], "orders.amount orders.status"),
     "sort by aggregation": (
-        [built(aggregation=[["sum", AMOUNT]], order_by=[["asc", ["aggregation", 0]]])],
+        [built(aggregation=[["sum", AMOUNT]], order_by=[["asc", ["aggregation", 0, None]]])],
         "orders.amount",
     ),
     "legacy case default": (
@@ -123,7 +123,8 @@ CASES = {
     "variables anywhere": (
         [
             native(
-                "select id from orders where ordered_at > date {{d}} - interval {{n}} day and status like '%{{t}}%' limit {{n}}",
+                "select id from orders where ordered_at > date {{d}} - interval {{n}} day "
+                "and status like '%{{t}}%' limit {{n}}",
                 n=NUMBER,
                 d=DATE,
                 t=TEXT,
@@ -133,6 +134,10 @@ CASES = {
     ),
     "default behind a comment": (
         [native("select 1 from orders where id = [[ {{n}} --]] amount", n=NUMBER)],
+        "orders.id orders.amount",
+    ),
+    "a source's default behind a comment": (
+        [built("card__2"), native("select 1 as n from orders where id = [[ {{n}} --]] amount", n=NUMBER)],
         "orders.id orders.amount",
     ),
     "blocks that exclude each other": (
