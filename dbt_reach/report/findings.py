@@ -4,6 +4,7 @@ from collections.abc import Sequence, Sized
 from itertools import chain
 
 from dbt_reach.graph import Effect, Precision
+from dbt_reach.impact.owners import owner
 from dbt_reach.impact.result import (
     Affected,
     AffectedCard,
@@ -116,20 +117,20 @@ class Findings:
         return [Entry([Span("Fix:", "strong"), Span(cause.fix)])]
 
     def exposures(self) -> Section:
-        owners = grouped(self._report.exposures, wording.owner)
-        owners.sort(key=lambda owned: (-owned[0].effect.rank, not wording.owner(owned[0])))
+        owners = grouped(self._report.exposures, owner)
+        owners.sort(key=lambda owned: (-owned[0].effect.rank, not owner(owned[0])))
         share = 2 * min(self._share(owners), self._limit)
         entries = first(owners, self._limit, lambda owned: self._owned(owned, share), self._other_owners)
-        nobody_is_known = len(owners) == 1 and not wording.owner(owners[0][0])
+        nobody_is_known = len(owners) == 1 and not owner(owners[0][0])
         return Section("Whom to tell", entries[0].children if nobody_is_known else entries)
 
     def _owned(self, exposures: Sequence[AffectedExposure], limit: int) -> Entry:
-        owner = wording.owner(exposures[0])
-        heading = Span(owner, "strong") if owner else Span("No owner is known", "faint")
+        name = owner(exposures[0])
+        heading = Span(name, "strong") if name else Span("No owner is known", "faint")
         return Entry([heading], first(exposures, limit, self._exposure, wording.more))
 
     def _other_owners(self, groups: Sequence[Sequence[AffectedExposure]]) -> str:
-        owners = (wording.owner(group[0]) or "no known owner" for group in groups)
+        owners = (owner(group[0]) or "no known owner" for group in groups)
         return f"{_more_in_groups(groups)}, of {some(owners, self._limit)}"
 
     def _exposure(self, exposure: AffectedExposure) -> Entry:

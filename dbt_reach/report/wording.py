@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from dbt_reach.graph import Effect, Precision
+from dbt_reach.impact.owners import owner as owner
 from dbt_reach.impact.result import Affected, AffectedCard, AffectedExposure, AffectedNode, Change, Report
-from dbt_reach.phrases import count as count
-from dbt_reach.phrases import series
+from dbt_reach.phrases import count, series
 from dbt_reach.policy.result import Verdict
 
 NAMES_IN_A_LINE = 3
@@ -77,15 +77,6 @@ def first_edits(changes: Sequence[Change]) -> list[int]:
             index = next(iter(changes[index].follows), index)
         found.update(dict.fromkeys(trail, found.get(index, index)))
     return [found[index] for index in range(len(changes))]
-
-
-def owner(exposure: AffectedExposure) -> str | None:
-    """Whom dbt or a declaration names, else the `owner` in its meta: one name, a list, or a name and an email."""
-    named = exposure.owner or exposure.meta.get("owner") or []
-    if isinstance(named, dict):
-        name, email = named.get("name"), named.get("email")
-        named = f"{name} ({email})" if name and email and name != email else name or email or []
-    return series([str(one) for one in (named if isinstance(named, list) else [named])]) or None
 
 
 def status(report: Report) -> list[str]:
