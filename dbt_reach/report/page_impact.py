@@ -6,7 +6,7 @@ from itertools import islice
 
 from dbt_reach.dbt.project import Project
 from dbt_reach.exposures.snapshot import Snapshot
-from dbt_reach.graph import EVERY_COLUMN, ROWS, Effect, Input, Precision
+from dbt_reach.graph import EVERY_COLUMN, ROWS, Input, Precision
 from dbt_reach.impact.result import Affected, AffectedExposure, ChangeKind, Report
 from dbt_reach.lineage.items import Item, Items, card_id, dashboard_id, exposure_id
 from dbt_reach.lineage.links import VALUE_LABELS, Label, Link, Links, table_links
@@ -119,9 +119,8 @@ def _travelled(
             parents = {link.source[0] for link in links} & involved or filter(None, [last])
             kept = list(table_links(id, parents))
         for source, target, label in kept:
-            # What arrives at a model's rows, or breaks it, goes on through all of its columns.
-            whole = target[1] == ROWS or (boxes[id].effect is Effect.BREAKS and not is_hit(target))
-            found.add(Link(source, (id, EVERY_COLUMN) if whole else target, label))
+            # A join key is linked to the rows, though what it changes may be some of the columns.
+            found.add(Link(source, (id, EVERY_COLUMN) if target[1] == ROWS else target, label))
     return {link._replace(label=Label.FILTER) if link.label is Label.MENTIONS else link for link in found}
 
 

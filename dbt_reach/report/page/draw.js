@@ -47,8 +47,7 @@ function draw(view, roots, selected) {
 function box(index, place, selected) {
   const item = items[index];
   const isSelected = (column) => (selected?.[0] === index && selected[1] === column ? "selected" : "");
-  const status = [item.edited && "edited", item.effect].filter(Boolean).join(", ");
-  const kind = element("span", "kind", element("span", "", kindOf(item)), status);
+  const kind = element("span", "kind", element("span", "", kindOf(item)), tone(item));
   const made = element(
     "div",
     `box ${tone(item)} ${isSelected(EVERY)}`,

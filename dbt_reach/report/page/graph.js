@@ -15,7 +15,7 @@ const UPSTREAM = { near: "target", far: "source", links: Map.groupBy(links, (lin
 const DOWNSTREAM = { near: "source", far: "target", links: Map.groupBy(links, (link) => link.source[0]) };
 
 const isColumn = ([index, column]) => Boolean(items[index].has_columns) && column !== ROWS && column !== EVERY;
-const tone = (item) => item.effect ?? (item.edited ? "edited" : "");
+const tone = (item) => (item.edited && item.effect !== "breaks" ? "edited" : (item.effect ?? ""));
 const rank = (item) => ({ breaks: 0, changes: 1 })[item.effect] ?? 2;
 
 // The same walk as lineage/walk.py. Gives each item reached, with the links by which the walk left it.
@@ -29,7 +29,8 @@ function walk(roots, direction) {
       taken.set(index, []);
     }
     const byColumn = unused.get(index);
-    for (const key of column === EVERY ? [...byColumn.keys()] : [column, EVERY]) {
+    const whole = column === EVERY || items[index].effect === "breaks"; // what cannot run has no sound column
+    for (const key of whole ? [...byColumn.keys()] : [column, EVERY]) {
       for (const link of byColumn.get(key) ?? []) {
         taken.get(index).push(link);
         const far = link[direction.far];

@@ -56,7 +56,7 @@ function details(point, view) {
   const [index] = point;
   const item = items[index];
   const users = view.downstream.filter((other) => other !== index && !items[other].has_columns).map((other) => [other, EVERY]);
-  const status = item.effect ?? (data.verdict && (item.edited ? "edited" : "no effect found"));
+  const status = tone(item) || (data.verdict && "no effect found");
   return [
     element("div", "kind", isColumn(point) ? "column" : kindOf(item)),
     element("h2", "", titleOf(point)),
@@ -106,7 +106,7 @@ document.querySelector("header").append(
   element("span", "", data.headline),
 );
 const tones = data.verdict ? ["edited", "breaks", "changes"] : [];
-byId("legend").append(...tones.map((name) => element("span", "", element("span", `dot ${name}`), name)), element("span", "", "- - decides rows"));
+byId("legend").append(...tones.map((name) => element("span", "", element("span", `dot ${name}`), name)), element("span", "", "Dashed lines decide rows"));
 byId("search").oninput = list;
 byId("search").onkeydown = (event) => event.key === "Enter" && byId("list").querySelector(".entry")?.click();
 byId("overview").onclick = () => select(null);
