@@ -11,11 +11,12 @@ from dbt_reach.dagster.dbt_snapshot import DBT_RESOURCE, build_dbt_snapshot
 from dbt_reach.dagster.lineage import load_exposure_specs
 from dbt_reach.dagster.metabase_snapshot import build_metabase_snapshot
 from dbt_reach.dagster.names import DBT_SNAPSHOT, DEPLOY_GATE, IMPACT_REPORT, METABASE_SNAPSHOT
-from dbt_reach.dagster.notify import notify_job, notify_sensor
+from dbt_reach.dagster.notify import build_notify_defs
 from dbt_reach.dagster.report import build_impact_report, deploy_gate
 from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource, SlackResource
 from dbt_reach.dagster.sensor import build_pull_requests_sensor
 from dbt_reach.dagster.staleness import staleness_checks
+from dbt_reach.deployment.layout import Store
 from dbt_reach.policy.gate import check_level
 from dbt_reach.store import Location
 
@@ -65,6 +66,7 @@ def build_dbt_reach_defs(
     """
     settings = dbt_reach.process_config_and_initialize()  # resolves any EnvVar
     check_level(settings.fail_on, has_policy=settings.policy is not None)
+    store = settings.open_store()
     artifacts = os.fspath(production) if isinstance(production, str | os.PathLike) else None
     freshness = dg.FreshnessPolicy.time_window(fail_window=settings.stale_after)
     definitions = dg.Definitions(
@@ -73,16 +75,14 @@ def build_dbt_reach_defs(
             build_metabase_snapshot(freshness),
             build_impact_report(verdict.rule_checks(settings.policy), notify=slack is not None),
             deploy_gate,
-            *load_exposure_specs(lineage_index or settings.open_store().lineage, _specs(dbt_assets)),
+            *load_exposure_specs(lineage_index or store.lineage, _specs(dbt_assets)),
         ],
         asset_checks=staleness_checks,
         resources={"dbt_reach": dbt_reach, "dbt_reach_metabase": metabase}
         | ({DBT_RESOURCE: _dbt_resource(production)} if artifacts is None else {}),
     )
-    parts = [definitions, _upkeep(refresh_cron), _assessment(deploy)]
-    if slack:
-        parts.append(dg.Definitions(jobs=[notify_job], sensors=[notify_sensor], resources={"dbt_reach_slack": slack}))
-    return dg.Definitions.merge(*parts)
+    notifying = [build_notify_defs(slack, store)] if slack else []
+    return dg.Definitions.merge(definitions, _upkeep(refresh_cron), _assessment(deploy, store), *notifying)
 
 
 def _specs(assets: Sequence[dg.AssetsDefinition | dg.AssetSpec] | None) -> list[dg.AssetSpec] | None:
@@ -112,10 +112,10 @@ def _upkeep(refresh_cron: str) -> dg.Definitions:
     return dg.Definitions(jobs=[refresh, check], schedules=schedules)
 
 
-def _assessment(deploy: Sequence[dg.AssetsDefinition | dg.AssetKey]) -> dg.Definitions:
+def _assessment(deploy: Sequence[dg.AssetsDefinition | dg.AssetKey], store: Store) -> dg.Definitions:
     job = dg.define_asset_job(
         "assess_pull_request",
         dg.AssetSelection.assets(IMPACT_REPORT, DEPLOY_GATE, *deploy),
         description="Reports on a pull request's commit, and opens the gate if it passes.",
     )
-    return dg.Definitions(jobs=[job], sensors=[build_pull_requests_sensor(job)])
+    return dg.Definitions(jobs=[job], sensors=[build_pull_requests_sensor(job, store)])

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import click
 import dagster as dg
@@ -57,8 +58,15 @@ def build_example_defs(home: str | None = None) -> dg.Definitions:
         metabase=example_metabase(),
         dbt_assets=models,
     )
-    merged = dg.Definitions.merge(reach, dg.Definitions(assets=models, jobs=[submit_example_pull_requests]))
-    return merged.map_asset_specs(func=_labelled)
+    assets: list[Any] = [*models, *(reach.assets or ())]
+    return dg.Definitions(
+        assets=dg.map_asset_specs(_labelled, assets),
+        asset_checks=reach.asset_checks,
+        jobs=[*(reach.jobs or ()), submit_example_pull_requests],
+        schedules=reach.schedules,
+        sensors=reach.sensors,
+        resources=reach.resources,
+    )
 
 
 def _store(home: str | None) -> str:

@@ -7,6 +7,7 @@ import dagster as dg
 from dbt_reach.dagster.failures import explained
 from dbt_reach.dagster.resources import DbtReachResource, SlackResource
 from dbt_reach.dagster.sensor import INTERVAL_SECONDS
+from dbt_reach.deployment.layout import Store
 
 _SUBMISSION_TAG = "dbt_reach/submission"
 
@@ -20,7 +21,7 @@ def post_to_slack(context: dg.OpExecutionContext, dbt_reach: DbtReachResource, d
     send = partial(deliver, token=slack.token, webhook_url=slack.webhook_url, transport=slack.transport())
     with explained():
         for submission in store.outbox.pending():
-            if context.run.tags.get(_SUBMISSION_TAG) in (None, submission.path):
+            if context.get_tag(_SUBMISSION_TAG) in (None, submission.path):
                 outcome = store.reports.outcome(submission)
                 link = slack.dagster_url and outcome and f"{slack.dagster_url.rstrip('/')}/runs/{outcome.run_id}"
                 failures += store.outbox.send(submission, store.reports.report(submission), partial(send, link=link))
@@ -34,13 +35,11 @@ def notify_job() -> None:
     post_to_slack()
 
 
-@dg.sensor(
-    name="dbt_reach_notifications",
-    job=notify_job,
-    minimum_interval_seconds=INTERVAL_SECONDS,
-    default_status=dg.DefaultSensorStatus.RUNNING,
-)
-def notify_sensor(dbt_reach: DbtReachResource) -> list[dg.RunRequest]:
-    """Starts one run for each report that has something to send."""
-    paths = [submission.path for submission in dbt_reach.open_store().outbox.pending()]
-    return [dg.RunRequest(run_key=f"notify/{path}", tags={_SUBMISSION_TAG: path}) for path in paths]
+def build_notify_defs(slack: SlackResource, store: Store) -> dg.Definitions:
+    @dg.sensor(job=notify_job, minimum_interval_seconds=INTERVAL_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING)
+    def dbt_reach_notifications() -> list[dg.RunRequest]:
+        """Starts one run for each report that has something to send."""
+        paths = [submission.path for submission in store.outbox.pending()]
+        return [dg.RunRequest(run_key=f"notify/{path}", tags={_SUBMISSION_TAG: path}) for path in paths]
+
+    return dg.Definitions(jobs=[notify_job], sensors=[dbt_reach_notifications], resources={"dbt_reach_slack": slack})

@@ -35,7 +35,7 @@ class DbtReachResource(dg.ConfigurableResource["DbtReachResource"]):
     exposures: str | None = Field(default=None, description="A YAML file of declared exposures.")
     fail_on: str = Field(default="block", description="What shuts the gate: a value of `impact --fail-on`.")
     overrides: bool = Field(default=True, description="Whether the override pragmas in models count.")
-    stale_after_hours: float = Field(default=24, gt=0, description="The age past which a snapshot is stale.")
+    stale_after_hours: float = Field(default=24, ge=1 / 60, description="The age past which a snapshot is stale.")
     keep_days: int = Field(default=30, gt=0, description="How long old snapshots and quiet pull requests are kept.")
 
     @property
@@ -52,7 +52,7 @@ class DbtReachResource(dg.ConfigurableResource["DbtReachResource"]):
         report = api.impact(
             api.load_dbt_snapshot(store.dbt.location(dbt)),
             head,
-            metabase=metabase and store.metabase.location(metabase),
+            metabase=store.metabase.location(metabase) if metabase else None,
             exposures=self.exposures,
             policy=self.policy,
             fail_on=self.fail_on,

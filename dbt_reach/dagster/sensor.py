@@ -5,17 +5,16 @@ from typing import Any
 import dagster as dg
 
 from dbt_reach.dagster.names import COMMIT_TAG, PULL_REQUESTS
-from dbt_reach.dagster.resources import DbtReachResource
 from dbt_reach.deployment.inbox import Submission
+from dbt_reach.deployment.layout import Store
 
 INTERVAL_SECONDS = 10
 
 
-def build_pull_requests_sensor(job: Any) -> dg.SensorDefinition:
+def build_pull_requests_sensor(job: Any, store: Store) -> dg.SensorDefinition:
     @dg.sensor(job=job, minimum_interval_seconds=INTERVAL_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING)
-    def pull_requests(context: dg.SensorEvaluationContext, dbt_reach: DbtReachResource) -> dg.SensorResult:
+    def pull_requests(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Assesses what `dbt-reach submit` stored."""
-        store = dbt_reach.open_store()
         finished = store.reports.finished()
         waiting = []
         for submission in (newest for newest in store.inbox.newest() if newest not in finished):
