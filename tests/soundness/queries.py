@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tests.soundness.expressions import KINDS, SCALARS, Column, Scope
-from tests.soundness.templates import JOINS, LOOKUP_CONDITIONS, LOOKUPS, RESHAPES, SUBQUERY_CONDITIONS
+from tests.soundness.templates import JOINS, LATERALS, LOOKUP_CONDITIONS, LOOKUPS, RESHAPES, SUBQUERY_CONDITIONS
 
 
 @dataclass
@@ -109,9 +109,8 @@ class Writer:
             if kind == "unnest":
                 table = f"unnest({left.scalar(dice / 'list', 'list', 1)})"
             else:
-                inner = "lateral (select {v} from {t} where {k} = {o} order by 1 limit {n})"
-                outer, limit = left.column(dice / "outer", "int"), dice.pick("limit", [1, 2])
-                table = inner.format(o=outer, n=limit, **self.blanks(dice, "sub"))
+                outer = left.column(dice / "outer", "int")
+                table = f"lateral ({dice.pick('lateral', LATERALS).format(o=outer, **self.blanks(dice, 'sub'))})"
             form = dice.pick("form", ["\ncross join {}", "\nleft join {} on true"])
             select.joins.append(form.format(f"{table} as {name} (e)"))
             select.scope = Scope([*left.columns, Column(name, "e", "int")], left.aliases | {name: name})

@@ -31,6 +31,14 @@ LOOKUPS = [
 ]
 LOOKUP_CONDITIONS = ["{} = {}", "({} = {})", "{} = {} and {p}", "{} = {} or {p}", "{} >= {}", "{} = {} // 2",
                      "{} is not distinct from {}"]  # fmt: skip
+LATERALS = [
+    "select {v} from {t} where {k} = {o} order by 1 limit 1",
+    "select {v} from {t} where {k} = {o} order by 1 limit 2",
+    "select max({v}) from {t} where {k} = {o}",
+    "select max({v}) from {t} where {k} = {o} having count(*) > 1",
+    "select distinct {v} from {t} where {k} = {o}",
+    "select {o} + 1",
+]
 SUBQUERY_CONDITIONS = [
     "exists (select 1 from {t} where {k} = {o})",
     "not exists (select * from {t} where {k} = {o} and {p})",

@@ -24,15 +24,19 @@ def side(models, which):
     return Side(json.loads(re.sub(r"@(\w+)", jinja, text)))
 
 
-@pytest.mark.parametrize("name", TRAPS)
+def case(name):
+    return pytest.param(name, marks=pytest.mark.xfail(TRAPS[name].get("open", False), reason="open", strict=True))
+
+
+@pytest.mark.parametrize("name", [case(name) for name in TRAPS])
 def test_the_report_says_what_running_shows(name, tmp_path):
-    models = dict(TRAPS[name])
-    expected, cautious = models.pop("effect"), models.pop("cautious", False)
+    trap = TRAPS[name]
+    models = {key: model for key, model in trap.items() if key not in ("effect", "cautious", "open")}
     pull = PullRequest(side(models, 1), side(models, 2), [name])
     warehouse = Warehouse()
     warehouse.load(seed=0)
     grades = Examiner(warehouse, tmp_path).grades(pull)
-    wrong = UNSOUND if cautious else UNSOUND | set(GRADES.values())
+    wrong = UNSOUND if trap.get("cautious") else UNSOUND | set(GRADES.values())
     assert not [grade for grade in grades if grade.grade in wrong], shown(pull)
     # The trap must spring on this data, or the case would pass for nothing.
-    assert {grade.truth for grade in grades if grade.name == "card"} == {expected}
+    assert {grade.truth for grade in grades if grade.name == "card"} == {trap["effect"]}
