@@ -29,7 +29,9 @@ class _Lines(click.types.StringParamType):
 @click.option(
     "--metabase-url", required=True, envvar="METABASE_URL", show_envvar=True, metavar="URL", help="Its home page."
 )
-@click.option("--metabase-api-key", envvar="METABASE_API_KEY", show_envvar=True, metavar="KEY", help="Best an admin's.")
+@click.option(
+    "--metabase-api-key", envvar="METABASE_API_KEY", show_envvar=True, metavar="KEY", help="Preferably an admin's."
+)
 @click.option(
     "--metabase-username", envvar="METABASE_USERNAME", show_envvar=True, metavar="EMAIL", help="In place of a key."
 )

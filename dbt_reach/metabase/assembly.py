@@ -98,7 +98,7 @@ class Assembly:
             self._written[connection, self._links.full_name(connection, name)] = queries
 
     def _unnamed_sources(self) -> dict[str, list[str]]:
-        """What each query rests on without naming it: transforms that write its tables, and its sources' other forms."""
+        """What each query rests on unnamed: the transforms that write its tables, and its sources' other forms."""
         other_forms = self._translator.other_forms
         if not (self._written or other_forms):
             return {}

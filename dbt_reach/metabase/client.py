@@ -38,6 +38,10 @@ class RefusedError(ReachError):
         self.status = status
 
 
+class UnexpectedReplyError(ReachError):
+    """The reply is JSON of another shape."""
+
+
 class _PassingError(Exception):
     """A failure that another attempt may not meet."""
 
@@ -152,7 +156,9 @@ def _decode(response: httpx.Response, body: bytearray, shape: type[T], place: st
     try:
         return msgspec.json.decode(body, type=shape)
     except (msgspec.ValidationError, UnicodeDecodeError, RecursionError) as error:
-        raise ReachError(f"{place}: not a reply of Metabase 0.49 or later ({error}). Check --metabase-url.") from None
+        raise UnexpectedReplyError(
+            f"{place}: not a reply of Metabase 0.49 or later ({error}). Check --metabase-url."
+        ) from None
     except msgspec.DecodeError:
         raise _PassingError("the reply was cut short or is not JSON") from None
 

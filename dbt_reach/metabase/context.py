@@ -1,5 +1,6 @@
 """What reviewers and policies know of a card or dashboard: its place, its standing, its use and the user's meta."""
 
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -97,7 +98,7 @@ class Context:
 
 
 def _normal(path: str) -> str:
-    return "/".join(filter(None, (part.strip().casefold() for part in path.split("/"))))
+    return "/".join(filter(None, (part.strip().casefold() for part in unicodedata.normalize("NFC", path).split("/"))))
 
 
 def _last_use(item: Content) -> datetime | None:

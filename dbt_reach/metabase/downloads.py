@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from dbt_reach.errors import ReachError
 from dbt_reach.metabase import replies
-from dbt_reach.metabase.client import UNAVAILABLE, Client, RefusedError
+from dbt_reach.metabase.client import Client, RefusedError, UnexpectedReplyError
 from dbt_reach.progress import progress
 
 T = TypeVar("T")
@@ -15,10 +15,10 @@ T = TypeVar("T")
 
 class Downloads:
     def __init__(self, client: Client, pool: Executor, release: int, archived: bool) -> None:
-        self.refused: list[str] = []
-        """The kinds of content that exist in this release, and that the key was not allowed to list."""
+        self.unread: list[str] = []
+        """What exists, but was refused or not understood."""
         self.absent: list[str] = []
-        """Those that this server does not offer."""
+        """The kinds of content that this server does not offer."""
         self._client, self._release, self._archived = client, release, archived
         self._pool = pool
         self.dashboard_ids = self._list_dashboards()
@@ -64,12 +64,14 @@ class Downloads:
 
     def _optional(self, kind: str, path: str, shape: type[T]) -> T | None:
         try:
-            return self._client.get(path, shape)
-        except RefusedError as error:
-            if error.status not in UNAVAILABLE:
-                raise
-            (self.refused if error.status == 403 else self.absent).append(kind)
+            reply = self._client.find(path, shape)
+        except UnexpectedReplyError:
+            self.unread.append(kind)
             return None
+        # To an admin, 403 means that the feature is off; any other key is a blind spot already.
+        if reply is None:
+            self.absent.append(kind)
+        return reply
 
     def _dashboard(self, id: int) -> replies.Dashboard | None:
         try:
@@ -77,7 +79,7 @@ class Downloads:
         except RefusedError as error:
             if error.status != 403:
                 raise
-            self.refused.append(f"dashboard {id}")
+            self.unread.append(f"dashboard {id}")
             return None
 
     def _list_dashboards(self) -> list[int]:

@@ -102,7 +102,7 @@ def _unseen(user: replies.User, downloads: Downloads, hidden_cards: set[int]) ->
         unseen.append(
             f"Metabase was read without admin rights, so cards that the key cannot see{shown} were not checked."
         )
-    if refused := sorted(downloads.refused):
-        more = f" and {len(refused) - 5:,} more" if len(refused) > 5 else ""
-        unseen.append(f"Metabase refused access to: {', '.join(refused[:5])}{more}.")
+    if unread := sorted(downloads.unread):
+        more = f" and {len(unread) - 5:,} more" if len(unread) > 5 else ""
+        unseen.append(f"These could not be read from Metabase: {', '.join(unread[:5])}{more}.")
     return unseen

@@ -115,7 +115,9 @@ def aggregate(operator: str, args: list[str], conditions: list[str]) -> str:
 
 def bucketed(column: str, options: dict[str, object]) -> str:
     if (unit := options.get("temporal-unit")) not in (None, "default"):
-        return f"date_trunc('{re.sub('[^a-z]', '_', str(unit))}', {column})"
+        name = re.sub("[^a-z]", "_", str(unit))
+        # A unit such as `day-of-week` gives a number.
+        return f"extract({name} from {column})" if "_of_" in name else f"date_trunc('{name}', {column})"
     # The width of a bin comes from the column's stored range.
     return f"floor({column})" if options.get("binning") else column
 

@@ -58,6 +58,12 @@ def test_a_forbidden_dashboard_is_a_blind_spot(shop):
     assert "dashboard 1" in mb.snapshot_of(CONTENTS, shop, routes={"dashboard/1": 403}).blind_spots[0]
 
 
+def test_a_feature_that_is_off_is_no_gap_but_one_that_is_not_understood_is(shop):
+    snapshot = mb.snapshot_of(CONTENTS, shop, routes={"transform": 403, "pulse": {"data": []}})
+    assert "transforms" in snapshot.unavailable
+    assert snapshot.blind_spots == ["These could not be read from Metabase: subscriptions."]
+
+
 def test_every_dashboard_missing_is_a_failure(shop):
     with pytest.raises(ReachError, match="serves none"):
         mb.snapshot_of(CONTENTS, shop, routes={"dashboard/1": 404, "dashboard/2": 404})

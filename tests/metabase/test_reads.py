@@ -3,6 +3,7 @@
 import pytest
 
 from dbt_reach.graph import Precision
+from tests import projects
 from tests.metabase import instances as mb
 from tests.metabase.instances import built, card, field, native, stage, stages
 
@@ -177,6 +178,17 @@ def test_a_whole_table_leaves_out_sensitive_columns(shop):
     contents = mb.instance(built(mb.CUSTOMERS))
     contents["tables"][1]["fields"][2]["visibility_type"] = "sensitive"
     assert list(mb.snapshot_of(contents, shop, "latest").queries[0].reads.values) == ["id", "name", "country"]
+
+
+def test_masks_and_placeholders_raise_no_type_fault(tmp_path):
+    strict = projects.project(tmp_path, mb.MODELS, adapter="postgres")
+    weekday, day = (field(mb.ORDERED_AT, temporal_unit=unit) for unit in ("day-of-week", "day"))
+    contents = mb.instance(
+        built(aggregation=COUNT, filter=["and", ["=", weekday, 1], ["between", day, "2020", "2021"]]),
+        native("select 1 from orders where id = '5' and amount > {{t}} and ordered_at > {{d}}", t=TEXT, d=DATE),
+    )
+    read = mb.columns_read(mb.snapshot_of(contents, strict), strict, ["card_1", "card_2"])
+    assert read == {"orders.id", "orders.amount", "orders.ordered_at"}
 
 
 def test_a_json_path_reads_its_column(shop):
