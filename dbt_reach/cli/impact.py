@@ -1,6 +1,5 @@
 """`dbt-reach impact`: the gate."""
 
-import sys
 from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,9 @@ from dbt_reach.cli import options
 from dbt_reach.policy.gate import FAIL_ON
 
 if TYPE_CHECKING:
-    from dbt_reach.report.formats import Run
+    from dbt_reach.dbt.project import Project
+    from dbt_reach.impact.result import Report
+    from dbt_reach.report.formats import Inputs
 
 _FORMAT = click.Choice(["text", "markdown", "json", "html", "selector"])
 
@@ -63,18 +64,15 @@ def command(format: str, full: bool, save: list[tuple[str, str]], ci: bool, emit
     from dbt_reach import store
     from dbt_reach.report import formats
 
-    run = _assess(**given)
+    report, inputs = _assess(**given)
     for saved_format, path in save:
-        store.publish(path, formats.render(run, saved_format, full=full).encode())
-    if sys.stdout.isatty():
-        click.echo(formats.render(run, format, full, on_terminal=True), nl=False)
-    else:
-        click.echo(formats.render(run, format, full).encode(), nl=False)  # UTF-8, whatever the locale
+        store.publish(path, formats.render(report, saved_format, full, inputs).encode())
+    formats.echo(report, format, full, inputs)
     if emit_selector:
-        _emit_selector(run)
+        _emit_selector(report, inputs.head)
     if ci:
-        _tell_github(run, to_stderr=format != "text")
-    raise SystemExit(1 if run.report.failed else 0)
+        _tell_github(report, inputs.head, to_stderr=format != "text")
+    raise SystemExit(1 if report.failed else 0)
 
 
 def _assess(
@@ -87,10 +85,10 @@ def _assess(
     policy: str | None,
     no_overrides: bool,
     **settings: Any,
-) -> "Run":
+) -> tuple["Report", "Inputs"]:
     from dbt_reach import api
     from dbt_reach.policy.find import default_policy
-    from dbt_reach.report.formats import Run
+    from dbt_reach.report.formats import Inputs
 
     if base_manifest is not None and base_snapshot is None:
         base = api.load_project(base_manifest, base_catalog, adapter)
@@ -106,23 +104,23 @@ def _assess(
         overrides=not no_overrides,
         **settings,
     )
-    return Run(report, base, head, settings["metabase"])
+    return report, Inputs(base, head, settings["metabase"])
 
 
-def _emit_selector(run: "Run") -> None:
+def _emit_selector(report: "Report", head: "Project") -> None:
     from dbt_reach.report import workflow
     from dbt_reach.report.selector import selector
 
-    selected = selector(run.report, run.head)
+    selected = selector(report, head)
     workflow.write_outputs({"has_rebuild": "true" if selected else "false", "rebuild_selector": selected})
     click.echo(f'\ndbt build --select "{selected}"' if selected else "\nNothing needs to be built.", err=True)
 
 
-def _tell_github(run: "Run", to_stderr: bool) -> None:
+def _tell_github(report: "Report", head: "Project", to_stderr: bool) -> None:
     from dbt_reach.dbt.files import project_folder
     from dbt_reach.report import workflow
 
-    workflow.write_summary(run.report)
-    workflow.write_outputs(workflow.outputs(run.report))
-    for annotation in workflow.annotations(run.report, project_folder(run.head)):
+    workflow.write_summary(report)
+    workflow.write_outputs(workflow.outputs(report))
+    for annotation in workflow.annotations(report, project_folder(head)):
         click.echo(annotation, err=to_stderr)

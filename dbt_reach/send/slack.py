@@ -80,6 +80,6 @@ def _payload(report: Report, target: str, messages: list[str], link: str | None)
     ]
     footer = [{"type": "plain_text", "text": escape.slack(f"dbt-reach, for {target or 'this channel'}")[:200]}]
     if address := escape.web_address(link):
-        footer.append({"type": "mrkdwn", "text": f"<{escape.slack(address)}|See the report>"})
+        footer.append({"type": "mrkdwn", "text": f"<{address.replace('&', '&amp;')}|See the report>"})
     blocks.append({"type": "context", "elements": footer})
     return {"text": escape.slack(title), "blocks": blocks, "mrkdwn": False, "unfurl_links": False}

@@ -69,3 +69,8 @@ def test_names_stay_text(name):
     _, (payload,) = deliver(notifying(("slack", name, name)), webhook_url="https://hooks.test/x")
     assert not re.search(r"<|://|@\w|www\.", json.dumps(payload))
     assert '"type": "mrkdwn"' not in json.dumps(payload)
+
+
+def test_the_link_to_the_report_is_whole():
+    _, (payload,) = deliver(notifying(("slack", "#a", "x")), token="t", link="https://www.host.test/runs?a=1&b=2")
+    assert payload["blocks"][-1]["elements"][-1]["text"] == "<https://www.host.test/runs?a=1&amp;b=2|See the report>"
