@@ -156,7 +156,7 @@ class _Tracer:
     def _condition(self, template: str, homes: frozenset[str]) -> Trace:
         references = [self._reference(text, homes) for text in _TAG.findall(template)]
         # What is left between the tags can name columns too.
-        rest = [self._models.expression(home, _TAG.sub("(0)", template)) for home in sorted(homes)]
+        rest = [self._models.expression(home, _TAG.sub("(null)", template)) for home in sorted(homes)]
         return combine(None, *references, *rest)
 
     def _reference(self, text: str, homes: frozenset[str]) -> Trace:

@@ -13,6 +13,7 @@ from dbt_reach.exposures.merge import merged_exposures
 from dbt_reach.exposures.queries import Queries
 from dbt_reach.exposures.snapshot import QUERY_PREFIX, Snapshot
 from dbt_reach.graph import Consumer
+from dbt_reach.impact.owners import owner_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +115,7 @@ class Items:
         )
         for id, consumer in self.consumers.items():
             kind = id.partition(".")[0]
-            owner = ", ".join(consumer.owner.values()) or None
+            owner = owner_text(dict(consumer.owner))
             self.listed[id] = Item(id, f"{kind}.{consumer.name}", kind, consumer.name, consumer.url, owner)
 
     def _add_snapshot(self, snapshot: Snapshot) -> None:

@@ -7,6 +7,7 @@ from itertools import islice
 from dbt_reach.dbt.project import Project
 from dbt_reach.exposures.snapshot import Snapshot
 from dbt_reach.graph import EVERY_COLUMN, ROWS, Input, Precision
+from dbt_reach.impact.owners import owner
 from dbt_reach.impact.result import Affected, AffectedExposure, ChangeKind, Report
 from dbt_reach.lineage.items import Item, Items, card_id, dashboard_id, exposure_id
 from dbt_reach.lineage.links import VALUE_LABELS, Label, Link, Links, table_links
@@ -76,7 +77,7 @@ def _mark_effects(report: Report, boxes: Mapping[str, Box], affected: Mapping[st
         if shown.has_columns:
             shown.marks = {route.column: route.effect for route in item.routes if route.column} | shown.marks
         if isinstance(item, AffectedExposure):
-            shown.owner = wording.owner(item)
+            shown.owner = owner(item)
         if item.cause.change is not None:
             shown.origin = index[report.changes[edits[item.cause.change]].unique_id]
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from dbt_reach.graph import Effect, Precision
-from dbt_reach.impact.owners import owner as owner
 from dbt_reach.impact.result import Affected, AffectedCard, AffectedExposure, AffectedNode, Change, Report
 from dbt_reach.phrases import count, series
 from dbt_reach.policy.result import Verdict

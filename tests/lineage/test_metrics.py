@@ -51,6 +51,12 @@ def test_a_metric_that_cannot_be_followed_reads_the_whole_model(tmp_path, define
     assert (columns(found), found.precision) == ({"*"}, "table")
 
 
+def test_a_filter_on_a_boolean_is_followed_where_types_are_strict(tmp_path):
+    defined = metric("m", COUNT, "{{ Dimension('order__tax') }} = true")
+    found = metrics(load(build(tmp_path, metrics=defined, adapter="postgres")))["metric.shop.m"]
+    assert columns(found) == {"ordered_at", "tax"}
+
+
 def test_a_saved_query_reads_what_it_groups_by(tmp_path):
     query = {"name": "q", "query_params": {"metrics": ["orders"], "group_by": ["Dimension('customer__country')"]}}
     found = traced(tmp_path, name="saved_query.shop.q", saved_queries={"saved_query.shop.q": query})

@@ -35,7 +35,7 @@ def boxes(page, selector=".box"):
 
 
 def search(page, text):
-    page.fill("#search", text)
+    page.locator("#search").press_sequentially(text)
     page.press("#search", "Enter")
 
 

@@ -3,6 +3,7 @@ const WIDTH = 176;
 const HEAD = 44;
 const ROW = 22;
 const MAX_ROWS = 12;
+const MAX_WIRES = 120;
 const SMALLEST_FIT = 0.62;
 const DASHED = new Set(["filter", "rows", "mentions", "table"]);
 const SVG = "http://www.w3.org/2000/svg";
@@ -22,9 +23,12 @@ function button(className, title, onclick, ...children) {
 const kindOf = (item) => item.kind.replaceAll("_", " ");
 
 function draw(view, roots, selected) {
+  // Too many wires say nothing. Boxes are then joined whole, and only the first keeps its columns.
+  const crowded = view.links.length > MAX_WIRES;
+  const whole = (link) => ({ ...link, source: [link.source[0], EVERY], target: [link.target[0], EVERY] });
   const rows = new Map([...view.shown].map((index) => [index, new Set()]));
   for (const point of [...roots, ...view.links.flatMap((link) => [link.source, link.target])]) {
-    if (isColumn(point)) rows.get(point[0])?.add(point[1]);
+    if (isColumn(point) && (!crowded || point[0] === roots[0][0])) rows.get(point[0])?.add(point[1]);
   }
   const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 14, edgesep: 6, ranksep: 44, marginx: 20, marginy: 20 });
   for (const [index, names] of rows) {
@@ -37,7 +41,8 @@ function draw(view, roots, selected) {
 
   const { width, height } = graph.graph();
   const boxes = new Map([...rows.keys()].map((index) => [index, box(index, graph.node(index), selected)]));
-  const drawing = Object.assign(element("div", "", wires(view.links, graph), ...boxes.values()), { id: "drawing" });
+  const svg = wires(crowded ? view.links.map(whole) : view.links, graph);
+  const drawing = Object.assign(element("div", "", svg, ...boxes.values()), { id: "drawing" });
   const fit = Math.min(1.1, canvas.offsetWidth / (width + 2), canvas.offsetHeight / (height + 2));
   Object.assign(drawing.style, { width: `${width}px`, height: `${height}px`, zoom: Math.max(fit, SMALLEST_FIT) });
   canvas.replaceChildren(drawing);

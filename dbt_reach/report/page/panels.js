@@ -10,17 +10,18 @@ const columnsOf = (index) =>
   [...new Set([...(linkEnds.get(index) ?? []).map(([, column]) => column), ...Object.keys(items[index].marks ?? {})])].sort().map((column) => [index, column]);
 let searchable;
 
-function entry(point) {
+function entry(point, title) {
   const item = items[point[0]];
   const [colour, kind] = isColumn(point) ? [markOf(item, point[1]), "column"] : [tone(item), kindOf(item)];
-  const parts = [element("span", `dot ${colour}`), element("span", "name", titleOf(point)), element("span", "kind", kind)];
+  const parts = [element("span", `dot ${colour}`), element("span", "name", title), element("span", "kind", kind)];
   return button("entry", titleOf(point), () => select(point), ...parts);
 }
 
-function group(title, points, limit = LISTED) {
+function group(title, points, limit = LISTED, name = titleOf) {
   if (!points.length) return null;
-  const more = points.length > limit && button("entry faint", "", () => made.replaceWith(group(title, points, limit * 10)), "Show more");
-  const made = element("section", "", element("h3", "", `${title} (${number(points.length)})`), ...points.slice(0, limit).map(entry), more);
+  const more = points.length > limit && button("entry faint", "", () => made.replaceWith(group(title, points, limit * 10, name)), "Show more");
+  const entries = points.slice(0, limit).map((point) => entry(point, name(point)));
+  const made = element("section", "", element("h3", "", `${title} (${number(points.length)})`), ...entries, more);
   return made;
 }
 
@@ -70,7 +71,7 @@ function details(point, view) {
     ...difference(item),
     ...(item.origin === index ? [] : difference(items[item.origin])),
     group("Used by", having(users, Boolean), 12),
-    !isColumn(point) && group("Columns", columnsOf(index)),
+    !isColumn(point) && group("Columns", columnsOf(index), LISTED, ([, column]) => column),
   ];
 }
 
@@ -108,7 +109,9 @@ document.querySelector("header").append(
 const tones = data.verdict ? ["edited", "breaks", "changes"] : [];
 byId("legend").append(...tones.map((name) => element("span", "", element("span", `dot ${name}`), name)), element("span", "", "Dashed lines decide rows"));
 byId("search").oninput = list;
-byId("search").onkeydown = (event) => event.key === "Enter" && byId("list").querySelector(".entry")?.click();
+byId("search").addEventListener("keydown", (event) => {
+  if (event.key === "Enter") byId("list").querySelector(".entry")?.click();
+});
 byId("overview").onclick = () => select(null);
 byId("smaller").onclick = () => zoom(0.8);
 byId("larger").onclick = () => zoom(1.25);
