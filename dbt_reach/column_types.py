@@ -11,17 +11,20 @@ TEXT = "text"
 BOOLEAN = "boolean"
 DATE = "date"
 TIMESTAMP = "timestamp"
+MOMENT = "date or timestamp"
 TIME = "time"
 INTERVAL = "interval"
 JSON = "json"
 ARRAY = "array"
 STRUCT = "struct"
+MAP = "map"
 LITERAL = "string literal"
 """Most warehouses read a quoted constant as whatever type its place asks for."""
 
 _KINDS = {
     ARRAY: r"(array|list)\b.*|.*\[\d*\]",
     STRUCT: r"(struct|record|row|tuple)\b.*",
+    MAP: r"map\b.*",
     INTEGER: r"u?(tiny|small|medium|big|huge|byte)?int(eger)?\d*\b.*|(small|big)?serial|long|short",
     DECIMAL: r"u?(big)?(decimal|numeric|double|float|real|money)\d*\b.*",
     NUMBER: r"number\b.*",
@@ -30,6 +33,7 @@ _KINDS = {
     BOOLEAN: r"bool(ean)?",
     TIMESTAMP: r"(timestamp|(small)?datetime).*",
     DATE: r"date(32)?",
+    MOMENT: MOMENT,
     TIME: r"time(tz)?\b.*",
     INTERVAL: r"interval\b.*",
     JSON: r"jsonb?|variant|super|object",
@@ -37,7 +41,7 @@ _KINDS = {
 _PATTERN = re.compile("|".join(f"(?P<k{i}>{pattern})" for i, pattern in enumerate(_KINDS.values())), re.DOTALL)
 _WRAPPER = re.compile(r"(?:nullable|lowcardinality)\((.*)\)", re.DOTALL)
 _FIELD = re.compile(r"""\s*(?:"([^"]+)"|`([^`]+)`|([^\s:]+))[\s:]+(.+)""", re.DOTALL)
-_FAMILIES = {INTEGER: NUMBER, DECIMAL: NUMBER, DATE: TIMESTAMP, LITERAL: TEXT}
+_FAMILIES = {INTEGER: NUMBER, DECIMAL: NUMBER, DATE: TIMESTAMP, MOMENT: TIMESTAMP, LITERAL: TEXT}
 _SYNONYMS = {
     "numeric": "decimal",
     "float8": "double",
@@ -67,6 +71,11 @@ def family_of(type: str | None) -> str | None:
     """The kinds that stand in for each other: all numbers, and dates with timestamps."""
     kind = kind_of(type)
     return _FAMILIES.get(kind, kind) if kind else None
+
+
+def is_padded(type: str | None) -> bool:
+    """Whether it is a text of fixed width, which a cast strips of its spaces."""
+    return bool(type and re.match(r"(n?char|character|bpchar)\b(?! varying)", _plain(type)))
 
 
 def element_of(type: str | None) -> str | None:
@@ -102,7 +111,7 @@ def _split(text: str) -> list[str]:
 def differ_in_kind(one: str | None, other: str | None) -> bool:
     """Whether two types are known to be of different kinds, even if one or both were inferred."""
     kinds = {TEXT if kind == LITERAL else kind for kind in (kind_of(one), kind_of(other))}
-    if None in kinds or (NUMBER in kinds and family_of(one) == family_of(other)):
+    if None in kinds or (kinds & {NUMBER, MOMENT} and family_of(one) == family_of(other)):
         return False
     fields = [fields_of(element_of(type) or type) for type in (one, other)]
     return len(kinds) > 1 or bool(fields[0] and fields[1] and fields[0].keys() != fields[1].keys())

@@ -22,18 +22,23 @@ from dbt_reach.graph import (
     Relation,
     Unanalysable,
 )
+from dbt_reach.sql import recursion
 from dbt_reach.sql.expressions import evaluate
-from dbt_reach.sql.from_items import source_of
+from dbt_reach.sql.from_items import is_from_item, source_of
+from dbt_reach.sql.joins import joined_source
 from dbt_reach.sql.parse import Parsed
 from dbt_reach.sql.pivots import pivoted
 from dbt_reach.sql.scope import Scope, Source
 from dbt_reach.sql.select_list import Output
 from dbt_reach.sql.selects import bind_select, limited, ordering
-from dbt_reach.sql.sets import bind_recursive, bind_set, bind_values
+from dbt_reach.sql.sets import bind_set, bind_values
 from dbt_reach.sql.values import NOTHING, REPEAT, Frame, Inputs, Key, Rest, Value, base_name, named
 
 _RECURSES_UNASKED = ("tsql", "fabric", "snowflake", "oracle")
 _HAS_ROW_VALUES = ("bigquery", "duckdb", "postgres", "databricks", "spark", "materialize", "risingwave")
+_PICKING = ("columns", "like", "similar", "glob", "apply")
+_MARKS_JOINS = ("oracle", "snowflake", "redshift", "exasol")
+_COMPOUND_CLAUSES = ("where", "group", "having", "qualify", "laterals", "match", "connect", "prewhere", "settings")
 _frames: WeakKeyDictionary[Relation, Frame] = WeakKeyDictionary()
 
 
@@ -79,8 +84,11 @@ class Binder:
         self.lookup, self.keys_of, self.generated = lookup, keys_of, generated
         self.renames_repeats = self.dialect.name == "duckdb"
         self.has_row_values = self.dialect.name in _HAS_ROW_VALUES and not self.portable
-        text = parsed.text.lower() if self.dialect.name in ("duckdb", "clickhouse") else ""
-        self.picks_columns = any(word in text for word in ("columns", "like", "apply"))
+        self.lines_up_fields_by_name = self.dialect.name == "duckdb"
+        # A word that is nowhere in the text saves a search of the tree.
+        self.text, words = parsed.text, parsed.text.lower()
+        self.picks_columns = self.dialect.name in ("duckdb", "clickhouse") and any(map(words.__contains__, _PICKING))
+        self.collates, self.marks_joins = "collate" in words, "(+)" in words and self.dialect.name in _MARKS_JOINS
         self.unproven_joins: dict[int, Inputs] = {}
         self._findings = _Findings()
         self.required = self._findings.required
@@ -126,9 +134,13 @@ class Binder:
             outputs = [Output(base_name(name), value) for name, value in frame.columns.items()]
             frame = limited(node, replace(frame, order=ordering(node, outputs, scope) or frame.order), scope)
         self._ctes = enclosing
-        return frame
+        return frame.decided_by(repr(clause.args["udfs"]), []) if clause and clause.args.get("udfs") else frame
 
     def _compound(self, node: exp.Expr, scope: Scope) -> Frame:
+        if not isinstance(node, exp.Pivot) and any(map(node.args.get, _COMPOUND_CLAUSES)):
+            raise Unanalysable("its SQL has a clause outside any SELECT")
+        if is_from_item(node) and any(map(node.args.get, ("joins", "pivots", "sample"))):
+            return joined_source(node, scope).frame
         if isinstance(node, exp.SetOperation):
             return bind_set(node, self, scope.outer)
         if isinstance(node, exp.Subquery):
@@ -137,14 +149,14 @@ class Binder:
             return bind_values(node, scope)
         if isinstance(node, exp.Pivot):
             return pivoted(node, source_of(node.this, scope), self)
-        if isinstance(node, exp.Table) and not node.args.get("joins"):
+        if isinstance(node, exp.Table):
             return source_of(node, scope).frame
         raise Unanalysable(f"its SQL has a query that cannot be followed ({node.key})")
 
     def _bind_ctes(self, clause: exp.Expr, outer: Scope | None) -> None:
         if clause.args.get("recursive"):
             self._ctes.update({cte.alias.lower(): None for cte in clause.expressions})
-        for cte in clause.expressions:
+        for cte in recursion.in_order_of_use(clause):
             name = cte.alias.lower()
             if cte.args.get("scalar"):
                 self._constants[cte.alias] = cte.this
@@ -154,28 +166,24 @@ class Binder:
                 continue
             enclosing, findings = self._findings, _Findings()
             self._findings, self.required = findings, findings.required
-            self._ctes[name] = (self._cte(cte, bool(clause.args.get("recursive")), outer), findings)
+            self._ctes[name] = (self._cte(cte, clause, outer), findings)
             self._findings, self.required = enclosing, enclosing.required
             if self.dialect.checks_unused_ctes:
                 enclosing.uses.append(findings)
 
-    def _cte(self, cte: exp.Expr, recursive: bool, outer: Scope | None) -> Frame:
+    def _cte(self, cte: exp.Expr, clause: exp.Expr, outer: Scope | None) -> Frame:
         name, body, alias = cte.alias.lower(), cte.this.unnest(), cte.args["alias"]
-
-        def reads_itself(node: exp.Expr) -> bool:
-            return any(not table.db and table.name.lower() == name for table in node.find_all(exp.Table))
 
         def bind_with(itself: Frame) -> Frame:
             self._ctes[name] = (itself, _Findings())
             return self.renamed(self.query(cte.this, outer), alias)
 
-        may_recurse = isinstance(body, exp.Union) and (recursive or self.dialect.name in _RECURSES_UNASKED)
-        if may_recurse and reads_itself(body):
-            anchor = body
-            while isinstance(anchor, exp.Union):
-                anchor = anchor.this
-            if not reads_itself(anchor):
-                return bind_recursive(name, self.renamed(self.query(anchor, outer), alias), bind_with)
+        may_recurse = isinstance(body, exp.Union) and (
+            clause.args.get("recursive") or self.dialect.name in _RECURSES_UNASKED
+        )
+        if may_recurse and (anchor := recursion.anchor_of(name, body)):
+            frame = recursion.closed(name, self.renamed(self.query(anchor, outer), alias), bind_with)
+            return recursion.with_options(frame, cte, clause, self)
         return self.renamed(self.query(cte.this, outer), alias)
 
     def renamed(self, frame: Frame, alias: exp.Expr | None) -> Frame:
@@ -186,7 +194,8 @@ class Binder:
         if frame.rest:
             raise Unanalysable("its SQL renames columns by position, in a table whose columns are not known")
         names = [self.name(name.this if isinstance(name, exp.ColumnDef) else name) for name in written]
-        if len(names) > len(frame.columns):
+        is_lenient = self.dialect.name == "duckdb" and alias and isinstance(alias.parent, exp.CTE)
+        if len(names) > len(frame.columns) and not is_lenient:
             message = f"it gives {len(names)} names to {len(frame.columns)} columns"
             self.fault("width", "column list", frozenset((id, ROWS) for id in frame.relations), message)
         names += [base_name(name) for name in list(frame.columns)[len(names) :]]
@@ -259,7 +268,11 @@ def _numbered(name: str) -> str:
 def _named_keys(keys: Callable[[], frozenset[Key]], columns: dict[str, Column]) -> Callable[[], Keys]:
     def by_name() -> Keys:
         names = {column.fingerprint: name for name, column in reversed(columns.items())}
-        return frozenset(frozenset(names[part] for part in key) for key in keys() if key <= names.keys())
+        try:
+            found = keys()
+        except RecursionError:  # through a thousand CTEs; with no key known, more counts as affected
+            return frozenset()
+        return frozenset(frozenset(names[part] for part in key) for key in found if key <= names.keys())
 
     return by_name
 

@@ -1,41 +1,70 @@
 """WHERE, HAVING, QUALIFY and ON: sets of terms that keep rows."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_reach.graph import Rows
-from dbt_reach.sql.expressions import evaluate, operands
-from dbt_reach.sql.scope import Scope
-from dbt_reach.sql.type_faults import check_types
+from dbt_reach.sql import logic
+from dbt_reach.sql.expressions import evaluate
+from dbt_reach.sql.scope import Scope, Source
 from dbt_reach.sql.values import Frame, Value, inputs_of
 
 
 class Condition(NamedTuple):
     terms: list[Value]
     fixed: frozenset[int] = frozenset()
-    """Fingerprints of the values that it allows only one of, for each row on the other side."""
+    """Fingerprints of the values that it allows only one of."""
+    ties: tuple[tuple[Value, Value], ...] = ()
+    """Values that it equates, of which the first does not come from the joined side."""
 
     @property
     def fingerprints(self) -> frozenset[int]:
         return frozenset(term.fingerprint for term in self.terms)
 
 
-def condition(node: exp.Expr | None, scope: Scope) -> Condition:
-    terms, fixed = [], set()
-    for term in operands(node) if node else ():
+def condition(node: exp.Expr | None, scope: Scope, joined: Source | None = None) -> Condition:
+    terms, fixed, ties = [], set(), []
+    for term in _conjuncts(node):
         if _always_true(term):
             continue
-        terms.append(evaluate(term, scope))
-        if type(term) is exp.EQ:
-            for side, other in ((term.this, term.expression), (term.expression, term.this)):
-                # A string would not do: under a collation or a cast it can equal several values.
-                if other.is_int:
-                    fixed.add(evaluate(side, scope).fingerprint)
-    if terms:
-        check_types(exp.Where(), {"this": terms}, scope.binder)
-    return Condition(terms, frozenset(fixed))
+        if type(term) is not exp.EQ or isinstance(term.expression, exp.Any | exp.All):
+            terms += logic.terms(term, exp.And, scope)
+            continue
+        left, right = _side(term.this, scope, joined), _side(term.expression, scope, joined)
+        terms.append(logic.compare(exp.EQ, left.value, right.value, scope))
+        for side, other in ((left, right), (right, left)):
+            # A string would not do: under a collation or a cast it can equal several values.
+            if other.node.is_int:
+                fixed.add(side.value.fingerprint)
+            if joined and not other.is_joined:
+                ties.append((other.value, side.value))
+    return Condition(terms, frozenset(fixed), tuple(ties))
+
+
+class _Side(NamedTuple):
+    node: exp.Expr
+    value: Value
+    is_joined: bool
+
+
+def _side(node: exp.Expr, scope: Scope, joined: Source | None) -> _Side:
+    uses = joined and joined.uses
+    value = evaluate(node, scope)
+    return _Side(node, value, uses != (joined and joined.uses))
+
+
+def _conjuncts(node: exp.Expr | None) -> Iterator[exp.Expr]:
+    pending = [node] if node else []
+    while pending:
+        term = pending.pop()
+        if type(term) is exp.Paren:
+            pending.append(term.this)
+        elif type(term) is exp.And:
+            pending += [term.expression, term.this]
+        else:
+            yield term
 
 
 def _always_true(term: exp.Expr) -> bool:
@@ -47,7 +76,7 @@ def _always_true(term: exp.Expr) -> bool:
 def filtered(frame: Frame, by: Condition) -> Frame:
     if not by.terms:
         return frame
-    rows = Rows(frame.rows.origin, frame.rows.filters | by.fingerprints)
+    rows = frame.rows._replace(filters=frame.rows.filters | by.fingerprints)
     known = frame.keys
     keys = (lambda: frozenset(key - by.fixed for key in known())) if by.fixed else known
     return replace(frame, rows=rows, row_inputs=frame.row_inputs | inputs_of(by.terms), keys=keys)

@@ -1,24 +1,29 @@
-"""One item of FROM: a table, a CTE, a subquery or a table function."""
+"""One item of FROM: a table, a CTE, a subquery, a table function, or joins in brackets."""
 
 from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_reach.graph import Name, Unanalysable
-from dbt_reach.sql.expressions import evaluate
-from dbt_reach.sql.pivots import pivoted
+from dbt_reach.sql import joins
+from dbt_reach.sql.pivots import with_pivots
 from dbt_reach.sql.scope import Scope, Source
 from dbt_reach.sql.table_functions import table_function
-from dbt_reach.sql.values import Frame, Value, no_keys
+from dbt_reach.sql.values import ONE_ROW, Frame, no_keys
 
-_UNDERSTOOD = {"this", "db", "catalog", "alias", "joins", "laterals", "pivots", "hints", "indexed", "ordinality"}
+_UNDERSTOOD = {"this", "db", "catalog", "alias", "joins", "pivots", "hints", "indexed", "ordinality"}
+_HAS_DUAL = ("mysql", "singlestore", "oracle", "snowflake", "exasol", "doris", "starrocks")
+_TAKE_A_NAME = ("query_table", "table")
 
 
 def source_of(node: exp.Expr, scope: Scope) -> Source:
-    source = _plain_source(node, scope)
-    for pivot in node.args.get("pivots") or ():
-        frame = scope.binder.renamed(pivoted(pivot, source, scope.binder), pivot.args.get("alias"))
-        source = Source(pivot.alias.lower() or source.alias, frame)
-    return source
+    return with_pivots(node, _plain_source(node, scope), scope.binder)
+
+
+def is_from_item(node: exp.Expr) -> bool:
+    """Whether what stands in brackets is more than a query."""
+    if isinstance(node, exp.Subquery):
+        return any(map(node.args.get, ("alias", "joins", "pivots", "sample"))) or is_from_item(node.this)
+    return isinstance(node, exp.Table | exp.Unnest | exp.Lateral | exp.TableFromRows)
 
 
 def _plain_source(node: exp.Expr, scope: Scope) -> Source:
@@ -27,27 +32,23 @@ def _plain_source(node: exp.Expr, scope: Scope) -> Source:
         source = source_of(node.this, scope)
         source.frame = source.frame.decided_by("final", [])
         return source
-    if isinstance(node, exp.Table) and (name := _table_name(node)):
-        if len(name) > 1 and scope.source(name[0]) and not binder.lookup(name):  # an array of an earlier table
-            path = node.copy()
-            array = exp.Column(this=path.this, table=path.args.get("db"), db=path.args.get("catalog"))
-            return table_function(exp.Unnest(expressions=[array]), node, scope)
-        frame = _with_options(binder.table(name), node)
-        return Source(node.alias.lower() or name[-1], binder.renamed(frame, node.args.get("alias")))
-    if isinstance(node, exp.Subquery) and isinstance(this, exp.Table | exp.Subquery) and not node.alias:
-        if this.args.get("joins"):
-            raise Unanalysable("its SQL puts joins in brackets")
-        return source_of(this, scope)
-    if isinstance(node, exp.Subquery | exp.Values):
+    if isinstance(node, exp.Table | exp.TableFromRows) and (name := _table_name(node)):
+        return _table(name, node, scope)
+    if isinstance(node, exp.Subquery) and is_from_item(node.this):
+        source = joins.joined_source(node.this, scope)
+        frame = source.frame = _with_options(source.frame, node)
+        if not node.alias:
+            return source
+    elif isinstance(node, exp.Subquery):
         # DuckDB makes a subquery lateral by itself, and elsewhere seeing more names does no harm.
+        frame = _with_options(binder.query(node.this, scope if scope.sources else scope.outer), node)
+    elif isinstance(node, exp.Values):
         frame = binder.query(node, scope if scope.sources else scope.outer)
-        if sample := node.args.get("sample"):
-            frame = frame.decided_by("sample", [evaluate(sample, scope)])
     elif isinstance(node, exp.Lateral | exp.TableFromRows) and isinstance(this, exp.Query | exp.Values):
         frame = binder.query(this, scope)
-    elif isinstance(node, exp.Lateral | exp.TableFromRows | exp.Table) and isinstance(this, exp.Func):
+    elif isinstance(node, exp.Lateral | exp.TableFromRows | exp.Table) and isinstance(this, exp.Func | exp.Dot):
         return table_function(this, node, scope)
-    elif isinstance(node, exp.Unnest | exp.Alias | exp.AtIndex | exp.Column | exp.Dot):
+    elif _is_spread(node):
         return table_function(node, node, scope)
     else:
         raise Unanalysable(f"its SQL reads from something that cannot be followed ({(this or node).key})")
@@ -55,21 +56,42 @@ def _plain_source(node: exp.Expr, scope: Scope) -> Source:
     return Source(alias.name.lower() if alias else "", binder.renamed(frame, alias))
 
 
-def _table_name(table: exp.Table) -> Name | None:
+def _is_spread(node: exp.Expr) -> bool:
+    """UNNEST, ROWS FROM, or Redshift's walk through an array or an object."""
+    if isinstance(node, exp.Pivot):
+        return isinstance(node.this, exp.Alias | exp.AtIndex)
+    return bool(node.args.get("rows_from")) or isinstance(
+        node, exp.Unnest | exp.Alias | exp.AtIndex | exp.Column | exp.Dot
+    )
+
+
+def _table(name: Name, node: exp.Expr, scope: Scope) -> Source:
+    binder = scope.binder
+    if len(name) > 1 and scope.knows_source(name[0]) and not binder.lookup(name):  # an array of an earlier table
+        path = node.copy()
+        array = exp.Column(this=path.this, table=path.args.get("db"), db=path.args.get("catalog"))
+        return table_function(exp.Unnest(expressions=[array]), node, scope)
+    if name == ("dual",) and binder.dialect.name in _HAS_DUAL and not binder.lookup(name):
+        return Source("dual", Frame({}, ONE_ROW))
+    frame = _with_options(binder.table(name), node)
+    return Source(node.alias.lower() or name[-1], binder.renamed(frame, node.args.get("alias")))
+
+
+def _table_name(table: exp.Table | exp.TableFromRows) -> Name | None:
     this = table.this
-    if isinstance(this, exp.Identifier | exp.Dot):
+    if isinstance(table, exp.Table) and isinstance(this, exp.Identifier | exp.Dot):
         return tuple(part.name.lower() for part in table.parts if part.name)[-3:]
-    # Snowflake's IDENTIFIER('a.b').
-    named = this.this if isinstance(this, exp.DynamicIdentifier) else None
-    if isinstance(named, exp.Literal):
-        return tuple(part.strip('"') for part in named.name.lower().split("."))
+    # A name in a string: Snowflake's IDENTIFIER('a.b') and TABLE('a.b'), DuckDB's query_table('a.b').
+    if isinstance(this, exp.DynamicIdentifier):
+        this = this.this
+    elif isinstance(this, exp.Anonymous) and this.name.lower() in _TAKE_A_NAME and len(this.expressions) == 1:
+        this = this.expressions[0]
+    if isinstance(this, exp.Literal):
+        return tuple(part.strip('"') for part in this.name.lower().split("."))[-3:]
     return None
 
 
-def _with_options(frame: Frame, table: exp.Table) -> Frame:
+def _with_options(frame: Frame, table: exp.Expr) -> Frame:
     """Sampling, time travel and the like."""
-    for key, option in table.args.items():
-        if option and key not in _UNDERSTOOD:
-            text = option.sql() if isinstance(option, exp.Expr) else repr(option)
-            frame = replace(frame.decided_by(key, [Value(hash(text))]), keys=no_keys)
-    return frame
+    options = {key: option for key, option in table.args.items() if option and key not in _UNDERSTOOD}
+    return replace(frame.decided_by(repr(options), []), keys=no_keys) if options else frame

@@ -28,3 +28,12 @@ ROW_GENERATORS = _words("""
     st_dump st_dumppoints st_subdivide unlist variant_explode
 """)
 """Functions that return several rows for one, from the select list."""
+
+AGGREGATES = _words("""
+    histogram histogram_exact product fsum favg kahan_sum geomean mad entropy kurtosis_pop arbitrary bitstring_agg sem
+    reservoir_quantile arg_max_null arg_min_null mean weighted_avg wavg json_group_array json_group_object
+    json_group_structure every jsonb_agg json_object_agg jsonb_object_agg range_agg xmlagg map_agg multimap_agg
+    map_union geometric_mean approx_set numeric_histogram approx_most_frequent reduce_agg set_union try_sum try_avg
+    histogram_numeric json_arrayagg checksum_agg stdevp varp st_union_agg array_sum_agg
+""")
+"""Aggregate functions that sqlglot does not know."""

@@ -3,20 +3,18 @@
 import logging
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import pairwise
 
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from dbt_reach.dialects import Dialect
 from dbt_reach.graph import Name, Unanalysable
+from dbt_reach.sql.nesting import check_nesting
 
-MAX_NESTING = 120
 MAX_CHARACTERS = 5_000_000
-
-_OPENING = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE}
-_CLOSING = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END}
 
 # sqlglot logs what it cannot parse, text and all; we give the reason ourselves.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
@@ -43,7 +41,9 @@ def parse(sql: str, dialect: Dialect, portable: bool = False) -> Parsed:
     reader = grammar(None if portable else dialect.name)
     try:
         tokens = reader.tokenize(sql)
-        _check_nesting(tokens)
+        check_nesting(tokens)
+        if dialect.name in ("spark", "databricks"):
+            _free_window(tokens)
         trees = [tree for tree in reader.parser().parse(tokens, sql) if tree and not isinstance(tree, exp.Semicolon)]
     except ParseError as error:
         line = error.errors[0].get("line") if error.errors else None
@@ -59,19 +59,11 @@ def parse(sql: str, dialect: Dialect, portable: bool = False) -> Parsed:
     return Parsed(trees[0], sql, dialect, portable)
 
 
-def _check_nesting(tokens: list[Token]) -> None:
-    """The compiled parser recurses on the C stack, where an overflow would end the process."""
-    if len(tokens) <= MAX_NESTING:
-        return
-    depth = 0
-    for token in tokens:
-        kind = token.token_type
-        if kind in _OPENING:
-            depth += 1
-            if depth > MAX_NESTING:
-                raise Unanalysable(f"its SQL is nested more than {MAX_NESTING} deep")
-        elif kind in _CLOSING:
-            depth -= 1
+def _free_window(tokens: list[Token]) -> None:
+    """Spark has a function `window`, and a column of that name, where the parser sees only the keyword."""
+    for token, following in pairwise(tokens):
+        if token.token_type == TokenType.WINDOW and following.token_type in (TokenType.L_PAREN, TokenType.DOT):
+            token.token_type = TokenType.VAR
 
 
 def table_names(sql: str, dialect: Dialect) -> list[Name]:

@@ -10,12 +10,22 @@ from sqlglot import exp
 
 from dbt_reach.column_types import TEXT
 from dbt_reach.sql import stars
+from dbt_reach.sql.column_patterns import matching
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.scope import Scope, Source
+from dbt_reach.sql.type_faults import check_types
+from dbt_reach.sql.type_inference import common_type
 from dbt_reach.sql.values import Frame, Rest, Value, combine, merge_rests, named, no_keys
 
 if TYPE_CHECKING:
     from dbt_reach.sql.binder import Binder
+
+
+def with_pivots(node: exp.Expr, source: Source, binder: Binder) -> Source:
+    for pivot in node.args.get("pivots") or ():
+        frame = binder.renamed(pivoted(pivot, source, binder), pivot.args.get("alias"))
+        source = Source(pivot.alias.lower() or source.alias, frame)
+    return source
 
 
 def pivoted(node: exp.Expr, source: Source, binder: Binder) -> Frame:
@@ -47,6 +57,8 @@ def _pivot(node: exp.Expr, scope: Scope) -> Frame:
         dynamic = Rest(combine(("pivot", *(aggregate.alias for aggregate in aggregates)), measures + everything))
         return replace(frame, columns=dict(kept), rest=merge_rests([dynamic, *([rest] if rest else [])]))
     names = [binder.name(name) for name in node.args.get("columns") or ()]
+    if binder.dialect.name == "bigquery":  # no name starts with a digit there
+        names = [f"_{name}" if name[:1].isdigit() else name for name in names]
     made = []
     for index, (picked, (aggregate, measure)) in enumerate(cells):
         label = "_".join(filter(None, [*(choice.alias_or_name for choice in picked), aggregate.alias]))
@@ -85,7 +97,10 @@ def _unpivot(node: exp.Expr, scope: Scope) -> Frame:
             arms.append(values)
             used.update(names)
     kept, rest = _others(source, used)
-    stacked = [combine("unpivot", list(values), values[0].type) for values in zip(*arms, strict=False)]
+    stacks = list(zip(*arms, strict=False))
+    for stack in stacks:
+        check_types("unpivot", {"results": stack}, binder)
+    stacked = [combine("unpivot", stack, common_type(stack)) for stack in stacks]
     # Unless nulls are kept, the values decide which rows there are.
     deciding = [Value(len(arms))] if node.args.get("include_nulls") else stacked
     frame = source.frame.decided_by(("unpivot", len(deciding)), deciding)
@@ -105,9 +120,9 @@ def _unpivot_arms(item: exp.Expr, scope: Scope) -> list[tuple[list[str], list[Va
     """For each row that one input row becomes: the columns that it takes, and their values."""
     item = item.this if isinstance(item, exp.Alias) else item
     if isinstance(item, exp.Columns):
-        return [([name], [value]) for name, value in stars.matching(item, scope)]
+        return [([name], [value]) for name, value in matching(item, scope)]
     if stars.is_star(item):
-        return [([name], [value]) for name, value in stars.matching(exp.Columns(this=item.copy()), scope)]
+        return [([name], [value]) for name, value in matching(exp.Columns(this=item.copy()), scope)]
     parts = item.expressions if isinstance(item, exp.Tuple) else [item]
     names = [scope.binder.name(column.this) for part in parts for column in part.find_all(exp.Column)]
     return [(names, [evaluate(part, scope) for part in parts])]

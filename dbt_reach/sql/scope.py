@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_reach.column_types import STRUCT
 from dbt_reach.sql.keywords import NOT_COLUMNS
+from dbt_reach.sql.structs import struct
 from dbt_reach.sql.values import (
     ONE_ROW,
     REPEAT,
@@ -54,11 +54,15 @@ class Source:
     """The element may be a struct whose fields can be named bare."""
     merged: set[str] = field(default_factory=set)
     """Its columns that USING has replaced with a shared one."""
+    members: list[Source] = field(default_factory=list)
+    """Of joins in brackets: the items inside, whose aliases can still be used. Each of those is `within` this one."""
+    within: Source | None = None
     uses: int = 0
 
     def seen(self, value: Value) -> Value:
         self.uses += 1
-        return tagged(value, self.tag) if self.tag else value
+        value = tagged(value, self.tag) if self.tag else value
+        return self.within.seen(value) if self.within else value
 
     def listed(self) -> list[tuple[str, Value]]:
         return [(base_name(name), self.seen(value)) for name, value in self.frame.columns.items()]
@@ -80,16 +84,6 @@ class Source:
         return struct(self.listed(), rest)
 
 
-def struct(fields: list[tuple[str, Value]], rest: Rest | None = None) -> Value:
-    """Names are data here, as in `to_json(t)`."""
-    parts = [value for _, value in fields] + ([rest.whole()] if rest else [])
-    whole = combine(("struct", *(name for name, _ in fields)), parts, STRUCT)
-    if not rest:
-        whole.fields = {name.lower(): value for name, value in fields}
-        whole.type = f"struct<{', '.join(f'`{name}` {value.type}' for name, value in whole.fields.items())}>"
-    return whole
-
-
 @dataclass(slots=True)
 class Scope:
     binder: Binder
@@ -101,9 +95,10 @@ class Scope:
     """The columns that USING made."""
     aliases: dict[str, Callable[[], Value | None]] = field(default_factory=dict)
     alias_rank: Aliases = Aliases.HIDDEN
-    variables: frozenset[str] = frozenset()
+    variables: dict[str, Value] = field(default_factory=dict)
     windows: dict[str, exp.Window] = field(default_factory=dict)
     window_rows: int = 0
+    has_windows: bool = False
     windowed: exp.Expr | None = None
     aggregates: int = 0
     """How many aggregate calls have been met; likewise for `opaque_calls`, which may be aggregates or windows."""
@@ -115,7 +110,10 @@ class Scope:
 
     def source(self, alias: str) -> Source | None:
         alias = alias.lower()
-        return next((source for source in self.sources if source.alias == alias), None)
+        for source in reversed(self.sources):  # ON mostly names the last
+            if source.alias == alias:
+                return source
+        return next((member for source in self.sources for member in source.members if member.alias == alias), None)
 
     def resolve(self, parts: list[exp.Expr]) -> Value:
         """A column, possibly qualified, possibly followed by fields."""
@@ -142,7 +140,10 @@ class Scope:
         for length in range(1, min(len(parts), 4)):
             source = self.source(parts[length - 1].name)
             if source and (length == 1 or not self._has(self.binder.name(parts[0]))):
-                value = self.column_of(source, self.binder.name(parts[length]))
+                name = self.binder.name(parts[length])
+                # DuckDB lets two items have one alias.
+                twins = (twin for twin in self.sources if twin.alias == source.alias and name in twin.frame.columns)
+                value = self.column_of(source if name in source.frame.columns else next(twins, source), name)
                 if value:
                     return self._fields(value, parts[length + 1 :]), None
         sure, guess = self.bare(self.binder.name(parts[0]))
@@ -152,17 +153,17 @@ class Scope:
             return (source.whole(), None) if source and is_row else (sure, guess)
         if self.source(parts[0].name) and not (sure and field_names(sure)):
             return None, None
-        if self.outer and self.outer._knows_source(parts[0].name):
+        if self.outer and self.outer.knows_source(parts[0].name):
             guess = None
         return sure and self._fields(sure, parts[1:]), guess and self._fields(guess, parts[1:])
 
     def _has(self, name: str) -> bool:
         return any(name in source.frame.columns for source in self.sources)
 
-    def _knows_source(self, alias: str) -> bool:
-        return any(scope.source(alias) for scope in self._chain())
+    def knows_source(self, alias: str) -> bool:
+        return any(scope.source(alias) for scope in self.chain())
 
-    def _chain(self) -> Iterator[Scope]:
+    def chain(self) -> Iterator[Scope]:
         scope: Scope | None = self
         while scope:
             yield scope
@@ -229,7 +230,7 @@ class Scope:
     def _missing(self, parts: list[exp.Expr]) -> Value:
         if parts[0].name.lower() in NOT_COLUMNS or parts[-1].name.lower().startswith(("metadata$", "$")):
             return Value(hash(("keyword", *(part.name.lower() for part in parts))))
-        qualifiers = (scope.source(part.name) for part in parts[:-1] for scope in self._chain())
+        qualifiers = (scope.source(part.name) for part in parts[:-1] for scope in self.chain())
         qualified = next(filter(None, qualifiers), None)
         at = next((i + 1 for i, p in enumerate(parts[:-1]) if qualified and p.name.lower() == qualified.alias), -1)
         return self.missing(self.binder.name(parts[at]), [qualified] if qualified else self.sources)
@@ -241,6 +242,10 @@ class Scope:
         # The warehouse may have given this name to an expression without an alias.
         unnamed = [s.seen(v) for s in sources for n, v in s.frame.columns.items() if n.startswith(UNNAMED)]
         return combine(("missing", name), [Value(hash(looked_for), None, looked_for), *unnamed])
+
+
+Handler = Callable[[Any, Scope], Value]
+"""Evaluates one kind of node."""
 
 
 def _looked_for(source: Source, name: str) -> frozenset[tuple[str, str]]:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_reach.graph import Unanalysable
-from dbt_reach.sql import stars
-from dbt_reach.sql.expressions import column_parts, evaluate
+from dbt_reach.sql import column_patterns, generators, stars
+from dbt_reach.sql.expressions import evaluate
+from dbt_reach.sql.references import column_parts
 from dbt_reach.sql.scope import Aliases, Scope
-from dbt_reach.sql.values import NULL, UNNAMED, Rest, Value, combine, field_names, field_of, merge_rests
+from dbt_reach.sql.values import NULL, UNNAMED, Rest, Value, merge_rests
 
 _NAMES_AFTER_FUNCTIONS = ("postgres", "redshift", "materialize", "risingwave")
+_FUNCTION_NAMES: dict[type, str] = {exp.GroupConcat: "string_agg", exp.Trim: "btrim", exp.StrPosition: "position"}
 
 
 @dataclass(slots=True)
@@ -66,6 +67,15 @@ class SelectList:
                 name = scope.binder.name(item.args["alias"])
                 alias = self.aliases[position] = _Alias(name, item.this, scope)
                 scope.aliases.setdefault(name, alias)
+        if scope.binder.dialect.name in generators.SPARK and (group := select.args.get("group")):
+            for key in group.expressions:  # GROUP BY window(...) makes a column of that name
+                if isinstance(key, exp.Anonymous) and (name := key.name.lower()) in ("window", "session_window"):
+                    scope.aliases.setdefault(name, _Alias(name, key, scope))
+        if scope.binder.dialect.name == "clickhouse":  # any part of an expression can be named there
+            for node in select.walk(prune=lambda node: node is not select and isinstance(node, exp.Query)):
+                if type(node) is exp.Alias and not isinstance(node.parent, exp.Join | exp.Star):
+                    name = scope.binder.name(node.args["alias"])
+                    scope.aliases.setdefault(name, _Alias(name, node.this, scope))
 
     def bind(self) -> tuple[list[Output], Rest | None]:
         scope, binder = self.scope, self.scope.binder
@@ -109,50 +119,48 @@ class SelectList:
         return [Output(binder.name(item.args.get("alias") or column.this), value)]
 
     def _picked(self, item: exp.Expr) -> list[Output] | None:
-        """An item with COLUMNS(...) in it stands once for each column."""
-        scope = self.scope
-        if isinstance(item, exp.Apply):
-            raise Unanalysable("its SQL applies a function to a list of columns")
-        if isinstance(item, exp.Like | exp.ILike) and stars.is_star(item.this):
-            return [Output(name, value) for name, value in stars.filtered(item, scope)]
-        nodes = item.walk(prune=lambda node: isinstance(node, exp.Query))
-        pattern = next((n for n in nodes if isinstance(n, exp.Columns) and not n.args.get("unpack")), None)
-        if pattern is None:
+        copies = column_patterns.repeated(item, self.scope)
+        if copies is None:
             return None
-        if item.alias:
-            raise Unanalysable("its SQL renames the columns that a pattern picks")
         outputs = []
-        for name, value in stars.matching(pattern, scope):
-            scope.picked = value
-            outputs.append(_output(name, item, scope))
-        scope.picked = None
+        for name, formula, column in copies:
+            self.scope.picked = column
+            outputs.append(_output(name, formula, self.scope))
+        self.scope.picked = None
         return outputs
 
     def _unaliased(self, item: exp.Expr, position: int) -> list[Output]:
-        binder = self.scope.binder
-        node = item.this if isinstance(item, exp.Aliases) else item
-        output = _output(self._default_name(item) or f"{UNNAMED}{position}", node, self.scope)
-        if isinstance(item, exp.Aliases):  # `explode(map) AS (key, value)`
-            names = [binder.name(name) for name in item.expressions]
-            return [Output(name, combine(index, [output.value]), opaque=True) for index, name in enumerate(names)]
-        if isinstance(item, exp.Explode) and binder.dialect.name == "duckdb":
-            inner = evaluate(item.this, self.scope)
-            if (inner.type or "").lower().startswith("struct") and not (inner.type or "").endswith("]"):
-                return [Output(name, field_of(inner, name)) for name in field_names(inner) or ()]
+        scope, binder = self.scope, self.scope.binder
+        is_unnest = isinstance(item, exp.Explode) and binder.dialect.name == "duckdb"
+        if is_unnest and (fields := generators.unnested_struct(item, scope)):
+            return [Output(name, value, opaque=True) for name, value in fields]
+        # Spark's `explode(map) AS (key, value)`.
+        call, names = (item.this, item.expressions) if isinstance(item, exp.Aliases) else (item, [])
+        output = _output(self._default_name(item) or f"{UNNAMED}{position}", call, scope)
+        if names or binder.dialect.name in generators.SPARK:
+            if columns := generators.generated(call, output.value, [binder.name(name) for name in names], scope):
+                return [Output(name, value, opaque=True) for name, value in columns]
+            if isinstance(call, exp.Explode):
+                output.name = "col"
         return [output]
 
     def _default_name(self, node: exp.Expr) -> str | None:
         binder = self.scope.binder
         node = node.unnest()
-        if isinstance(node, exp.Column | exp.Dot) and node.name:
-            return binder.name(node.this if isinstance(node, exp.Column) else node.expression)
+        named = node.this if isinstance(node, exp.Column) else node.expression if isinstance(node, exp.Dot) else None
+        if isinstance(named, exp.Identifier):
+            return binder.name(named)
         if binder.dialect.name not in _NAMES_AFTER_FUNCTIONS:
             return None
-        if isinstance(node, exp.Cast | exp.Window | exp.Filter):
+        if isinstance(node, exp.Cast | exp.Window | exp.Filter | exp.WithinGroup | exp.Bracket):
             return self._default_name(node.this)
-        if isinstance(node, exp.Anonymous):
-            return node.name.lower()
-        return node.sql_name().lower() if isinstance(node, exp.Func) else None
+        if isinstance(node, exp.Select) and node.expressions:
+            return node.expressions[0].alias.lower() or self._default_name(node.expressions[0])
+        if not isinstance(node, exp.Func) or (isinstance(node, exp.Binary) and "start" not in node.meta):
+            return None
+        if "start" in node.meta:  # the parser renames functions, and the warehouse does not
+            return binder.text[node.meta["start"] : node.meta["end"] + 1].strip('"').lower()
+        return _FUNCTION_NAMES.get(type(node)) or node.sql_name().lower()
 
 
 def _output(name: str, node: exp.Expr, scope: Scope) -> Output:

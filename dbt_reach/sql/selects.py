@@ -3,50 +3,78 @@
 from msgspec.structs import replace
 from sqlglot import exp
 
+from dbt_reach.column_types import INTEGER, STRUCT, kind_of
 from dbt_reach.graph import Unanalysable
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.filters import Condition, condition, filtered
+from dbt_reach.sql.grouping import by_position, grouped, settle_outputs
 from dbt_reach.sql.joins import bind_from
 from dbt_reach.sql.scope import Aliases, Scope
 from dbt_reach.sql.select_list import Output, SelectList, item_rank
-from dbt_reach.sql.values import NOTHING, ONE_ROW, Frame, Value, combine, named, no_keys, tagged
+from dbt_reach.sql.structs import listed_fields, struct
+from dbt_reach.sql.values import ONE_ROW, UNNAMED, Frame, Rest, Value, combine, named, no_keys
 
+_FROM_SEES_ALIASES = ("snowflake", "clickhouse", "sqlite")
 _UNDERSTOOD = {
     *("with_", "expressions", "from_", "joins", "laterals", "where", "prewhere", "group", "having", "windows"),
-    *("qualify", "distinct", "order", "limit", "offset", "exclude", "kind"),
-    *("hint", "locks", "format", "distribute", "sort", "cluster"),  # these decide no result
+    *("qualify", "distinct", "order", "limit", "offset", "exclude", "kind", "match", "pivots", "for_"),
+    *("distribute", "sort", "cluster"),
+    *("hint", "locks", "format"),  # these decide no result
 }
-_ALLOWS_UNGROUPED = ("mysql", "sqlite", "singlestore", "clickhouse")
 
 
 def bind_select(select: exp.Select, scope: Scope) -> Frame:
     args = select.args
     items = SelectList(select, scope)
     scope.windows = {window.name.lower(): window for window in args.get("windows") or ()}
-    scope.alias_rank = item_rank(scope) if scope.binder.dialect.name != "clickhouse" else Aliases.SECOND
+    scope.alias_rank = Aliases.SECOND if scope.binder.dialect.name in _FROM_SEES_ALIASES else Aliases.HIDDEN
     bind_from(select, scope)
     _unforeseen_clauses(select, scope)
     scope.alias_rank = item_rank(scope)
     for key in ("prewhere", "where"):
         scope.frame = filtered(scope.frame, _clause(select, key, scope))
     having = _late_clause(select, "having", scope)
-    scope.window_rows = hash((scope.frame.rows, bool(args.get("group")), having.fingerprints))
+    is_grouped = bool(args.get("group") or having.terms)
+    scope.window_rows = hash((scope.frame.rows, having.fingerprints) if is_grouped else scope.frame.rows)
     outputs, rest = items.bind()
-    qualify = _late_clause(select, "qualify", scope)
-    order = ordering(select, outputs, scope)
-    frame = filtered(_grouped(select, outputs, scope), having)
-    if frame.rows.origin == ONE_ROW.origin and scope.aggregates:
-        _tie_to_rows(outputs, scope.frame)
+    qualify, order = _late_clause(select, "qualify", scope), ordering(select, outputs, scope)
+    frame = filtered(grouped(select, outputs, scope), having)
+    if is_grouped and scope.has_windows and not scope.outer:
+        # Only now are the rows known that its windows run over. Not in a subquery: nesting would double the work.
+        scope.window_rows, scope.aliases, scope.numberings, scope.generators = hash(frame.rows), {}, [], []
+        outputs, rest = SelectList(select, scope).bind()
+        qualify, order = _late_clause(select, "qualify", scope), ordering(select, outputs, scope)
+    settle_outputs(select, outputs, frame, scope)
+    if having.terms:
+        frame = replace(frame, row_inputs=frame.row_inputs | scope.frame.row_inputs)
     if scope.numberings:
         frame = frame.with_keys(scope.numberings)
     frame = filtered(frame, qualify)
     if scope.generators:
         frame = replace(frame.decided_by("generate", scope.generators, ordered=False), keys=no_keys)
-    excluded = {scope.binder.name(column.this) for column in args.get("exclude") or ()}
+    frame = replace(_with_columns(select, frame, outputs, rest, scope), order=order or frame.order)
+    frame = limited(select, _distinct(select, frame, outputs, scope), scope)
+    return _as_document(args["for_"], frame) if args.get("for_") else frame
+
+
+def _with_columns(select: exp.Select, frame: Frame, outputs: list[Output], rest: Rest | None, scope: Scope) -> Frame:
+    excluded = {scope.binder.name(column.this) for column in select.args.get("exclude") or ()}
     columns = [(output.name, output.value) for output in outputs if output.name not in excluded]
-    frame = replace(frame, columns=named(columns, scope.binder.renames_repeats), rest=rest, order=order or frame.order)
-    frame.relations = frozenset().union(*(source.frame.relations for source in scope.sources))
-    return limited(select, _distinct(select, frame, outputs, scope), scope)
+    if select.args.get("kind") == "VALUE" and len(columns) == 1:  # BigQuery: the value is the row
+        value = columns[0][1]
+        if kind_of(value.type) in (STRUCT, None):
+            columns = listed_fields(value)
+            rest = None if columns else Rest(value)
+    relations = frozenset().union(*(source.frame.relations for source in scope.sources))
+    return replace(frame, columns=named(columns, scope.binder.renames_repeats), rest=rest, relations=relations)
+
+
+def _as_document(clause: exp.Expr, frame: Frame) -> Frame:
+    """SQL Server's FOR XML and FOR JSON make one text of all the rows."""
+    rows = Value(hash((repr(clause), frame.rows)), context=frame.row_inputs)
+    order = [Value(frame.order.fingerprint, context=frame.order.inputs)] if frame.order else []
+    document = combine("document", [struct(list(frame.columns.items()), frame.rest), rows, *order])
+    return Frame({UNNAMED: document}, ONE_ROW, relations=frame.relations)
 
 
 def _clause(select: exp.Select, key: str, scope: Scope) -> Condition:
@@ -63,97 +91,19 @@ def _unforeseen_clauses(select: exp.Select, scope: Scope) -> None:
     for key, clause in select.args.items():
         if not clause or key in _UNDERSTOOD:
             continue
-        if key in ("match", "pivots", "into", "for_"):
-            raise Unanalysable(f"its SQL has a clause that cannot be followed ({key.strip('_')})")
+        if key == "into":
+            raise Unanalysable("its SQL writes to a table")
         nodes = clause if isinstance(clause, list) else [clause]
         if key == "connect":
-            scope.variables |= {"level"}
+            scope.variables = scope.variables | {"level": Value(hash("level"), INTEGER)}
         values = [evaluate(node, scope) if key == "connect" else Value(hash(repr(node))) for node in nodes]
         scope.frame = replace(scope.frame.decided_by(key, values), keys=no_keys)
-
-
-def _by_position(node: exp.Expr, outputs: list[Output], scope: Scope) -> Output | None:
-    if not (type(node) is exp.Literal and node.is_int):
-        return None
-    if any(source.frame.rest for source in scope.sources) and any(i.is_star for i in _select_of(node).selects):
-        # A star over unknown columns moves every position.
-        everything = [output.value for output in outputs] + [source.whole() for source in scope.sources]
-        return Output("", combine(("position", node.name), everything), opaque=True)
-    if not 0 < int(node.name) <= len(outputs):
-        message = f"it groups or orders by column {node.name} of {len(outputs)}"
-        scope.binder.fault("grouping", node.name, scope.frame.row_inputs, message)
-        return None
-    return outputs[int(node.name) - 1]
-
-
-def _select_of(node: exp.Expr) -> exp.Query:
-    query = node.find_ancestor(exp.Select, exp.SetOperation, exp.Subquery)
-    assert isinstance(query, exp.Query)
-    return query
-
-
-def _grouped(select: exp.Select, outputs: list[Output], scope: Scope) -> Frame:
-    frame, group = scope.frame, select.args.get("group")
-    if not group and not scope.aggregates:
-        return frame
-    plain = [output for output in outputs if not output.aggregates]
-    scope.alias_rank = Aliases.FIRST if scope.binder.dialect.name in ("bigquery", "clickhouse") else Aliases.SECOND
-    if group and group.args.get("all") and not group.expressions:
-        if any(output.opaque for output in plain):  # each may or may not be a key
-            return replace(frame.decided_by("group by all", [output.value for output in plain]), keys=no_keys)
-        rests = [rest.whole() for source in scope.sources if (rest := source.rest()) and select.is_star]
-        return frame.grouped_by([output.value for output in plain] + rests)
-    if not group:
-        _check_grouping(plain, [], scope)
-        return Frame({}, ONE_ROW, NOTHING)
-    keys = [_group_key(key, outputs, scope) for key in group.expressions]
-    extras = {key: value for key, value in group.args.items() if value and key != "expressions"}
-    if extras or any(isinstance(key, exp.Rollup | exp.Cube | exp.GroupingSets) for key in group.expressions):
-        sets = [node for value in extras.values() if isinstance(value, list) for node in value]
-        keys += [_group_key(node, outputs, scope) for node in sets]
-        return replace(frame.decided_by(("grouping sets", *sorted(extras)), keys), keys=no_keys)
-    _check_grouping(plain, keys, scope)
-    return frame.grouped_by(keys)
-
-
-def _group_key(node: exp.Expr, outputs: list[Output], scope: Scope) -> Value:
-    if isinstance(node, exp.Rollup | exp.Cube | exp.GroupingSets | exp.Tuple):
-        return combine(type(node), [_group_key(part, outputs, scope) for part in node.expressions])
-    output = _by_position(node.unnest(), outputs, scope)
-    if output and output.aggregates:
-        message = f"it groups by {output.name}, which is an aggregate"
-        scope.binder.fault("grouping", output.name, scope.frame.row_inputs, message)
-    return output.value if output else evaluate(node, scope)
-
-
-def _check_grouping(plain: list[Output], keys: list[Value], scope: Scope) -> None:
-    if scope.outer or scope.binder.dialect.name in _ALLOWS_UNGROUPED or scope.binder.portable:
-        return
-    if any(source.frame.rest for source in scope.sources):
-        return
-    fingerprints = {key.fingerprint for key in keys}
-    sources = NOTHING.union(*(key.sources for key in keys))
-    for output in plain:
-        if output.opaque or output.value.fingerprint in fingerprints:
-            continue
-        is_column = output.bare and any(output.name in source.frame.columns for source in scope.sources)
-        if is_column or (output.value.sources - sources and not output.value.context):
-            message = f"column {output.name} is neither grouped nor aggregated"
-            scope.binder.fault("grouping", output.name, output.value.sources, message)
-
-
-def _tie_to_rows(outputs: list[Output], aggregated: Frame) -> None:
-    """A query that aggregates everything always has one row, so its input rows decide its values instead."""
-    tag = Value(hash(aggregated.rows), context=aggregated.row_inputs)
-    for output in outputs:
-        if output.aggregates or output.opaque or output.value.sources:
-            output.value = tagged(output.value, tag)
 
 
 def _sort_key(node: exp.Expr, outputs: list[Output], scope: Scope) -> Value:
     if isinstance(node, exp.Var) and node.name.upper() == "ALL":
         return combine("all", [output.value for output in outputs] + [s.whole() for s in scope.sources if s.frame.rest])
-    if output := _by_position(node, outputs, scope):
+    if output := by_position(node, outputs, scope):
         return output.value
     if isinstance(node, exp.Column) and not node.table and isinstance(node.this, exp.Identifier):
         name = scope.binder.name(node.this)
@@ -164,15 +114,15 @@ def _sort_key(node: exp.Expr, outputs: list[Output], scope: Scope) -> Value:
 
 
 def ordering(query: exp.Expr, outputs: list[Output], scope: Scope) -> Value | None:
-    if not (order := query.args.get("order")):
-        return None
     keys = []
-    for key in order.expressions:
-        if key.args.get("with_fill"):
-            scope.generators.append(evaluate(key, scope))
-        direction = (bool(key.args.get("desc")), bool(key.args.get("nulls_first")))
-        keys.append(combine(direction, [_sort_key(key.this, outputs, scope)]))
-    return combine("order", keys)
+    for clause in filter(None, map(query.args.get, ("distribute", "cluster", "sort", "order"))):
+        for key in clause.expressions:
+            node = key.this if isinstance(key, exp.Ordered) else key
+            direction = (clause.key, bool(key.args.get("desc")), bool(key.args.get("nulls_first")))
+            keys.append(combine(direction, [_sort_key(node, outputs, scope)]))
+            if fill := key.args.get("with_fill"):
+                scope.generators.append(combine("fill", [keys[-1], evaluate(fill, scope)]))
+    return combine("order", keys) if keys else None
 
 
 def _distinct(select: exp.Select, frame: Frame, outputs: list[Output], scope: Scope) -> Frame:

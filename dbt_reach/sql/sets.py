@@ -1,8 +1,7 @@
-"""UNION, INTERSECT, EXCEPT, VALUES and recursion."""
+"""UNION, INTERSECT, EXCEPT and VALUES."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -11,20 +10,27 @@ from sqlglot import exp
 from dbt_reach.graph import ROWS, Rows
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.scope import Scope
+from dbt_reach.sql.structs import with_fields
 from dbt_reach.sql.type_faults import check_types
 from dbt_reach.sql.type_inference import common_type
-from dbt_reach.sql.values import NOTHING, NULL, Frame, Inputs, Rest, Value, combine, inputs_of, merge_rests
+from dbt_reach.sql.values import MADE_UP, NOTHING, NULL, Frame, Rest, Value, combine, inputs_of, merge_rests
 
 if TYPE_CHECKING:
     from dbt_reach.sql.binder import Binder
 
-_MODIFIERS = ("with_", "order", "limit", "offset")
+_VALUES_NAMES = {
+    "duckdb": ("col", 0),
+    "mysql": ("column_", 0),
+    **dict.fromkeys(("spark", "databricks"), ("col", 1)),
+    **dict.fromkeys(("trino", "presto", "athena"), ("_col", 0)),
+}
+_OPTIONS = ("distinct", "by_name", "side", "kind", "on")
 
 
 def bind_set(node: exp.SetOperation, binder: Binder, outer: Scope | None) -> Frame:
     # A long union is a tree as deep as it is long, so its left edge is walked with a loop.
     chain = [node]
-    while isinstance(left := chain[-1].this, exp.SetOperation) and not any(map(left.args.get, _MODIFIERS)):
+    while isinstance(left := _unbracketed(chain[-1].this), exp.SetOperation) and not _has_modifiers(left):
         chain.append(left)
     chain.reverse()
     arms = [binder.arm(chain[0].this, outer)]
@@ -35,8 +41,16 @@ def bind_set(node: exp.SetOperation, binder: Binder, outer: Scope | None) -> Fra
     return arms[0]
 
 
+def _has_modifiers(node: exp.Expr) -> bool:
+    return any(value for key, value in node.args.items() if key not in ("this", "expression", *_OPTIONS))
+
+
+def _unbracketed(node: exp.Expr) -> exp.Expr:
+    return node.this if isinstance(node, exp.Subquery) and not _has_modifiers(node) else node
+
+
 def _kind(node: exp.SetOperation) -> tuple[object, ...]:
-    return (type(node), *(repr(node.args.get(key) or None) for key in ("distinct", "by_name", "side", "kind", "on")))
+    return (type(node), *(repr(node.args.get(key) or None) for key in _OPTIONS))
 
 
 def _merge(node: exp.SetOperation, arms: list[Frame], binder: Binder) -> Frame:
@@ -44,18 +58,16 @@ def _merge(node: exp.SetOperation, arms: list[Frame], binder: Binder) -> Frame:
     is_union = isinstance(node, exp.Union)
     # The order of a union's arms changes nothing, once its columns are named.
     order = sorted(range(len(arms)), key=lambda arm: hash(arms[arm].rows)) if is_union else range(len(arms))
-    # sqlglot reads INTERSECT from the left, though it binds tighter than UNION.
-    label = (type(node), isinstance(node, exp.Intersect) and isinstance(node.this, exp.Subquery))
-    rows = Rows(hash((label, *(arms[arm].rows for arm in order))))
+    rows = Rows(hash((type(node), *(arms[arm].rows for arm in order))), leaves=MADE_UP)
     columns = {}
     for name, stack in stacks.items():
-        check_types(node, {"results": stack}, binder)
+        check_types(type(node), {"results": stack}, binder)
         value = combine("stack", [stack[arm] for arm in order], common_type(stack))
         if isinstance(node, exp.Except):
             value.sources = stack[0].sources
             value.context = inputs_of(stack[1:]) | stack[0].context
         value.vanished = any(part.vanished for part in stack) and not any(part.sources for part in stack)
-        columns[name] = value
+        columns[name] = with_fields(value, stack, binder.lines_up_fields_by_name)
     frame = Frame(columns, rows, NOTHING.union(*(arm.row_inputs for arm in arms)), _rest(node, arms))
     frame.relations = frozenset().union(*(arm.relations for arm in arms))
     if node.args.get("distinct"):
@@ -114,32 +126,12 @@ def _rest(node: exp.SetOperation, arms: list[Frame]) -> Rest | None:
 
 
 def bind_values(node: exp.Values, scope: Scope) -> Frame:
-    rows = [[evaluate(cell, scope) for cell in getattr(row, "expressions", None) or [row]] for row in node.expressions]
-    prefix, start = ("col", 0) if scope.binder.dialect.name == "duckdb" else ("column", 1)
+    rows = [[evaluate(cell, scope) for cell in _cells(row)] for row in node.expressions]
+    prefix, start = _VALUES_NAMES.get(scope.binder.dialect.name, ("column", 1))
     stacks = enumerate(zip(*rows, strict=False), start)
     columns = {f"{prefix}{index}": combine("stack", stack, common_type(stack)) for index, stack in stacks}
-    return Frame(columns, Rows(hash(("values", len(rows)))))
+    return Frame(columns, Rows(hash(("values", len(rows))), leaves=MADE_UP))
 
 
-def bind_recursive(name: str, anchor: Frame, bind_with: Callable[[Frame], Frame]) -> Frame:
-    """Binds the CTE once with stand-ins for its own columns, then closes each value over the stand-ins it reads."""
-    own = f"#{name}"
-    stand_ins = {n: Value(hash((own[0], n)), v.type, frozenset([(own, n)])) for n, v in anchor.columns.items()}
-    once = bind_with(Frame(stand_ins, Rows(hash(own[0])), rest=anchor.rest))
-
-    def closed(value: Value) -> Value:
-        reached = {column for id, column in value.inputs if id == own}
-        pending = list(reached)
-        while pending:
-            fresh = {column for id, column in once.columns[pending.pop()].inputs if id == own} - reached
-            reached |= fresh
-            pending += fresh
-        whole = combine(tuple(sorted(reached)), [value, *(once.columns[name] for name in sorted(reached))], value.type)
-        return replace(whole, sources=outside(whole.sources), context=outside(whole.context))
-
-    def outside(inputs: Inputs) -> Inputs:
-        return frozenset(input for input in inputs if input[0] != own)
-
-    rows = closed(Value(hash(once.rows), context=once.row_inputs))
-    columns = {name: closed(value) for name, value in once.columns.items()}
-    return Frame(columns, Rows(rows.fingerprint), rows.inputs, once.rest, relations=once.relations)
+def _cells(row: exp.Expr) -> list[exp.Expr]:
+    return [cell.unalias() for cell in row.expressions] if isinstance(row, exp.Tuple) else [row]

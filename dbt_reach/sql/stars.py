@@ -1,16 +1,13 @@
 """What `*`, `t.*`, `struct.*` and `COLUMNS(...)` stand for."""
 
-import re
-from fnmatch import fnmatchcase
-from glob import escape
-
 from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_reach.graph import Unanalysable
-from dbt_reach.sql import expressions
+from dbt_reach.sql import column_patterns, expressions, references
 from dbt_reach.sql.scope import Scope, Source
-from dbt_reach.sql.values import Rest, Value, field_names, field_of, merge_rests
+from dbt_reach.sql.structs import listed_fields
+from dbt_reach.sql.values import Rest, Value, combine, merge_rests
 
 Listed = list[tuple[str, Value]]
 
@@ -30,15 +27,17 @@ def expand(node: exp.Expr, scope: Scope) -> tuple[Listed, Rest | None]:
     if isinstance(node, exp.Dot):
         return _of_struct(node.expression, expressions.evaluate(node.this, scope), scope)
     assert isinstance(node, exp.Column)
-    if source := scope.source(node.table):
+    source = next((found for place in scope.chain() if (found := place.source(node.table))), None)
+    if source and source is not scope.source(node.table):
+        return _of_struct(node.this, scope.find(references.column_parts(node)[-2:-1]) or source.whole(), scope)
+    if source:
         return _modified(node.this, scope, [source], qualified=True)
-    return _of_struct(node.this, scope.resolve(expressions.column_parts(node)[:-1]), scope)
+    return _of_struct(node.this, scope.resolve(references.column_parts(node)[:-1]), scope)
 
 
 def _of_struct(star: exp.Star, value: Value, scope: Scope) -> tuple[Listed, Rest | None]:
-    names = field_names(value)
-    listed = [(name, field_of(value, name)) for name in names or ()]
-    return _apply(star, listed, None if names else Rest(value), scope, [])
+    listed = listed_fields(value)
+    return _apply(star, listed, None if listed else Rest(value), scope, [])
 
 
 def _modified(
@@ -80,61 +79,33 @@ def _apply(
             scope.missing(name, sources)
         return names.get(name) or names.get(name.lower(), name)
 
-    excluded = set()
+    excluded: set[str] = set()
+    trimmed: dict[str, Value] = {}
     for column in star.args.get("except_") or ():
-        if not isinstance(column, exp.Column):
-            raise Unanalysable("its SQL excludes columns by a pattern")
-        if column.args.get("table"):
-            scope.resolve(expressions.column_parts(column))
-        else:
+        if column.is_string:
+            column_patterns.require_known(rest)
+            excluded.update(filter(column_patterns.regex(column.name).search, names.values()))
+        elif not isinstance(column, exp.Column):
+            raise Unanalysable("its SQL excludes columns by an expression")
+        elif not column.args.get("table"):
             excluded.add(existing(column.this))
+        else:
+            owner, *path = parts = references.column_parts(column)
+            scope.resolve(parts)
+            if not scope.source(column.table):  # Databricks leaves a field out of a struct
+                whole = trimmed.get(existing(owner)) or scope.resolve([owner])
+                trimmed[existing(owner)] = combine(("without", *(part.name.lower() for part in path)), [whole])
     replaced = {existing(a.args["alias"]): expressions.evaluate(a.this, scope) for a in star.args.get("replace") or ()}
-    renamed = {existing(a.this.this): binder.name(a.args["alias"]) for a in star.args.get("rename") or ()}
+    replaced |= trimmed
+    renames = star.args.get("rename") or ()
+    if binder.dialect.name == "duckdb" and not rest:  # it ignores the renaming of a column that is not there
+        renames = [rename for rename in renames if rename.this.name.lower() in names]
+    renamed = {existing(rename.this.this): binder.name(rename.args["alias"]) for rename in renames}
     if rest:
         listed = listed + [(name, rest.column(name)) for name in replaced | renamed if name not in names]
         rest = replace(rest, hidden=rest.hidden | excluded | set(renamed) | set(replaced))
     binder.required.update(input for name, value in listed if name in excluded for input in value.sources)
     if pattern := star.args.get("ilike"):
-        listed = _like(listed, rest, pattern)
+        column_patterns.require_known(rest)
+        listed = [(name, value) for name, value in listed if column_patterns.is_like(name, pattern.name)]
     return [(renamed.get(n, n), replaced.get(n, value)) for n, value in listed if n not in excluded], rest
-
-
-def _like(listed: Listed, rest: Rest | None, pattern: exp.Expr) -> Listed:
-    _require_known(rest)
-    glob = escape(pattern.name.lower()).replace("%", "*").replace("_", "?")
-    return [(name, value) for name, value in listed if fnmatchcase(name.lower(), glob)]
-
-
-def filtered(node: exp.Like | exp.ILike, scope: Scope) -> Listed:
-    """DuckDB's `* LIKE 'a%'`."""
-    if node.args.get("negate"):
-        raise Unanalysable("its SQL picks columns by NOT LIKE")
-    return _like(*expand(node.this, scope), node.expression)
-
-
-def matching(node: exp.Columns, scope: Scope) -> Listed:
-    choice = node.this
-    listed, rest = expand(choice if is_star(choice) else exp.Star(), scope)
-    _require_known(rest)
-    if isinstance(choice, exp.Array) and all(item.is_string for item in choice.expressions):
-        wanted = {item.name.lower() for item in choice.expressions}
-        for name in wanted - {name for name, _ in listed}:
-            scope.missing(name, scope.sources)
-        return [(name, value) for name, value in listed if name in wanted]
-    if choice.is_string:
-        try:
-            # Our names have lost their case, so this errs on the side of reading a column.
-            pattern = re.compile(choice.name, re.IGNORECASE)
-        except re.error:
-            raise Unanalysable("its SQL picks columns by a pattern that cannot be read") from None
-        listed = [(name, value) for name, value in listed if pattern.search(name)]
-        if not listed:
-            scope.missing(choice.name, scope.sources)
-    elif not is_star(choice):
-        raise Unanalysable("its SQL picks columns by an expression")
-    return listed
-
-
-def _require_known(rest: Rest | None) -> None:
-    if rest:
-        raise Unanalysable("its SQL picks columns by a pattern, from a table whose columns are not known")

@@ -3,17 +3,19 @@
 from sqlglot import exp
 
 from dbt_reach import column_types as types
-from dbt_reach.graph import Rows
+from dbt_reach.graph import Rows, Unanalysable
 from dbt_reach.sql.expressions import evaluate
+from dbt_reach.sql.generators import entries, generated, position
 from dbt_reach.sql.scope import Scope, Source
-from dbt_reach.sql.values import Frame, Rest, Value, combine, field_names, field_of, inputs_of
+from dbt_reach.sql.stars import Listed
+from dbt_reach.sql.structs import element, listed_fields
+from dbt_reach.sql.values import Frame, Rest, Value, combine, field_names, named
 
 _FLATTEN = ("seq", "key", "path", "index", "value", "this")
 _OUTPUTS = {
     "splittotable": ("seq", "index", "value"),
     "strtoksplittotable": ("seq", "index", "value"),
     "generator": (),
-    "string_split": ("value",),
     **dict.fromkeys(("json_each", "jsonb_each", "json_each_text", "jsonb_each_text"), ("key", "value")),
     **dict.fromkeys(
         ("json_array_elements", "jsonb_array_elements", "json_array_elements_text", "jsonb_array_elements_text"),
@@ -30,73 +32,93 @@ _ONE_OUTPUT = {
     "jsonb_path_query",
     "generate_subscripts",
 }
+_RUN_SQL_TEXT = ("query", "query_table", "crosstab", "result_scan", "dynamicidentifier")
 _SPREADS_STRUCTS = ("bigquery", "trino", "presto", "athena", "postgres")
 
 
 def table_function(call: exp.Expr, holder: exp.Expr, scope: Scope) -> Source:
     """`holder` is the node that carries the alias, which may be the call itself."""
     alias = holder.args.get("alias") or call.args.get("alias")
-    written = [c.this if isinstance(c, exp.ColumnDef) else c for c in alias.args.get("columns") or ()] if alias else []
-    names = [scope.binder.name(identifier) for identifier in written]
+    written = (alias and alias.args.get("columns")) or []
+    names = [scope.binder.name(name.this if isinstance(name, exp.ColumnDef) else name) for name in written]
     # Its arguments see the tables to its left, and what they meet is no part of the select list.
-    inner = Scope(scope.binder, scope)
+    inner, label = Scope(scope.binder, scope), alias.name if alias else ""
     if isinstance(call, exp.Unnest):
-        arrays = [evaluate(array, inner) for array in call.expressions]
-        return _unnest(arrays, alias.name if alias else "", names, call.args.get("offset"), scope)
-    if not isinstance(call, exp.Func):  # Redshift's `t.array AS element AT position`
-        path, position = (call.this, call.expression) if isinstance(call, exp.AtIndex) else (call, None)
-        return _unnest([evaluate(path.unalias(), inner)], path.output_name, [], position, scope)
-    return _call(call, evaluate(call, inner), alias.name if alias else "", names, holder, scope)
+        return _unnest([evaluate(array, inner) for array in call.expressions], label, names, _offset(call), scope)
+    if functions := call.args.get("rows_from"):
+        arrays = [evaluate(f.this if isinstance(f, exp.Table) else f, inner) for f in functions]
+        return _unnest(arrays, label, names, _offset(call), scope)
+    if isinstance(call, exp.Func) or call is not holder:
+        value = evaluate(call, inner)
+        # Declared columns say which keys to take from a record, and as what.
+        declared = [evaluate(name, inner) for name in written if isinstance(name, exp.ColumnDef)]
+        return _call(call, combine("declared", [value, *declared]) if declared else value, label, names, holder, scope)
+    return _navigated(call, inner)
 
 
-def _unnest(
-    arrays: list[Value], alias: str, names: list[str], position: exp.Expr | bool | None, scope: Scope
-) -> Source:
-    dialect = scope.binder.dialect
+def _offset(call: exp.Expr) -> exp.Expr | bool | None:
+    return call.args.get("offset") or call.args.get("ordinality")
+
+
+def _navigated(node: exp.Expr, scope: Scope) -> Source:
+    """Redshift's `t.array AS element AT position` and `UNPIVOT t.object AS value AT key`."""
+    item = node.this if isinstance(node, exp.Pivot) else node
+    path, at = (item.this, item.expression) if isinstance(item, exp.AtIndex) else (item, None)
+    value = evaluate(path.unalias(), scope)
+    if item is node:
+        return _unnest([value], path.output_name, [], at, scope)
+    source = _unnest([combine("attributes", [value])], path.output_name, [], None, scope)
+    if at:
+        source.frame.columns[scope.binder.name(at)] = combine("attribute name", [value], types.TEXT)
+    return source
+
+
+def _unnest(arrays: list[Value], alias: str, names: list[str], offset: exp.Expr | bool | None, scope: Scope) -> Source:
+    dialect = scope.binder.dialect.name
     rows = combine("unnest", arrays)
-    elements = [_element(array, rows) for array in arrays]
-    single = elements[0] if len(elements) == 1 else None
-    fields = field_names(single) if single and dialect.name in _SPREADS_STRUCTS else None
-    if dialect.name in ("bigquery", "redshift") and names:  # there the alias names the element
+    elements = [element(array, rows) for array in arrays]
+    if dialect in ("bigquery", "redshift") and names:  # there the alias names the element
         alias, names = names[0], []
-    if single and fields and len(names) != 1:
-        columns = dict(zip(names + fields[len(names) :], [field_of(single, name) for name in fields], strict=False))
-    elif len(names) > len(elements):  # a map, or structs of an unknown type
-        columns = {name: combine(("part", index), [rows]) for index, name in enumerate(names)}
-    else:
-        default = alias.lower() if alias and single and dialect.name != "duckdb" else "unnest"
-        columns = dict(zip(names or [default], elements, strict=False))
-    if position:
-        name = scope.binder.name(position) if isinstance(position, exp.Expr) else "ordinality"
-        columns[name] = Value(hash(("position", rows.fingerprint)), types.INTEGER, context=rows.inputs)
-    frame = Frame(columns, Rows(rows.fingerprint), rows.inputs)
-    element = single if not names else None
-    loose = element is not None and not fields and types.kind_of(element.type) in (None, types.JSON, types.STRUCT)
-    return Source(alias.lower(), frame, element=element, loose=loose)
+    default = alias.lower() if alias and len(arrays) == 1 and dialect != "duckdb" else "unnest"
+    made: Listed = []
+    for array, item in zip(arrays, elements, strict=True):
+        parts = entries(array, rows) if types.kind_of(array.type) == types.MAP else listed_fields(item)
+        spreads = dialect in _SPREADS_STRUCTS and len(names) != len(arrays)
+        made += parts if parts and spreads else [(default, item)]
+    if offset:
+        made.append((scope.binder.name(offset) if isinstance(offset, exp.Expr) else "ordinality", position(rows)))
+        names = [*names, made[-1][0]] if isinstance(offset, exp.Expr) and len(names) >= len(made) else names
+    if len(names) > len(made):  # a map, or structs of an unknown type
+        made = [(name, combine(("part", index), [rows])) for index, name in enumerate(names)]
+    columns = named([(names[i] if i < len(names) else name, value) for i, (name, value) in enumerate(made)], False)
+    only = elements[0] if len(elements) == 1 and not names else None
+    loose = only is not None and not field_names(only) and types.kind_of(only.type) in (None, types.JSON, types.STRUCT)
+    return Source(alias.lower(), _frame(columns, rows), element=only, loose=loose)
 
 
-def _element(array: Value, rows: Value) -> Value:
-    element = combine(("element", rows.fingerprint), [array], types.element_of(array.type))
-    element.fields = array.fields and {name: _element(field, rows) for name, field in array.fields.items()}
-    return element
+def _frame(columns: dict[str, Value], rows: Value, rest: Rest | None = None) -> Frame:
+    return Frame(columns, Rows(rows.fingerprint, leaves=frozenset([rows.fingerprint])), rows.inputs, rest)
 
 
-def _call(call: exp.Func, value: Value, alias: str, names: list[str], holder: exp.Expr, scope: Scope) -> Source:
+def _call(call: exp.Expr, value: Value, alias: str, names: list[str], holder: exp.Expr, scope: Scope) -> Source:
+    dialect = scope.binder.dialect.name
     function = call.name.lower() if isinstance(call, exp.Anonymous) else call.key
+    if function in _RUN_SQL_TEXT:
+        raise Unanalysable(f"its SQL reads tables through {function}(), which cannot be followed")
     defaults = _default_names(call, function, alias, scope)
     if defaults and holder.args.get("ordinality"):
         defaults = [*defaults, "ordinality"]
-    listed = names + (defaults or [])[len(names) :]
-    columns = {name: combine(("output", index), [value]) for index, name in enumerate(listed)}
-    if isinstance(call, exp.Explode) and len(columns) == 1:
-        columns = {listed[0]: _element(evaluate(call.this, Scope(scope.binder, scope)), value)}
-    rest = Rest(value) if defaults is None and not names else None
-    frame = Frame(columns, Rows(hash(("function", value.fingerprint))), inputs_of([value]), rest)
-    only = next(iter(columns.values())) if len(columns) == 1 and scope.binder.dialect.name != "duckdb" else None
+    if defaults is None:
+        made = generated(call, value, names, scope)
+    else:
+        made = [(name, combine(("output", i), [value])) for i, name in enumerate(names + defaults[len(names) :])]
+    columns = dict(made or ())
+    frame = _frame(columns, combine("function", [value]), Rest(value) if made is None else None)
+    only = next(iter(columns.values())) if len(columns) == 1 and dialect != "duckdb" else None
     return Source(alias.lower() or function, frame, element=only)
 
 
-def _default_names(call: exp.Func, function: str, alias: str, scope: Scope) -> list[str] | None:
+def _default_names(call: exp.Expr, function: str, alias: str, scope: Scope) -> list[str] | None:
     dialect = scope.binder.dialect.name
     if isinstance(call, exp.Explode) and dialect == "snowflake":
         return list(_FLATTEN)

@@ -1,7 +1,7 @@
 """What can still be told of SQL that does not parse."""
 
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from dbt_reach.dialects import Dialect
 from dbt_reach.sql.parse import grammar
@@ -19,7 +19,8 @@ def same_tokens(one: str, other: str, dialect: Dialect) -> bool:
 
 def _canonical(tokens: list[Token]) -> list[tuple[TokenType, str | int]]:
     numbers: dict[str, int] = {}
-    table_parts, definitions = set(), set()
+    table_parts: set[int] = set()
+    definitions = set()
     for start, token in enumerate(tokens):
         if token.token_type in (TokenType.FROM, TokenType.JOIN) and _is(tokens, start + 1, *_WORDS):
             end = start + 1

@@ -1,5 +1,6 @@
 """The type of an expression, where it is sure. An unknown type never makes a query count as broken."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
@@ -11,6 +12,14 @@ from dbt_reach.sql.values import NULL, Value
 
 Arguments = Mapping[str, Sequence[Value]]
 Rule = Callable[[Arguments], str | None]
+Operation = type | str
+"""A kind of node, or the lower-case name of a function that sqlglot does not know."""
+
+
+def is_among(operation: Operation, operations: Sequence[Operation]) -> bool:
+    if isinstance(operation, str):
+        return operation in operations
+    return issubclass(operation, tuple(kind for kind in operations if isinstance(kind, type)))
 
 
 def spelling(node: exp.DataType) -> str | None:
@@ -28,9 +37,11 @@ def common_type(values: Sequence[Value]) -> str | None:
         return types.TEXT if found else None
     if len({family_of(type) for type in typed}) > 1:
         return None
-    if len({kind_of(type) for type in typed}) == 1:
-        return typed[0]
-    return types.DECIMAL if types.DECIMAL in map(kind_of, typed) else family_of(typed[0])
+    kinds = {kind_of(type) for type in typed}
+    if len(kinds) == 1:
+        return typed[0] if len(set(typed)) == 1 or not kinds & {types.STRUCT, types.ARRAY} else kinds.pop()
+    widest = (kind for kind in (types.DECIMAL, types.TIMESTAMP, types.MOMENT) if kind in kinds)
+    return next(widest, family_of(typed[0]))
 
 
 def _first(arguments: Arguments, key: str = "this") -> str | None:
@@ -51,7 +62,9 @@ def _arithmetic(arguments: Arguments) -> str | None:
     if family_of(left) == family_of(right) == types.NUMBER:
         kinds = {kind_of(left), kind_of(right)}
         return types.DECIMAL if types.DECIMAL in kinds else types.INTEGER if kinds == {types.INTEGER} else types.NUMBER
-    return types.TIMESTAMP if kind_of(left) == types.TIMESTAMP and kind_of(right) == types.INTERVAL else None
+    if kind_of(left) == types.DATE and kind_of(right) == types.INTEGER:
+        return types.DATE
+    return _moment(arguments) if kind_of(right) == types.INTERVAL else None
 
 
 def _numeric(arguments: Arguments) -> str | None:
@@ -71,56 +84,105 @@ def _of_text(arguments: Arguments) -> str | None:
 
 
 def _moment(arguments: Arguments) -> str | None:
-    return types.TIMESTAMP if kind_of(_first(arguments)) == types.TIMESTAMP else None
+    """Whether a date stays a date depends on the warehouse and the unit."""
+    operand = _first(arguments)
+    if family_of(operand) != types.TIMESTAMP:
+        return None
+    return types.TIMESTAMP if kind_of(operand) == types.TIMESTAMP else types.MOMENT
+
+
+def _truncated(arguments: Arguments) -> str | None:
+    """Some warehouses give a date for a whole day or more."""
+    return types.MOMENT if family_of(_first(arguments)) == types.TIMESTAMP else None
+
+
+def _recased(arguments: Arguments) -> str | None:
+    """In Postgres these give the bounds of a range too."""
+    return types.TEXT if family_of(_first(arguments)) else None
 
 
 def _array_of(key: str) -> Rule:
-    return lambda arguments: f"array<{element}>" if (element := _first(arguments, key)) else types.ARRAY
+    return lambda arguments: f"array<{element}>" if (element := common_type(arguments.get(key, ()))) else types.ARRAY
 
 
 def _always(type: str) -> Rule:
     return lambda arguments: type
 
 
-_RULES: list[tuple[tuple[type, ...], Rule]] = [
+_INTEGER_CALLS = (
+    *(f"to{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    *("toyear", "toquarter", "tomonth", "todayofmonth", "tohour", "toyyyymm", "toyyyymmdd", "uniqexact", "uniqexactif"),
+)
+_RULES: list[tuple[tuple[Operation, ...], Rule]] = [
+    ((exp.Any, exp.All), lambda arguments: None),
     ((exp.Cast,), lambda arguments: _first(arguments, "to")),
     ((exp.Predicate, exp.Not, exp.Boolean, exp.LogicalAnd, exp.LogicalOr), _always(types.BOOLEAN)),
     ((exp.Count, exp.CountIf, exp.ApproxDistinct, exp.RowNumber, exp.Rank, exp.DenseRank), _always(types.INTEGER)),
     ((exp.Ntile, exp.Length, exp.DateDiff, exp.TimestampDiff, exp.DatetimeDiff), _always(types.INTEGER)),
     ((exp.Year, exp.Quarter, exp.Month, exp.Week, exp.Day, exp.Hour, exp.ArraySize), _always(types.INTEGER)),
     ((exp.TimeToUnix, exp.Ln, exp.Log, exp.Sqrt, exp.Pow, exp.Exp, exp.Stddev, exp.Variance), _always(types.NUMBER)),
-    ((exp.Lower, exp.Upper, exp.Initcap, exp.MD5, exp.TimeToStr, exp.ToChar, exp.ConcatWs), _always(types.TEXT)),
+    ((exp.Lower, exp.Upper), _recased),
+    ((exp.Initcap, exp.MD5, exp.TimeToStr, exp.ToChar, exp.ConcatWs), _always(types.TEXT)),
     ((exp.GroupConcat, exp.SplitPart, exp.RegexpReplace), _always(types.TEXT)),
+    ((exp.JSONBExtractScalar, exp.Dayname, exp.Monthname, "printf", "tostring"), _always(types.TEXT)),
+    (("lowerutf8", "upperutf8"), _always(types.TEXT)),
+    ((exp.StrPosition, exp.DayOfWeek, exp.DayOfWeekIso, exp.DayOfMonth, exp.DayOfYear), _always(types.INTEGER)),
+    ((exp.WeekOfYear, exp.Minute, exp.FarmFingerprint, *_INTEGER_CALLS), _always(types.INTEGER)),
+    ((exp.PercentRank, exp.CumeDist, exp.Corr, exp.Rand, exp.Sign, exp.ToNumber, exp.ToDouble), _always(types.NUMBER)),
+    (("tofloat32", "tofloat64", "todecimal32", "todecimal64", "todecimal128"), _always(types.DECIMAL)),
+    ((exp.Date, "todate", "todate32"), _always(types.DATE)),
+    ((exp.Timestamp, exp.TimestampFromParts, "todatetime", "todatetime64"), _always(types.TIMESTAMP)),
+    ((exp.ConvertTimezone, "parsedatetimebesteffort"), _always(types.TIMESTAMP)),
+    (("json_each", "jsonb_each"), _always("struct<key text, value json>")),
+    (("json_each_text", "jsonb_each_text"), _always("struct<key text, value text>")),
     ((exp.CurrentDate, exp.StrToDate, exp.DateFromParts, exp.LastDay), _always(types.DATE)),
     ((exp.CurrentTimestamp, exp.StrToTime, exp.UnixToTime), _always(types.TIMESTAMP)),
     ((exp.Interval,), _always(types.INTERVAL)),
     ((exp.Split,), _always("array<text>")),
     ((exp.Add, exp.Sub, exp.Mul, exp.Mod), _arithmetic),
     ((exp.Sum, exp.Avg, exp.Round, exp.Floor, exp.Ceil, exp.Div, exp.IntDiv, exp.SafeDivide, exp.Median), _numeric),
-    ((exp.Min, exp.Max, exp.AnyValue, exp.ArgMax, exp.ArgMin, exp.Nullif, exp.Abs, exp.Neg, exp.Collate), _same),
+    (("sumif", "avgif", exp.Quantile, exp.Trunc), _numeric),
+    ((exp.Min, exp.Max, exp.AnyValue, exp.ArgMax, exp.ArgMin, exp.Abs, exp.Neg, exp.Collate), _same),
     ((exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue, exp.First, exp.Last), _same),
     ((exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.Order, exp.Limit), _same),
     ((exp.Distinct,), lambda arguments: _first(arguments, "expressions")),
-    ((exp.Coalesce, exp.Greatest, exp.Least), _branches("this", "expressions")),
-    ((exp.If,), _branches("true", "false")),
-    ((exp.Case,), _branches("results")),
+    ((exp.Greatest, exp.Least), _branches("this", "expressions")),
+    ((exp.Coalesce,), _same),  # only SQL Server's ISNULL comes here
     ((exp.DPipe, exp.Concat), _textual),
-    ((exp.Trim, exp.Substring, exp.Left, exp.Right, exp.Replace, exp.Pad), _of_text),
-    ((exp.DateTrunc, exp.TimestampTrunc, exp.DateAdd, exp.DateSub, exp.TimestampAdd, exp.AtTimeZone), _moment),
+    ((exp.Trim, exp.Substring, exp.Left, exp.Right, exp.Replace, exp.Pad, exp.Reverse), _of_text),
+    ((exp.DateTrunc, exp.TimestampTrunc, exp.DatetimeTrunc, exp.DateBin, exp.TsOrDsAdd, exp.AddMonths), _truncated),
+    ((exp.DateAdd, exp.DateSub, exp.TimestampAdd, exp.TimestampSub, exp.AtTimeZone), _moment),
+    ((exp.Array,), _array_of("expressions")),
     ((exp.ArrayAgg,), _array_of("this")),
     ((exp.Explode,), lambda arguments: types.element_of(_first(arguments))),
 ]
 
 
 @cache
-def _rule(kind: type) -> Rule | None:
-    return next((rule for kinds, rule in _RULES if issubclass(kind, kinds)), None)
+def _rule(operation: Operation) -> Rule | None:
+    return next((rule for operations, rule in _RULES if is_among(operation, operations)), None)
 
 
-def infer_type(node: exp.Expr, arguments: Arguments) -> str | None:
-    if isinstance(node, exp.Bracket):
-        return None if isinstance(node.expressions[0], exp.Slice) else types.element_of(_first(arguments))
-    if isinstance(node, exp.Extract):  # BigQuery extracts dates and times too
+def _declared(schema: exp.Expr) -> str | None:
+    """Spark's schema for `from_json`: a type, or a list of fields."""
+    if not schema.is_string or not re.match(r"\s*[`\w]", schema.name):
+        return None
+    return schema.name if re.match(r"\s*\w+\s*<", schema.name) else f"struct<{schema.name}>"
+
+
+def infer_type(operation: Operation, node: exp.Expr, arguments: Arguments) -> str | None:
+    if operation is exp.Bracket:
+        is_element = len(node.expressions) == 1 and not isinstance(node.expressions[0], exp.Slice)
+        return types.element_of(_first(arguments)) if is_element else None
+    if operation is exp.Extract:  # BigQuery extracts dates and times too
         return None if node.name.lower() in ("date", "time", "datetime") else types.NUMBER
-    rule = _rule(type(node))
+    if operation is exp.JSONExtractScalar:  # DuckDB gives a list for a wildcard, or for several paths
+        path = node.expression
+        is_one = isinstance(path, exp.JSONPath) and not path.find(exp.JSONPathWildcard, exp.JSONPathRecursive)
+        return types.TEXT if is_one else None
+    if operation is exp.FromJson:
+        return _declared(node.expression)
+    if operation is exp.Array and any(isinstance(item, exp.Comprehension) for item in node.expressions):
+        return types.ARRAY
+    rule = _rule(operation)
     return rule(arguments) if rule else None

@@ -17,7 +17,9 @@ Key = frozenset[int]
 """Fingerprints of values on which a frame is unique."""
 
 NOTHING: Inputs = frozenset()
-ONE_ROW = Rows(hash("one row"))
+ONE_ROW = Rows(hash("one row"), leaves=frozenset())
+MADE_UP = frozenset([hash("made up")])
+"""The leaves of rows whose values need not come from any table: unions, VALUES, generated constants."""
 REPEAT = "\0"
 """Sets apart the second column of one name."""
 UNNAMED = "_col"
@@ -124,7 +126,8 @@ class Frame(msgspec.Struct):
     def decided_by(self, label: object, values: Sequence[Value], ordered: bool = True) -> "Frame":
         """The same columns over rows that some operation derives from these."""
         operation = combine(label, values, ordered=ordered)
-        rows = Rows(hash((self.rows, operation.fingerprint)))
+        leaves = MADE_UP if self.rows.leaves == frozenset() else self.rows.leaves
+        rows = Rows(hash((self.rows, operation.fingerprint)), leaves=leaves)
         return replace(self, rows=rows, row_inputs=self.row_inputs | operation.inputs)
 
     def grouped_by(self, values: Iterable[Value]) -> "Frame":

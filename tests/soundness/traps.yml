@@ -70,7 +70,6 @@ a rollup proves no key:
   card: select a.id from @a a left join @m m on a.k is not distinct from m.k
   effect: changes
 a key compared under a collation is no key:
-  open: true
   m: select distinct t1 from @a «where t1 <> 'A'→»
   card: select c.k from @c c left join @m m on c.t1 collate nocase = m.t1
   effect: changes
@@ -207,27 +206,22 @@ a CTE shadows another:
   card: select * from @m
   effect: changes
 a comma binds looser than a join:
-  open: true
   m: select a.id, c.v from @a a«,→ cross join» @b b right join @c c on c.k = b.i1 + 5
   card: select * from @m
   effect: changes
 a date part can be a column:
-  open: true
   m: select «'day'→'month'» as u, d1 from @a
   card: select date_diff(u, d1, date '2026-01-01') as n from @m
   effect: changes
 a rollup blanks a whole key, constant or not:
-  open: true
   m: select «x→1» as x from (select 1 as x, count(*) as n from @a group by rollup (x))
   card: select * from @m
   effect: changes
 HAVING can take away the one row of an aggregate:
-  open: true
   m: select k, «v→-v» as v from @a
   card: select a.id from @a a, lateral (select max(k) as x from @m m where m.v = a.k having count(*) > 0) l
   effect: changes
 an unfamiliar aggregate decides rows:
-  open: true
   m: select n from (select 1 as n«→, product(k) as p» from @a)
   card: select * from @m
   effect: changes
@@ -237,19 +231,16 @@ a subquery under IN has one column:
   effect: breaks
   cautious: true
 DuckDB ignores the RENAME of a missing column:
-  open: true
   m: select k«, v→» from @a
   card: select k from (select * rename (v as w) from @m)
   effect: same
   cautious: true
 DuckDB ignores the spare names of a CTE:
-  open: true
   m: select k«, v→» from @a
   card: with t (x, y) as (select * from @m) select x from t
   effect: same
   cautious: true
 a lateral join cannot see the select list around it:
-  open: true
   m: select k, v as «w→renamed» from @a
   card: select id as w from @b b left join lateral (select w from @m m where m.k = b.k order by 1 limit 1) l on true
   effect: breaks

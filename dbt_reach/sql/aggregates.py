@@ -1,0 +1,124 @@
+"""Values that depend on other rows: aggregates, windows, row generators and subqueries."""
+
+from sqlglot import exp
+
+from dbt_reach import column_types as types
+from dbt_reach.graph import ROWS
+from dbt_reach.sql import expressions
+from dbt_reach.sql.scope import Aliases, Handler, Scope
+from dbt_reach.sql.structs import struct, with_fields
+from dbt_reach.sql.values import Frame, Value, combine
+
+WRAPPERS: tuple[type[exp.Expr], ...] = (exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
+_SKIP_NULLS = (exp.Sum, exp.Count, exp.Avg, exp.Min, exp.Max)
+_ORDER_FREE = (*_SKIP_NULLS, exp.CountIf, exp.LogicalAnd, exp.LogicalOr)
+
+
+def _over_rows(value: Value, rows: int, order: Value | None = None) -> Value:
+    parts = [Value(rows), *([Value(order.fingerprint, context=order.inputs)] if order else [])]
+    result = combine("over", [value, *parts], value.type)
+    result.fields = value.fields and {name: _over_rows(field, rows, order) for name, field in value.fields.items()}
+    return result
+
+
+def aggregate(node: exp.Expr, scope: Scope) -> Value:
+    rank = scope.alias_rank
+    if rank is Aliases.EITHER:
+        scope.alias_rank = Aliases.SECOND
+    if type(node) is exp.Count and _counts_rows(node):
+        value = Value(hash("count of rows"), types.INTEGER)
+    else:
+        value = expressions.operation(node, scope)
+    scope.alias_rank = rank
+    if node is scope.windowed:
+        return value
+    scope.aggregates += 1
+    return _over_rows(value, hash(scope.frame.rows), None if isinstance(node, _ORDER_FREE) else scope.frame.order)
+
+
+def _counts_rows(count: exp.Expr) -> bool:
+    return not count.expressions and (count.this is None or type(count.this) in (exp.Star, exp.Literal))
+
+
+def _filter(node: exp.Filter, scope: Scope) -> Value:
+    """`sum(x) FILTER (WHERE c)` is `sum(CASE WHEN c THEN x END)`."""
+    call = node.this
+    if type(call) not in _SKIP_NULLS or call.expressions or call is scope.windowed:
+        return expressions.operation(node, scope)
+    call = call.copy()
+    if type(call) is exp.Count and _counts_rows(call):
+        call.set("this", exp.Literal.number(1))
+    (operand, *others) = call.this.expressions if isinstance(call.this, exp.Distinct) else [call.this]
+    if others or operand.is_star:
+        return expressions.operation(node, scope)
+    operand.replace(exp.If(this=node.expression.this.copy(), true=operand.copy()))
+    return aggregate(call, scope)
+
+
+def generator(node: exp.Expr, scope: Scope) -> Value:
+    value = _over_rows(expressions.operation(node, scope), hash(scope.frame.rows))
+    scope.generators.append(value)
+    return value
+
+
+def _window(node: exp.Window, scope: Scope) -> Value:
+    clauses = {key: clause for key, clause in node.args.items() if clause and key not in ("this", "over")}
+    for _ in scope.windows:
+        if "alias" in clauses and (named := scope.windows.get(clauses["alias"].name.lower())):
+            del clauses["alias"]
+            clauses = {key: clause for key, clause in named.args.items() if clause and key != "this"} | clauses
+    if "alias" in clauses and node.text("over").upper() == "OVER":
+        name = clauses["alias"].name.lower()
+        scope.binder.fault("grouping", name, scope.frame.row_inputs, f"window {name} is not defined")
+    function = node.this
+    while isinstance(function, WRAPPERS):
+        function = function.this
+    scope.opaque_calls += 1
+    scope.has_windows = True
+    enclosing, scope.windowed = scope.windowed, function
+    call = expressions.evaluate(node.this, scope)
+    scope.windowed = enclosing
+    partition = [expressions.evaluate(key, scope) for key in clauses.pop("partition_by", ())]
+    others = [expressions.argument(clause, scope) for _, clause in sorted(clauses.items())]
+    value = combine(("window", *sorted(clauses)), [call, combine("by", partition, ordered=False), *others], call.type)
+    by_arrival = "order" not in clauses and ("spec" in clauses or not isinstance(function, _ORDER_FREE))
+    value = _over_rows(with_fields(value, [call]), scope.window_rows, scope.frame.order if by_arrival else None)
+    if isinstance(function, exp.RowNumber):
+        scope.numberings.append(frozenset(part.fingerprint for part in (value, *partition)))
+    return value
+
+
+def _subquery(node: exp.Expr, scope: Scope) -> Value:
+    frame = scope.binder.query(node, scope)
+    values, kind = frame.values(), node.unnest().args.get("kind")
+    if not kind:
+        _check_width(node, frame, scope)
+    inner = values[0] if len(values) == 1 and not kind else struct(list(frame.columns.items()), frame.rest)
+    rows = Value(hash(frame.rows), context=frame.row_inputs)
+    return with_fields(_over_rows(combine("subquery", [inner, rows], inner.type), 0, frame.order), [inner])
+
+
+def _check_width(node: exp.Expr, frame: Frame, scope: Scope) -> None:
+    user, dialect = node.parent, scope.binder.dialect.name
+    # Spark compares a struct column with several columns, and ClickHouse makes a tuple of them.
+    is_compared = type(user) is exp.In and type(user.this) is exp.Column and dialect not in ("spark", "databricks")
+    if (is_compared or type(user) is exp.Alias) and len(frame.columns) > 1 and dialect != "clickhouse":
+        inputs = frozenset((id, ROWS) for id in frame.relations)
+        scope.binder.fault("width", "subquery", inputs, f"a subquery has {len(frame.columns)} columns where one is due")
+
+
+def _exists(node: exp.Exists, scope: Scope) -> Value:
+    if not isinstance(node.this, exp.Query):
+        return expressions.operation(node, scope)
+    frame = scope.binder.query(node.this, scope)
+    return Value(hash(("exists", frame.rows)), types.BOOLEAN, context=frame.row_inputs)
+
+
+HANDLERS: dict[type, Handler] = {
+    exp.AggFunc: aggregate,
+    exp.Filter: _filter,
+    exp.Window: _window,
+    exp.Exists: _exists,
+    **dict.fromkeys((exp.Subquery, exp.Select, exp.SetOperation), _subquery),
+    **dict.fromkeys((exp.Explode, exp.ExplodingGenerateSeries, exp.Inline, exp.Stack), generator),
+}
