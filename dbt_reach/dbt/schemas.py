@@ -101,10 +101,7 @@ class Schemas:
         if id not in self._bound:
             self._inferring.add(id)
             try:
-                bound = self._bind(id, keyed=False)
-                self._bound[id] = replace(
-                    bound, faults=frozenset(f for f in bound.faults if not self.is_catalog_lag(f))
-                )
+                self._bound[id] = self.kept(self._bind(id, keyed=False))
             except Unanalysable as reason:
                 self._bound[id] = str(reason)
             self._inferring.discard(id)
@@ -121,6 +118,11 @@ class Schemas:
             return own if parent == id else self.relation(parent) if parent else outside(name)
 
         return bind_node(self.project, node, sql, lookup, lambda: self.listed_types(id), self.keys if keyed else None)
+
+    def kept(self, bound: Bound) -> Bound:
+        """Less the faults that a stale catalog explains, and the keys, which hold on to every CTE's columns."""
+        faults = frozenset(fault for fault in bound.faults if not self.is_catalog_lag(fault))
+        return replace(bound, faults=faults, keys=frozenset)
 
     def is_catalog_lag(self, fault: Fault) -> bool:
         """Whether a column is missing only from the catalog: its parent's SQL makes it."""

@@ -6,16 +6,18 @@ import msgspec
 
 from dbt_reach import store
 from dbt_reach.collector import relaxed_collector
-from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, CatalogEntry, Manifest
+from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, CatalogEntry, Manifest, Node
 from dbt_reach.dbt.generic_tests import plain_reads
 from dbt_reach.dbt.project import Project, assemble
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.dbt.templates import is_built_in
-from dbt_reach.graph import engine_version
+from dbt_reach.graph import ROWS, Reads, engine_version
 from dbt_reach.progress import progress
 
 FORMAT = "dbt-reach/dbt-snapshot"
 VERSION = 1
+
+_COLUMN_KEYS = ("data_type", "meta", "config")
 
 
 class DbtSnapshot(msgspec.Struct):
@@ -39,7 +41,7 @@ def dump_dbt_snapshot(project: Project) -> bytes:
         if node.sql and not (node.resource_type == "test" and plain_reads(project, node))
     ]
     reads = {
-        id: msgspec.Raw(msgspec.json.encode(schemas.reads(id) or schemas.reason(id)))
+        id: msgspec.Raw(msgspec.json.encode(_compact(schemas.reads(id)) or schemas.reason(id)))
         for id in progress(queries, len(queries), "Reading SQL")
     }
     manifest, catalog = _trimmed_manifest(project), _trimmed_catalog(project)
@@ -49,14 +51,32 @@ def dump_dbt_snapshot(project: Project) -> bytes:
     return msgspec.json.encode(snapshot)
 
 
+def _compact(reads: Reads | None) -> Reads | None:
+    """`impact` asks which parents a query requires, but finds a missing column by binding."""
+    if reads is None:
+        return None
+    return msgspec.structs.replace(reads, required=frozenset(input for input in reads.required if input[1] == ROWS))
+
+
 def _trimmed_manifest(project: Project) -> Manifest:
     manifest = project.manifest
     return msgspec.structs.replace(
         manifest,
-        nodes={id: node for id, node in manifest.nodes.items() if node.resource_type != "analysis"},
+        nodes={id: _without_prose(node) for id, node in manifest.nodes.items() if node.resource_type != "analysis"},
         disabled=msgspec.Raw(b"null"),
         macros={id: macro for id, macro in (manifest.macros or {}).items() if not is_built_in(id, project)},
     )
+
+
+def _without_prose(node: Node) -> Node:
+    """Of its documented columns, only what policies and contracts ask for."""
+    documented = node.documented_columns
+    if not documented:
+        return node
+    columns = {
+        name: {key: column[key] for key in _COLUMN_KEYS if column.get(key)} for name, column in documented.items()
+    }
+    return msgspec.structs.replace(node, raw_columns=msgspec.Raw(msgspec.json.encode(columns)), description=None)
 
 
 def _trimmed_catalog(project: Project) -> Catalog | None:

@@ -1,6 +1,7 @@
 """A BI snapshot's queries, against the tables of a dbt project."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import msgspec
@@ -98,17 +99,14 @@ class Queries:
 
     def bound(self, query_id: str) -> Bound | None:
         if query_id not in self._bound:
-            unbound = lambda id: [source for source in self.source_queries(id) if source not in self._bound]  # noqa: E731
-            for id in parents_first([query_id], unbound):
+            for id in parents_first([query_id], self._unbound_sources):
                 self._bound[id] = None
-                try:
-                    bound = self.bind(id, self.relation)
-                except Unanalysable:
-                    continue
-                self._bound[id] = replace(
-                    bound, faults=frozenset(f for f in bound.faults if not self.schemas.is_catalog_lag(f))
-                )
+                with suppress(Unanalysable):
+                    self._bound[id] = self.schemas.kept(self.bind(id, self.relation))
         return self._bound[query_id]
+
+    def _unbound_sources(self, query_id: str) -> list[str]:
+        return [source for source in self.source_queries(query_id) if source not in self._bound]
 
     def keys(self, id: str) -> Keys:
         query_id = id.removeprefix(QUERY_PREFIX)

@@ -66,7 +66,10 @@ class CardWalk:
         for node, trace in self.sides.displaced.items():
             if node in production and not node.startswith("source.") and same_table(production[node], name):
                 return self.sides.taken_over(self.queries.relation(id), node, trace)
-        return None
+        # A bare name that fits several of dbt's tables may mean any of them.
+        deltas = map(self.sides.at_table, self.sides.base.find(name) if len(name) == 1 else ())
+        reached = merged(trace for delta in deltas if delta for trace in delta.traces.values())
+        return inherited({ROWS: reached.at_table_grain()}, lambda: self.queries.relation(id)) if reached else None
 
     def _step(self, id: str, upstream: Upstream) -> Delta | None:
         reads = None if upstream.reshaped else self.queries.reads(id)

@@ -1,5 +1,6 @@
 """Which nodes a pull request defines differently, by their text and config alone. Nothing is parsed here."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -13,6 +14,8 @@ from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.references import References
 from dbt_reach.dbt.side_effects import written_by_edited_hooks
 from dbt_reach.dbt.storage import is_incremental, storage_of
+
+_ENFORCED = re.compile(rb'"enforced":\s*true')
 
 
 @dataclass
@@ -137,7 +140,8 @@ class EditFinder:
         return Edit(old, new) if self._catalogs_differ(old, new, True) else None
 
     def _same_storage(self, old: Node, new: Node) -> bool:
-        is_plain = old.raw_config == new.raw_config and old.raw_columns == new.raw_columns and not self._macros_differ
+        same_columns = old.raw_columns == new.raw_columns or not _ENFORCED.search(new.raw_config)
+        is_plain = old.raw_config == new.raw_config and same_columns and not self._macros_differ
         return is_plain or new.resource_type == "test" or storage_of(self.base, old) == storage_of(self.head, new)
 
     def _contents_edit(self, old: Node, new: Node) -> str | None:
