@@ -1,5 +1,6 @@
 """Turns what someone typed after `--node` into an item or one of its columns."""
 
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 
@@ -20,7 +21,7 @@ def find(items: Items, text: str) -> Input:
     for id, column in column_readings(text, relations):
         if found := find_column(items.schemas, id, column):
             return id, found
-    raise ReachError(f"--node {text!r} is not in {items.project.origin}. {_advice(items, text, relations)}")
+    raise ReachError(f"--node {text!r} was not found. {_advice(items, text, relations)}")
 
 
 def _names(items: Items) -> dict[str, str]:
@@ -39,6 +40,8 @@ def _advice(items: Items, text: str, relations: Mapping[str, str]) -> str:
         return f"{items[id].name} has the columns {', '.join(columns)}."
     if text.startswith("metabase.") and not items.queries:
         return "Cards and dashboards come from a snapshot: give it with --metabase."
+    if items.queries and re.fullmatch(rf"{re.escape(items.queries.snapshot.source)}\.(card|dashboard)\.\d+", text):
+        return "The snapshot lacks it: it may be newer, archived, on another database or hidden from the API key."
     visible = [item for item in items.listed.values() if item.kind != "test"]
     close = [item.name for item in visible if item.title.lower() == text.lower()][:_SUGGESTIONS]
     close = close or get_close_matches(text.lower(), [item.name for item in visible], _SUGGESTIONS, cutoff=0.7)

@@ -64,7 +64,12 @@ def test_a_cut_walk_is_not_called_empty(lineage):
 
 @pytest.mark.parametrize(
     ("node", "advice"),
-    [("fct_orders.revenu", "fct_orders.revenue"), ("Sales", "metabase.dashboard.1"), ("zzz", "MODEL.COLUMN")],
+    [
+        ("fct_orders.revenu", "fct_orders.revenue"),
+        ("Sales", "metabase.dashboard.1"),
+        ("zzz", "MODEL.COLUMN"),
+        ("metabase.card.9", "archived"),
+    ],
 )
 def test_an_unknown_node_is_refused_with_advice(lineage, node, advice):
     result = lineage(node)
