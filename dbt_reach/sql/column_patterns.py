@@ -84,7 +84,8 @@ def matching(node: exp.Columns, scope: Scope) -> stars.Listed:
     if choice.is_string:
         listed = [(name, value) for name, value in listed if regex(choice.name).search(name)]
     else:
-        listed = [(name, value) for name, value in listed if _accepts(choice if star else choice.this, name)]
+        test = choice.this if isinstance(choice, exp.Lambda) else choice
+        listed = [(name, value) for name, value in listed if _accepts(test, name)]
     if not listed:
         scope.missing(choice.name or "pattern", scope.sources)
     return listed

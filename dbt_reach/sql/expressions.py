@@ -18,7 +18,13 @@ _SPELLING_ONLY = {"is_nvl", "big_int"}
 _SYMMETRIC = (exp.NullSafeEQ, exp.NullSafeNEQ, exp.Mul)
 _CHAINED = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.DPipe)
 _SHORT_CHAIN = 32
-_NAMED_CALLS = (exp.Anonymous, exp.AnonymousAggFunc, exp.ParameterizedAgg)
+_NAMED_CALLS = {
+    exp.Anonymous,
+    exp.AnonymousAggFunc,
+    exp.CombinedAggFunc,
+    exp.ParameterizedAgg,
+    exp.CombinedParameterizedAgg,
+}
 _KEEP_FIELDS = {
     *(exp.Bracket, exp.ArrayAgg, exp.Limit, exp.Order, exp.AnyValue, exp.ArgMax, exp.ArgMin),
     *aggregates.WRAPPERS,
@@ -52,7 +58,7 @@ def argument(written: object, scope: Scope) -> Value:
 def operation(node: exp.Expr, scope: Scope, this: Value | None = None) -> Value:
     """Any node, from all its arguments. `this` is the value of its first one, where the caller has that already."""
     kind = type(node)
-    name = node.name.lower() if isinstance(node, _NAMED_CALLS) else None
+    name = node.name.lower() if kind in _NAMED_CALLS else None
     label: list[object] = [name or kind]
     arguments: dict[str, list[Value]] = {}
     for key, written in sorted(node.args.items()):

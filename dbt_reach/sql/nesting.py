@@ -1,5 +1,6 @@
 """Refuses SQL that would overflow the compiled parser's C stack, which ends the process, or keep it busy for hours."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -28,6 +29,8 @@ _GENERIC_TYPES = _kinds("ARRAY STRUCT MAP LIST RANGE NESTED NULLABLE OBJECT")
 _SEPARATORS = _kinds("COMMA AND OR WHEN UNION EXCEPT INTERSECT JOIN APPLY LATERAL PIPE_GT")
 _INFIX = _kinds("PLUS DASH STAR SLASH DPIPE")
 _OPERANDS = _kinds("VAR IDENTIFIER NUMBER STRING R_PAREN R_BRACKET END")
+_IF = frozenset(["if", "IF", "If", "iF"])
+_GREEDY = _kinds("WITH COLON_EQ PLACEHOLDER")
 _CONDITIONS = _kinds("ON USING")
 _NEEDS_NO_CONDITION = _kinds("CROSS NATURAL POSITIONAL ARRAY")
 
@@ -41,19 +44,21 @@ class _Level:
     chain_start: int
     joins: int
     held: int = 0
-    """Operators that take all that follows them, up to a comma, as their operand."""
+    """Operators that take all that follows them, up to a comma, as their operand; an IF without brackets too."""
     negations: int = 0
 
 
 def check_nesting(tokens: Sequence[Token]) -> None:
-    if len(tokens) <= MAX_NESTING and [token.token_type for token in tokens].count(TokenType.JOIN) <= MAX_OPEN_JOINS:
+    if _is_small(tokens):
         return
     levels = [level := _Level(None, 0, 0, 0)]
     chain, previous = 0, TokenType.COMMA
     for position, token in enumerate(tokens):
         kind = token.token_type
         chain += 1
-        if kind in _SEPARATORS or (kind in _INFIX and previous in _OPERANDS):
+        if kind in _OPERANDS and kind != level.closer:
+            level.held += token.text in _IF and _is_bare_word(tokens, position)
+        elif kind in _SEPARATORS or (kind in _INFIX and previous in _OPERANDS):
             chain = level.chain_start
             _separate(level, tokens, position)
         elif kind == level.closer:
@@ -66,11 +71,19 @@ def check_nesting(tokens: Sequence[Token]) -> None:
             level.negations += 1
         elif kind in _CONDITIONS:
             level.joins = max(level.joins - 1, 0)
-        elif _holds(tokens, position, previous):
-            level.held += 1
+        elif kind in _GREEDY:
+            _hold(level, kind, previous)
         if level.depth + level.held + level.negations > MAX_NESTING or chain > MAX_CHAIN:
             raise Unanalysable(f"its SQL is nested more than {MAX_NESTING} deep")
         previous = kind
+
+
+def _is_small(tokens: Sequence[Token]) -> bool:
+    """Too short to do harm, as most queries are."""
+    if len(tokens) > MAX_CHAIN:
+        return False
+    counts = Counter([token.token_type for token in tokens])
+    return counts[TokenType.JOIN] <= MAX_OPEN_JOINS and sum(counts[kind] for kind in _CLOSER) <= MAX_NESTING
 
 
 def _separate(level: _Level, tokens: Sequence[Token], position: int) -> None:
@@ -87,11 +100,14 @@ def _separate(level: _Level, tokens: Sequence[Token], position: int) -> None:
             raise Unanalysable(f"its SQL has more than {MAX_OPEN_JOINS} joins without ON in one FROM")
 
 
-def _holds(tokens: Sequence[Token], position: int, previous: TokenType) -> bool:
-    """`a := ...`, `a ? ...`, `WITH ...`, and an IF without brackets."""
-    kind = tokens[position].token_type
-    if kind == TokenType.COLON_EQ or (kind == TokenType.PLACEHOLDER and previous in _OPERANDS):
-        return True
+def _is_bare_word(tokens: Sequence[Token], position: int) -> bool:
+    is_call = position + 1 < len(tokens) and tokens[position + 1].token_type == TokenType.L_PAREN
+    return tokens[position].token_type == TokenType.VAR and not is_call
+
+
+def _hold(level: _Level, kind: TokenType, previous: TokenType) -> None:
+    """`a := ...` and `a ? ...` end at a comma; `UNION WITH ...` does not."""
     if kind == TokenType.WITH:
-        return previous in _SEPARATORS or previous in (TokenType.ALL, TokenType.DISTINCT)
-    return previous == TokenType.VAR and tokens[position - 1].text in ("if", "IF", "If", "iF")
+        level.depth += previous in _SEPARATORS or previous in (TokenType.ALL, TokenType.DISTINCT)
+    else:
+        level.held += kind == TokenType.COLON_EQ or previous in _OPERANDS

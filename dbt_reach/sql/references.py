@@ -29,7 +29,7 @@ def _column(node: exp.Column, scope: Scope) -> Value:
     if type(this) is exp.Identifier:
         if scope.variables and (variable := scope.variables.get(parts[0].name.lower())):
             return combine(tuple(part.name for part in parts[1:]), [variable])
-        if isinstance(node.parent, exp.Anonymous) and _is_unit(parts, scope):
+        if type(node.parent) is exp.Anonymous and _is_unit(parts, scope):
             return Value(hash(("unit", parts[0].name.lower())))
         if node.arg_key == "field" and scope.binder.dialect.name == "clickhouse" and not scope.find(parts):
             return expressions.evaluate(exp.select("*").from_(exp.table_(node.name, node.table)), scope)  # `x IN table`

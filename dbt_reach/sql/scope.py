@@ -127,6 +127,8 @@ class Scope:
         scope, guesses, depth = self, [], 0
         while True:
             sure, guess = scope._find_here(parts)
+            if sure and not guess and not depth:
+                return sure
             for value in (sure, guess):
                 if value:
                     guesses.append(tagged(value, Value(hash(("outer", depth)))) if depth else value)
@@ -141,9 +143,7 @@ class Scope:
             source = self.source(parts[length - 1].name)
             if source and (length == 1 or not self._has(self.binder.name(parts[0]))):
                 name = self.binder.name(parts[length])
-                # DuckDB lets two items have one alias.
-                twins = (twin for twin in self.sources if twin.alias == source.alias and name in twin.frame.columns)
-                value = self.column_of(source if name in source.frame.columns else next(twins, source), name)
+                value = self.column_of(source if name in source.frame.columns else self._twin(source, name), name)
                 if value:
                     return self._fields(value, parts[length + 1 :]), None
         sure, guess = self.bare(self.binder.name(parts[0]))
@@ -156,6 +156,10 @@ class Scope:
         if self.outer and self.outer.knows_source(parts[0].name):
             guess = None
         return sure and self._fields(sure, parts[1:]), guess and self._fields(guess, parts[1:])
+
+    def _twin(self, source: Source, name: str) -> Source:
+        """DuckDB lets two items have one alias."""
+        return next((s for s in self.sources if s.alias == source.alias and name in s.frame.columns), source)
 
     def _has(self, name: str) -> bool:
         return any(name in source.frame.columns for source in self.sources)

@@ -95,6 +95,8 @@ def _apply(
             if not scope.source(column.table):  # Databricks leaves a field out of a struct
                 whole = trimmed.get(existing(owner)) or scope.resolve([owner])
                 trimmed[existing(owner)] = combine(("without", *(part.name.lower() for part in path)), [whole])
+    if not all(isinstance(item, exp.Alias) for key in ("replace", "rename") for item in star.args.get(key) or ()):
+        raise Unanalysable("its SQL has a REPLACE or RENAME without a name")
     replaced = {existing(a.args["alias"]): expressions.evaluate(a.this, scope) for a in star.args.get("replace") or ()}
     replaced |= trimmed
     renames = star.args.get("rename") or ()
