@@ -1,7 +1,5 @@
 """`dbt-reach demo`: the bundled example, without Dagster."""
 
-import os
-
 import click
 
 
@@ -15,7 +13,7 @@ def command() -> None:
     from dbt_reach.demo.metabase import transport
     from dbt_reach.metabase.extract import extract
     from dbt_reach.metabase.settings import Credentials, Settings
-    from dbt_reach.report.text import render
+    from dbt_reach.report import formats
 
     base = api.load_project(demo.PRODUCTION, demo.PRODUCTION)
     settings = Settings(url=demo.METABASE_URL, database_ids=[demo.DATABASE_ID], meta_file=demo.DASHBOARD_META)
@@ -23,4 +21,5 @@ def command() -> None:
     for pull_request in demo.PULL_REQUESTS:
         report = api.impact(base, api.load_project(pull_request.manifest), metabase=snapshot, policy=demo.POLICY)
         click.secho(f"{pull_request.heading}\n", underline=True)
-        click.echo(render(report, color=not os.environ.get("NO_COLOR")))
+        formats.echo(report, "text")
+        click.echo()

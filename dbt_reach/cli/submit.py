@@ -1,6 +1,5 @@
 """`dbt-reach submit`: hands a pull request's artifacts to the Dagster deployment."""
 
-import os
 from time import monotonic, sleep
 from typing import TYPE_CHECKING
 
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
     from dbt_reach.deployment.layout import Store
     from dbt_reach.deployment.reports import Outcome
 
-_POLL_SECONDS = 1
+_POLL_SECONDS = 2
 
 
 @click.command("submit")
@@ -97,18 +96,11 @@ def _wait(store: "Store", submission: "Submission", timeout: int) -> tuple["Subm
 
 
 def _print(store: "Store", submission: "Submission", outcome: "Outcome", format: str) -> None:
-    import msgspec
-
-    from dbt_reach.report import escape, markdown, text
+    from dbt_reach.report import escape, formats
 
     if not outcome.assessed:
         raise ReachError(f"Dagster run {outcome.run_id} could not assess {submission}: {outcome.shut}")
     report = store.reports.report(submission)
-    if format == "json":
-        click.echo(msgspec.json.encode(report))
-    elif format == "markdown":
-        click.echo(markdown.render(report), nl=False)
-    else:
-        click.echo(text.render(report, color=not os.environ.get("NO_COLOR")), nl=False)
+    formats.echo(report, format)
     if outcome.shut is not None and not report.failed:
         click.echo(f"The gate is shut: {escape.terminal(outcome.shut)}", err=True)

@@ -17,9 +17,11 @@ from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource
 from dbt_reach.dagster.sensor import run_request
 from dbt_reach.demo import metabase
 from dbt_reach.deployment.layout import Store
-from dbt_reach.report import text
+from dbt_reach.report import formats
 
 _LABEL = "Bundled example"
+_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+_NO_TELEMETRY = {"telemetry": {"enabled": False}, "nux": {"enabled": False}}
 
 
 class ExampleMetabase(MetabaseResource):
@@ -94,25 +96,26 @@ def _dbt_specs(project: api.Project) -> list[dg.AssetSpec]:
 def run_jobs(home: str) -> None:
     """Does in this process what the schedule and the sensor do in a deployment."""
     definitions, store = build_example_defs(home), Store(_store(home))
-    quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-    private = {"telemetry": {"enabled": False}, "nux": {"enabled": False}}
-    with dg.DagsterInstance.local_temp(home, overrides=private) as instance:
-        definitions.resolve_job_def("refresh_snapshots").execute_in_process(quiet, instance=instance)
+    with dg.DagsterInstance.local_temp(home, overrides=_NO_TELEMETRY) as instance:
+        definitions.resolve_job_def("refresh_snapshots").execute_in_process(_QUIET, instance=instance)
         click.echo("Dagster job refresh_snapshots: succeeded\n")
+        job = definitions.resolve_job_def("assess_pull_request")
+        # The blocked one runs last, because the UI opens on a check's latest result.
+        results = {one: _assess(one, job, store, instance) for one in reversed(demo.PULL_REQUESTS)}
         for pull_request in demo.PULL_REQUESTS:
-            submission = store.inbox.submit(pull_request.number, pull_request.commit, pull_request.manifest)
-            request = run_request(submission)
-            instance.add_dynamic_partitions(str(PULL_REQUESTS.name), [pull_request.number])
-            result = definitions.resolve_job_def("assess_pull_request").execute_in_process(
-                quiet,
-                instance=instance,
-                partition_key=request.partition_key,
-                tags={**request.tags, "dagster/run_key": submission.path},
-                raise_on_error=False,
-            )
             click.secho(f"{pull_request.heading}\n", underline=True)
-            click.echo(text.render(store.reports.report(submission), color=not os.environ.get("NO_COLOR")))
-            click.echo(f"Dagster job assess_pull_request: {_summary(result)}\n")
+            formats.echo(store.reports.report(store.inbox.find(pull_request.number)), "text")
+            click.echo(f"\nDagster job {job.name}: {_summary(results[pull_request])}\n")
+
+
+def _assess(
+    pull_request: demo.PullRequest, job: dg.JobDefinition, store: Store, instance: dg.DagsterInstance
+) -> dg.ExecuteInProcessResult:
+    request = run_request(store.inbox.submit(pull_request.number, pull_request.commit, pull_request.manifest))
+    instance.add_dynamic_partitions(str(PULL_REQUESTS.name), [pull_request.number])
+    return job.execute_in_process(
+        _QUIET, instance=instance, partition_key=request.partition_key, tags=request.tags, raise_on_error=False
+    )
 
 
 def _summary(result: dg.ExecuteInProcessResult) -> str:

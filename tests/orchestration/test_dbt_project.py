@@ -47,10 +47,10 @@ def compiled(shop, number):
 
 
 def test_from_models_to_dashboards_and_through_the_gate(shop, empty):
-    dbt(shop, "build")
+    manifest = dbt(shop, "build")
     project = DbtProject(shop)
 
-    @dbt_assets(manifest=dbt(shop, "parse"), dagster_dbt_translator=GatedTranslator(), partitions_def=PULL_REQUESTS)
+    @dbt_assets(manifest=manifest, dagster_dbt_translator=GatedTranslator(), partitions_def=PULL_REQUESTS)
     def models(context: dg.AssetExecutionContext, dbt: DbtCliResource, dbt_reach: DbtReachResource):
         dbt_reach.require_approval(context)
         yield from dbt.cli(["build"], context=context).stream()

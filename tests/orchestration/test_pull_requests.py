@@ -104,7 +104,7 @@ def test_a_report_names_the_snapshots_that_it_rests_on(site):
 @pytest.mark.parametrize(("manifest", "status", "word"), [(HARMFUL, 1, "BLOCK"), (HARMLESS, 0, "ALLOW")])
 def test_wait_prints_the_report_and_exits_with_its_verdict(site, monkeypatch, manifest, status, word):
     result = wait(site, monkeypatch, manifest)
-    assert (result.exit_code, result.stdout[:5]) == (status, word)
+    assert (result.exit_code, result.stdout.partition(":")[0]) == (status, word)
 
 
 def test_wait_does_not_take_an_earlier_answer_for_the_same_commit(site, monkeypatch):
