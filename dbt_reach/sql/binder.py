@@ -98,7 +98,9 @@ class Binder:
 
     def name(self, identifier: exp.Expr) -> str:
         args = identifier.args
-        return self.dialect.written(str(args["this"]), bool(args.get("quoted") or args.get("is_string")))
+        if type(text := args["this"]) is str and text.islower() and not args.get("quoted") and "is_string" not in args:
+            return text
+        return self.dialect.written(str(text), bool(args.get("quoted") or args.get("is_string")))
 
     def fault(self, kind: str, subject: str, inputs: Inputs, message: str) -> None:
         self._findings.faults.add(Fault(kind, subject, inputs, message))

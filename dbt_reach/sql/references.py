@@ -25,7 +25,12 @@ def column_parts(node: exp.Column) -> list[exp.Expr]:
 
 
 def _column(node: exp.Column, scope: Scope) -> Value:
-    this, parts = node.args["this"], column_parts(node)
+    args = node.args
+    this = args["this"]
+    is_plain = type(this) is exp.Identifier and not (scope.variables or args.get("db") or args.get("join_mark"))
+    if is_plain and (value := scope.ordinary(scope.binder.name(this), args.get("table"))):
+        return value
+    parts = column_parts(node)
     if type(this) is exp.Identifier:
         if scope.variables and (variable := scope.variables.get(parts[0].name.lower())):
             return combine(tuple(part.name for part in parts[1:]), [variable])

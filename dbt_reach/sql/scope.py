@@ -41,6 +41,9 @@ class Aliases(Enum):
     """Warehouses disagree, so a name that is both depends on both."""
 
 
+_ALIASES_COMPETE = (Aliases.FIRST, Aliases.EITHER)
+
+
 @dataclass(slots=True)
 class Source:
     """One item of FROM."""
@@ -65,6 +68,9 @@ class Source:
         return self.within.seen(value) if self.within else value
 
     def listed(self) -> list[tuple[str, Value]]:
+        if not (self.tag or self.within or REPEAT in "".join(self.frame.columns)):
+            self.uses += 1
+            return list(self.frame.columns.items())
         return [(base_name(name), self.seen(value)) for name, value in self.frame.columns.items()]
 
     def rest(self) -> Rest | None:
@@ -114,6 +120,22 @@ class Scope:
             if source.alias == alias:
                 return source
         return next((member for source in self.sources for member in source.members if member.alias == alias), None)
+
+    def ordinary(self, name: str, alias: exp.Expr | None) -> Value | None:
+        """`resolve` for nine references in ten: a listed column of just one source. None says to ask `resolve`."""
+        if alias:
+            source = self.source(alias.args["this"])
+        elif self.shared or (name in self.aliases and self.alias_rank in _ALIASES_COMPETE):
+            return None
+        elif len(self.sources) == 1:
+            source = self.sources[0]
+        else:
+            holders = [source for source in self.sources if name in source.frame.columns]
+            source = holders[0] if len(holders) == 1 else None
+        value = self.column_of(source, name) if source and name in source.frame.columns else None
+        if value:
+            self.binder.required |= value.sources
+        return value
 
     def resolve(self, parts: list[exp.Expr]) -> Value:
         """A column, possibly qualified, possibly followed by fields."""

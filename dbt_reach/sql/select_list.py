@@ -1,7 +1,6 @@
 """The select list: each output's name and value, with aliases that other clauses can use."""
 
-from dataclasses import dataclass
-
+import msgspec
 from msgspec.structs import replace
 from sqlglot import exp
 
@@ -15,8 +14,7 @@ _NAMES_AFTER_FUNCTIONS = ("postgres", "redshift", "materialize", "risingwave")
 _FUNCTION_NAMES: dict[type, str] = {exp.GroupConcat: "string_agg", exp.Trim: "btrim", exp.StrPosition: "position"}
 
 
-@dataclass(slots=True)
-class Output:
+class Output(msgspec.Struct, gc=False):
     name: str
     value: Value
     aggregates: bool = False
@@ -89,14 +87,14 @@ class SelectList:
                 outputs += picked
             elif position in self.aliases:
                 outputs.append(self.aliases[position].evaluate())
+            elif type(item) is exp.Column and type(name := item.args["this"]) is exp.Identifier:
+                outputs.append(Output(binder.name(name), evaluate(item, scope)))
             elif stars.is_star(item):
                 calls = scope.aggregates, scope.opaque_calls
                 listed, rest = stars.expand(item, scope)
                 is_computed = calls != (scope.aggregates, scope.opaque_calls)
-                outputs += [Output(name, value, opaque=is_computed) for name, value in listed]
+                outputs += [Output(name, value, False, is_computed) for name, value in listed]
                 rests += [rest] if rest else []
-            elif type(item) is exp.Column and type(item.this) is exp.Identifier:
-                outputs.append(Output(binder.name(item.this), evaluate(item, scope)))
             else:
                 outputs += self._unaliased(item, position)
         return outputs, merge_rests(rests)

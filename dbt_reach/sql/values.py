@@ -45,14 +45,21 @@ NULL = Value(hash("null"))
 
 
 def combine(label: object, parts: Sequence[Value], type: str | None = None, ordered: bool = True) -> Value:
-    fingerprints = [part.fingerprint for part in parts]
+    fingerprints, sources, context = [], [], []
+    for part in parts:
+        fingerprints.append(part.fingerprint)
+        if part.sources:
+            sources.append(part.sources)
+        if part.context:
+            context.append(part.context)
     if not ordered:
         fingerprints.sort()
-    if len(parts) == 1:
-        return Value(hash((label, *fingerprints)), type, parts[0].sources, parts[0].context)
-    sources = NOTHING.union(*[part.sources for part in parts])
-    context = NOTHING.union(*[part.context for part in parts])
-    return Value(hash((label, *fingerprints)), type, sources or NOTHING, context or NOTHING)
+    return Value(hash((label, *fingerprints)), type, _union(sources), _union(context) if context else NOTHING)
+
+
+def _union(groups: list[Inputs]) -> Inputs:
+    """One group is shared rather than copied, which saves most of the time and memory of a binding."""
+    return groups[0] if len(groups) == 1 else NOTHING.union(*groups)
 
 
 def inputs_of(values: Iterable[Value]) -> Inputs:
