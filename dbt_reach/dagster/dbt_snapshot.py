@@ -13,6 +13,7 @@ from dbt_reach.dagster import coverage
 from dbt_reach.dagster.coverage import RefreshConfig
 from dbt_reach.dagster.failures import explained
 from dbt_reach.dagster.names import DBT_SNAPSHOT, GROUP
+from dbt_reach.deployment.compiled import sql_models
 from dbt_reach.deployment.folder import Folder
 from dbt_reach.deployment.inbox import load_artifacts
 from dbt_reach.deployment.layout import Store
@@ -56,8 +57,7 @@ def _compile(dbt: Any, command: Sequence[str]) -> api.Project:
 def _publish(
     project: api.Project, store: Store, config: RefreshConfig
 ) -> dg.MaterializeResult[None] | dg.AssetCheckResult:
-    # Another project's model is a stub with no code, and a Python model has no SQL.
-    models = [n for n in project.nodes.values() if n.resource_type == "model" and n.template and n.language != "python"]
+    models = sql_models(project)
     counts = {"models": len(models), "compiled_models": sum(model.sql is not None for model in models)}
     if not counts["compiled_models"]:
         problem = (

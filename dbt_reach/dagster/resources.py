@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field
 from dbt_reach import api
 from dbt_reach.dagster.failures import explained
 from dbt_reach.dagster.names import COMMIT_TAG
+from dbt_reach.deployment.compiled import require_compiled_edits
 from dbt_reach.deployment.layout import Store
 from dbt_reach.metabase.settings import Credentials, Settings
 
@@ -59,6 +60,7 @@ class DbtReachResource(dg.ConfigurableResource["DbtReachResource"]):
             overrides=self.overrides,
             stale_after=self.stale_after,
         )
+        require_compiled_edits(report, head)
         return report, {"dbt": dbt.digest} | ({"metabase": metabase.digest} if metabase else {})
 
     def require_approval(self, context: dg.AssetExecutionContext | dg.OpExecutionContext) -> str:

@@ -22,8 +22,8 @@ class Outbox:
     def add(self, submission: Submission) -> None:
         store.publish((self.folder / submission.path).file(_PENDING), b"")
 
-    def pending(self, pull_request: str | None = None) -> list[Submission]:
-        return [submission for submission, files in filed(self.folder, pull_request).items() if _PENDING in files]
+    def pending(self) -> list[Submission]:
+        return [submission for submission, files in filed(self.folder).items() if _PENDING in files]
 
     def send(self, submission: Submission, report: Report, deliver: Callable[[Report], list[str]]) -> list[str]:
         """Returns the failures. A retry, or the same commit submitted again, repeats nothing that arrived."""

@@ -1,5 +1,6 @@
 """A Dagster deployment in this process: real jobs, sensors and storage, with the test in place of the daemon."""
 
+import json
 from datetime import timedelta
 
 import dagster as dg
@@ -59,6 +60,16 @@ class Deployment:
         self.store.inbox.submit(pull_request, commit, manifest)
         (request,) = self.requests()
         return self.launch(request)
+
+
+def uncompiled(manifest, folder, prefix):
+    """A copy of a manifest in `folder`, with no compiled SQL for the nodes whose names start with `prefix`."""
+    document = json.loads(manifest.read_text())
+    for node in document["nodes"].values():
+        if node["name"].startswith(prefix):
+            node.pop("compiled_code", None)
+    (folder / "manifest.json").write_text(json.dumps(document))
+    return folder
 
 
 def materialized(result):

@@ -100,18 +100,24 @@ def test_the_component_follows_the_translation_of_a_dbt_component(shop, site, mo
     dbt(shop, "parse")
     monkeypatch.setenv("SHOP_KEY", "hunter2")
     with create_defs_folder_sandbox() as sandbox:
-        models = {"project": str(shop), "translation": {"key": "lake/{{ node.name }}"}}
+        shutil.copy(demo.POLICY, sandbox.project_root)
+        models = {"project": str(shop), "exclude": "customers", "translation": {"key": "lake/{{ node.name }}"}}
         reach = {
             "dbt": "shop",
-            "dbt_reach": {"store": site.location, "policy": str(demo.POLICY)},
+            "dbt_reach": {"store": site.location, "policy": "{{ context.project_root }}/policy.yml"},
             "metabase": {"url": demo.METABASE_URL, "database_ids": [2], "api_key_env": "SHOP_KEY"},
         }
+        names = {
+            DbtProjectComponent: "dagster_dbt.DbtProjectComponent",
+            DbtReachComponent: "dbt_reach.dagster.DbtReachComponent",
+        }
         for kind, folder, attributes in ((DbtProjectComponent, "shop", models), (DbtReachComponent, "reach", reach)):
-            contents = {"type": f"{kind.__module__}.{kind.__name__}", "attributes": attributes}
+            contents = {"type": names[kind], "attributes": attributes}
             sandbox.scaffold_component(kind, defs_path=folder, defs_yaml_contents=contents, scaffold_params={})
         with sandbox.build_all_defs() as defs:
-            parents = defs.resolve_asset_graph().get(dg.AssetKey(["metabase", "dashboard", "2"])).parent_keys
-            assert parents == {dg.AssetKey(["lake", "customers"])}
+            # `customers` has no asset, as a source has none, and is still keyed by the translation.
+            parents = defs.resolve_asset_graph().get(dg.AssetKey(["metabase", "dashboard", "1"])).parent_keys
+            assert parents == {dg.AssetKey(["lake", "orders"]), dg.AssetKey(["lake", "customers"])}
             assert defs.resources["dbt_reach_metabase"].api_key.env_var_name == "SHOP_KEY"
             assert "dbt_reach_dbt" in defs.resolve_job_def("refresh_snapshots").required_resource_keys
 

@@ -5,7 +5,15 @@ import pytest
 
 from dbt_reach.dagster import COMMIT_TAG, DEPLOY_GATE, PULL_REQUESTS, DbtReachResource, impact_op
 from dbt_reach.dagster.names import IMPACT_REPORT
-from tests.orchestration.deployment import HARMFUL, HARMLESS, explanation, failed_checks, materialized, metadata
+from tests.orchestration.deployment import (
+    HARMFUL,
+    HARMLESS,
+    explanation,
+    failed_checks,
+    materialized,
+    metadata,
+    uncompiled,
+)
 
 
 @dg.asset(deps=[DEPLOY_GATE], partitions_def=PULL_REQUESTS, automation_condition=dg.AutomationCondition.eager())
@@ -75,6 +83,15 @@ def test_a_snapshot_that_vanished_under_its_pointer_counts_as_missing(gated):
 def test_without_a_dbt_snapshot_nothing_is_assessed(empty):
     assert materialized(empty.load(OWN, deploy=[deploy]).assess("7", HARMLESS)) == set()
     assert_shut(empty, "Run the refresh_snapshots job first")
+
+
+def test_an_edit_that_was_only_parsed_is_not_assessed(gated, tmp_path):
+    assert materialized(gated.assess("7", uncompiled(HARMFUL, tmp_path, ""))) == set()
+    assert_shut(gated, "Give the manifest of `dbt compile`")
+
+
+def test_models_that_were_not_edited_need_no_compiled_sql(gated, tmp_path):
+    assert gated.assess("7", uncompiled(HARMLESS, tmp_path, "stg_")).success
 
 
 def test_eager_automation_deploys_only_the_passing_pull_request(site):

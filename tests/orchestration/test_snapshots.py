@@ -1,7 +1,5 @@
 """The refresh keeps the last good snapshots, and its checks say why."""
 
-import json
-
 import httpx
 import pytest
 
@@ -11,7 +9,7 @@ from dbt_reach.dagster.example import ExampleMetabase, example_metabase
 from dbt_reach.dagster.names import METABASE_SNAPSHOT
 from dbt_reach.demo import metabase
 from dbt_reach.deployment.inbox import Submission
-from tests.orchestration.deployment import explanation, failed_checks, materialized, metadata
+from tests.orchestration.deployment import explanation, failed_checks, materialized, metadata, uncompiled
 
 CARDS = metabase.instance()["cards"]
 
@@ -34,15 +32,6 @@ def answering(replies):
             return httpx.MockTransport(answer)
 
     return Altered(**example_metabase().model_dump())
-
-
-def production(folder, uncompiled):
-    manifest = json.loads((demo.PRODUCTION / "manifest.json").read_text())
-    for node in manifest["nodes"].values():
-        if node["name"].startswith(uncompiled):
-            node.pop("compiled_code", None)
-    (folder / "manifest.json").write_text(json.dumps(manifest))
-    return folder
 
 
 def test_a_refresh_records_numbers_that_the_ui_can_plot(empty):
@@ -88,13 +77,15 @@ def test_a_card_that_is_broken_today_is_a_warning(site):
 
 def test_a_manifest_from_dbt_parse_is_refused_with_the_fix(site, tmp_path):
     before = site.store.dbt.latest()
-    result = site.load(production=production(tmp_path, uncompiled="")).run("refresh_snapshots")
+    result = site.load(production=uncompiled(demo.PRODUCTION / "manifest.json", tmp_path, "")).run("refresh_snapshots")
     assert (result.success, materialized(result), site.store.dbt.latest()) == (False, set(), before)
     assert "dbt docs generate" in explanation(result)
 
 
 def test_incomplete_artifacts_are_stored_with_a_warning(empty, tmp_path):
-    result = empty.load(production=production(tmp_path, uncompiled="stg_customers")).run("refresh_snapshots")
+    result = empty.load(production=uncompiled(demo.PRODUCTION / "manifest.json", tmp_path, "stg_customers")).run(
+        "refresh_snapshots"
+    )
     assert (result.success, failed_checks(result)) == (True, {"coverage": "WARN"})
     assert "1 of 5 models have no compiled SQL. There is no catalog.json" in explanation(result)
 
