@@ -108,6 +108,7 @@ def _split(text: str) -> list[str]:
     return [*parts, text[start:]]
 
 
+@cache
 def differ_in_kind(one: str | None, other: str | None) -> bool:
     """Whether two types are known to be of different kinds, even if one or both were inferred."""
     kinds = {TEXT if kind == LITERAL else kind for kind in (kind_of(one), kind_of(other))}

@@ -166,6 +166,9 @@ class CatalogColumn(_Record):
 class CatalogEntry(_Record):
     columns: Raw = _NULL
 
+    def __post_init__(self) -> None:
+        self.columns = self.columns.copy()
+
 
 class Catalog(_Record):
     metadata: Metadata

@@ -25,7 +25,7 @@ def columns(project: Project) -> dict[str, NodeColumns]:
 
 
 def _columns_of(id: str, schemas: Schemas) -> NodeColumns:
-    node, reads = schemas.project.nodes[id], schemas.reads(id)
+    node, reads = schemas.project.nodes[id], schemas.reads_once(id)
     if reads is None:
         listed: dict[str, list[Parent]] = {name: [] for name in schemas.listed_types(id) or ()}
         if node.resource_type in ("seed", "source"):

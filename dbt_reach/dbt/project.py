@@ -17,6 +17,7 @@ from dbt_reach.graph import Name
 
 RELATION_KINDS = ("model", "seed", "snapshot", "source")
 
+_BULK = ("raw_code", "compiled_code", "raw_columns", "raw_config", "raw_test_metadata", "depends_on")
 _CATALOG_COLUMNS = msgspec.json.Decoder(dict[str, CatalogColumn] | None, strict=False)
 _NAME_PART = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^.]+)')
 
@@ -95,6 +96,17 @@ class Project:
         """The same, under our names for the columns."""
         columns = self.catalog_columns(id)
         return columns and {self.dialect.stored(name): type for name, type in columns.items()}
+
+
+def share_equal_parts(project: Project, other: Project) -> None:
+    """Two states of a project are mostly equal, and one copy of their bulk is enough. No value changes."""
+    for id, node in project.nodes.items():
+        if twin := other.nodes.get(id):
+            for key in _BULK:
+                if getattr(node, key) == (value := getattr(twin, key)):
+                    setattr(node, key, value)
+        if (entry := project.catalog_entry(id)) and (twin_entry := other.catalog_entry(id)) and entry == twin_entry:
+            entry.columns = twin_entry.columns
 
 
 def same_table(one: Name, other: Name) -> bool:

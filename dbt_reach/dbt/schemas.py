@@ -139,6 +139,13 @@ class Schemas:
         found = self._stored(id) or self.bound(id)
         return found.reads if isinstance(found, Bound) else found if isinstance(found, Reads) else None
 
+    def reads_once(self, id: str) -> Reads | None:
+        """For a walk that will not ask again: keeping every query's reads takes more memory than the manifest."""
+        reads = self.reads(id)
+        if reads and self.project.catalog_entry(id):  # else its children need it bound, to know its columns
+            self._bound.pop(id, None)
+        return reads
+
     def reason(self, id: str) -> str | None:
         """Why it has no reads."""
         if self.reads(id):

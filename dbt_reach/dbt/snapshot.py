@@ -6,7 +6,7 @@ import msgspec
 
 from dbt_reach import store
 from dbt_reach.collector import relaxed_collector
-from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, CatalogEntry, Manifest, Node
+from dbt_reach.dbt.artifacts import Catalog, Manifest, Node
 from dbt_reach.dbt.generic_tests import plain_reads
 from dbt_reach.dbt.project import Project, assemble
 from dbt_reach.dbt.schemas import Schemas
@@ -41,10 +41,10 @@ def dump_dbt_snapshot(project: Project) -> bytes:
         if node.sql and not (node.resource_type == "test" and plain_reads(project, node))
     ]
     reads = {
-        id: msgspec.Raw(msgspec.json.encode(_compact(schemas.reads(id)) or schemas.reason(id)))
+        id: msgspec.Raw(msgspec.json.encode(_compact(schemas.reads_once(id)) or schemas.reason(id)))
         for id in progress(queries, len(queries), "Reading SQL")
     }
-    manifest, catalog = _trimmed_manifest(project), _trimmed_catalog(project)
+    manifest, catalog = _trimmed_manifest(project), project.catalog
     snapshot = DbtSnapshot(
         FORMAT, VERSION, datetime.now(UTC), manifest, catalog, project.dialect.name, engine_version(), reads
     )
@@ -79,25 +79,9 @@ def _without_prose(node: Node) -> Node:
     return msgspec.structs.replace(node, raw_columns=msgspec.Raw(msgspec.json.encode(columns)), description=None)
 
 
-def _trimmed_catalog(project: Project) -> Catalog | None:
-    """Names and types only: a catalog also holds owners, comments and row counts."""
-
-    def trimmed(entries: dict[str, CatalogEntry] | None) -> dict[str, CatalogEntry]:
-        columns = {id: project.catalog_columns(id) or {} for id in entries or ()}
-        return {
-            id: CatalogEntry(
-                msgspec.Raw(msgspec.json.encode({n: CatalogColumn(t, i) for i, (n, t) in enumerate(c.items())}))
-            )
-            for id, c in columns.items()
-        }
-
-    catalog = project.catalog
-    return catalog and Catalog(catalog.metadata, trimmed(catalog.nodes), trimmed(catalog.sources))
-
-
 def load_dbt_snapshot(location: store.Location, adapter: str | None = None) -> Project:
     snapshot = store.load(location, DbtSnapshot, FORMAT, VERSION, "Write it with `dbt-reach dbt-extract`.")
     project = assemble(snapshot.manifest, snapshot.catalog, location, adapter or snapshot.dialect)
     if snapshot.analysed_by == engine_version() and project.dialect.name == snapshot.dialect:
-        project.stored_reads = snapshot.reads
+        project.stored_reads = {id: reads.copy() for id, reads in snapshot.reads.items()}  # frees the file
     return project

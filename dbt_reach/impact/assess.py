@@ -10,7 +10,7 @@ from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.compiled import generated_at
 from dbt_reach.dbt.environment import with_production_config
 from dbt_reach.dbt.placement import Placement
-from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.project import Project, share_equal_parts
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.dbt.side_effects import edited_build_macros
 from dbt_reach.errors import ReachError
@@ -42,6 +42,7 @@ def assess(
     now: datetime | None,
 ) -> Report:
     _require_one_project(base, head)
+    share_equal_parts(head, base)
     head = with_production_config(_without_older_catalog(head, base), base)
     ledger, finder = Ledger(), EditFinder(Placement(base, head))
     edits = finder.find()

@@ -159,7 +159,7 @@ class EditFinder:
         if self.base.catalog_entry(old.unique_id) == self.head.catalog_entry(new.unique_id):
             return False
         before, after = self.base.catalog_types(old.unique_id), self.head.catalog_types(new.unique_id)
-        if not before or not after:
+        if not before or not after or list(before.items()) == list(after.items()):
             return False
         is_retype = differ if in_names else differ_in_kind
         return (in_names and list(before) != list(after)) or any(is_retype(t, after.get(n)) for n, t in before.items())

@@ -24,7 +24,7 @@ def followed(step: Step) -> Delta:
     sql = schemas.sql(id)
     if sql is None:
         raise Unanalysable(why_no_sql(schemas.project, id))
-    reads = None if step.edit or step.see_through or step.upstream.reshaped else schemas.reads(id)
+    reads = None if step.edit or step.see_through or step.upstream.reshaped else schemas.reads_once(id)
     traces = step.upstream.by_reads(reads) if reads else None
     listed = schemas.listed_types(id) if traces else None
     # If the catalog has other columns than the SQL, its readers' reads rest on the wrong ones.

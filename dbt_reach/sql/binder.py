@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
-from weakref import WeakKeyDictionary
+from functools import cache, lru_cache
 
 from msgspec.structs import replace
 from sqlglot import exp
@@ -39,7 +38,6 @@ _HAS_ROW_VALUES = ("bigquery", "duckdb", "postgres", "databricks", "spark", "mat
 _PICKING = ("columns", "like", "similar", "glob", "apply")
 _MARKS_JOINS = ("oracle", "snowflake", "redshift", "exasol")
 _COMPOUND_CLAUSES = ("where", "group", "having", "qualify", "laterals", "match", "connect", "prewhere", "settings")
-_frames: WeakKeyDictionary[Relation, Frame] = WeakKeyDictionary()
 
 
 def bind(
@@ -216,9 +214,7 @@ class Binder:
             relation = Relation.opaque(written := ".".join(name), None)
             self.fault("table", written, frozenset([(written, ROWS)]), f"table {written} does not exist")
         self._parents.add(relation.id)
-        if relation not in _frames:
-            _frames[relation] = _frame_of(relation)
-        frame, keys_of = _frames[relation], self.keys_of
+        frame, keys_of = _frame_of(relation), self.keys_of
         if not keys_of:
             return frame
 
@@ -279,6 +275,7 @@ def _named_keys(keys: Callable[[], frozenset[Key]], columns: dict[str, Column]) 
     return by_name
 
 
+@lru_cache(maxsize=256)  # a few parents are read by most queries
 def _frame_of(relation: Relation) -> Frame:
     id = relation.id
     columns = {

@@ -15,6 +15,7 @@ from dbt_reach.sql.structs import listed_fields, struct
 from dbt_reach.sql.values import ONE_ROW, UNNAMED, Frame, Rest, Value, combine, named, no_keys
 
 _FROM_SEES_ALIASES = ("snowflake", "clickhouse", "sqlite")
+_NO_CONDITION = Condition([])
 _UNDERSTOOD = {
     *("with_", "expressions", "from_", "joins", "laterals", "where", "prewhere", "group", "having", "windows"),
     *("qualify", "distinct", "order", "limit", "offset", "exclude", "kind", "match", "pivots", "for_"),
@@ -79,7 +80,7 @@ def _as_document(clause: exp.Expr, frame: Frame) -> Frame:
 
 def _clause(select: exp.Select, key: str, scope: Scope) -> Condition:
     clause = select.args.get(key)
-    return condition(clause and clause.this, scope)
+    return condition(clause.this, scope) if clause else _NO_CONDITION
 
 
 def _late_clause(select: exp.Select, key: str, scope: Scope) -> Condition:
