@@ -1,11 +1,14 @@
 """The BI snapshot: what any BI tool reads from the warehouse, as SQL. Every extractor writes this format."""
 
+from collections.abc import Iterator
 from datetime import datetime
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import msgspec
 
 from dbt_reach import store
+from dbt_reach.errors import ReachError
 from dbt_reach.graph import Precision, Reads
 
 FORMAT = "dbt-reach/bi-snapshot"
@@ -128,4 +131,40 @@ def dump_snapshot(snapshot: Snapshot) -> bytes:
 
 
 def load_snapshot(location: store.Location) -> Snapshot:
-    return store.load(location, Snapshot, FORMAT, VERSION, "Write it again with `dbt-reach metabase-extract`.")
+    fix = "Write it again with `dbt-reach metabase-extract`."
+    snapshot = store.load(location, Snapshot, FORMAT, VERSION, fix)
+    if flaw := next(_flaws(snapshot), None):
+        raise ReachError(f"{store.shown(location)}: {flaw}. {fix}")
+    return snapshot
+
+
+def _flaws(snapshot: Snapshot) -> Iterator[str]:
+    """References that lead nowhere, or in a circle. Left alone, they would make what is behind them look safe."""
+    connections = {connection.id for connection in snapshot.connections}
+    queries, cards = {query.id for query in snapshot.queries}, {card.id for card in snapshot.cards}
+    sources = {}
+    for table in snapshot.tables:
+        if table.connection not in connections or not table.name:
+            yield f"the table {'.'.join(table.name)!r} lacks a name or a listed connection"
+    for query in snapshot.queries:
+        if query.connection not in connections:
+            yield f"query {query.id} has the connection {query.connection!r}, which is not listed"
+        if not all(query.tables):
+            yield f"query {query.id} has an empty name in `tables`"
+        if read := [name[0].removeprefix(QUERY_PREFIX) for name in query.tables if name[0].startswith(QUERY_PREFIX)]:
+            sources[query.id] = read
+            yield from (
+                f"query {query.id} reads the query {id}, which is not listed" for id in read if id not in queries
+            )
+    for card in snapshot.cards:
+        yield from (
+            f"card {card.id} has the query {id}, which is not listed" for id in card.queries if id not in queries
+        )
+    for dashboard in snapshot.dashboards:
+        lacking = [f"card {id!r}" for id in dashboard.cards if id not in cards]
+        lacking += [f"query {control.query}" for control in dashboard.controls if control.query not in queries]
+        yield from (f"dashboard {dashboard.id} has the {part}, which is not listed" for part in lacking)
+    try:
+        TopologicalSorter(sources).prepare()
+    except CycleError as cycle:
+        yield f"these queries read each other in a cycle: {' -> '.join(cycle.args[1])}"

@@ -73,9 +73,19 @@ def test_a_new_model_that_overwrites_a_table_reaches_its_cards(tmp_path):
     assert [card.effect for card in report.cards] == ["changes"]
 
 
-def test_cards_in_a_cycle_end(tmp_path):
-    report = assess(tmp_path, FILTERED, ["select o.id from __query_1, analytics.orders o", "select id from __query_0"])
-    assert 0 in {card.id for card in report.cards}
+@pytest.mark.parametrize(
+    ("queries", "words"),
+    [
+        ([{"tables": [["__query_1"]]}, {"tables": [["__query_0"]]}], "cycle"),
+        ([{"tables": [["__query_9"]]}], "reads the query 9, which is not listed"),
+        ([{"connection": "9"}], "connection '9', which is not listed"),
+        ([{"tables": [[]]}], "empty name"),
+        ([], "dashboard 1 has the card 0"),
+    ],
+)
+def test_a_snapshot_whose_references_lead_nowhere_is_refused(tmp_path, queries, words):
+    with pytest.raises(api.ReachError, match=f"bi.json: .*{words}"):
+        assess(tmp_path, FILTERED, queries)
 
 
 def test_an_addition_counts_the_cards_that_could_not_be_checked(tmp_path):
