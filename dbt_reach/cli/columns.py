@@ -1,24 +1,26 @@
+"""`dbt-reach columns`: each column's parents."""
+
 import click
 
 from dbt_reach.cli import options
+from dbt_reach.cli.output import echo_lines
 
 
 @click.command("columns")
 @options.manifest
 @options.catalog
 @options.adapter
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
-def command(manifest: str, catalog: str | None, adapter: str | None, form: str) -> None:
+@options.format("text", "json")
+def command(manifest: str, catalog: str | None, adapter: str | None, format: str) -> None:
     """List each model's columns and where their values come from."""
     import msgspec
 
     from dbt_reach.dbt.columns import columns
     from dbt_reach.dbt.project import load_project
-    from dbt_reach.report.escape import terminal
 
     project = load_project(manifest, catalog, adapter)
     nodes = columns(project)
-    if form == "json":
+    if format == "json":
         click.echo(msgspec.json.encode({"nodes": nodes}))
         return
     labels = {id: node.label for id, node in project.relations.items()}
@@ -30,4 +32,4 @@ def command(manifest: str, catalog: str | None, adapter: str | None, form: str) 
         for name, parents in found.columns.items():
             origin = ", ".join(f"{labels.get(p.unique_id, p.unique_id)}.{p.column}" for p in parents)
             lines.append(f"  {name:{width}}  <- {origin}" if origin else f"  {name}")
-    click.echo("\n".join(map(terminal, lines)))
+    echo_lines(lines)

@@ -1,3 +1,5 @@
+"""`dbt-reach dbt-extract`: the dbt snapshot."""
+
 import click
 
 from dbt_reach.cli import options

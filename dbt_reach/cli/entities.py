@@ -12,13 +12,7 @@ from dbt_reach.cli import options
 @options.adapter
 @click.option("--scope", metavar="NAME", help="The project's name inside URNs.  [default: the dbt project's name]")
 @click.option("--no-column-lineage", is_flag=True, help="Leave out each column's parents, and so parse no SQL.")
-@click.option(
-    "--format",
-    type=click.Choice(["ndjson", "yaml"]),
-    default="ndjson",
-    show_default=True,
-    help="One JSON object a line, or a YAML list.",
-)
+@options.format("ndjson", "yaml", help="One JSON object a line, or a YAML list.")
 def command(
     manifest: str,
     catalog: str | None,
@@ -35,12 +29,10 @@ def command(
     """
     import msgspec
 
+    from dbt_reach.cli.inputs import load_inputs
     from dbt_reach.dbt.entities import entities
-    from dbt_reach.dbt.project import load_project
-    from dbt_reach.exposures.snapshot import load_snapshot
 
-    project = load_project(manifest, catalog, adapter)
-    snapshot = load_snapshot(metabase) if metabase else None
+    project, snapshot, _ = load_inputs(manifest, catalog, adapter, metabase)
     records = entities(project, scope=scope, snapshot=snapshot, column_lineage=not no_column_lineage)
     encode = msgspec.yaml.encode if format == "yaml" else msgspec.json.Encoder().encode_lines
     click.echo(encode(records), nl=False)

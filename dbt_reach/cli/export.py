@@ -3,6 +3,7 @@
 import click
 
 from dbt_reach.cli import options
+from dbt_reach.cli.output import warn
 
 
 @click.command("export")
@@ -29,18 +30,12 @@ def command(
     if not metabase and not exposures:
         raise click.UsageError("Give --metabase, --exposures or both: there is nothing to export without them.")
 
-    from dbt_reach.dbt.project import load_project
-    from dbt_reach.exposures.declared import load_declared
+    from dbt_reach.cli.inputs import load_inputs
     from dbt_reach.exposures.export import export_exposures
-    from dbt_reach.exposures.snapshot import load_snapshot
     from dbt_reach.phrases import count
-    from dbt_reach.report import escape
 
-    project = load_project(manifest, catalog, adapter)
-    declared = load_declared(exposures, [project]) if exposures else []
-    snapshot = load_snapshot(metabase) if metabase else None
+    project, snapshot, declared = load_inputs(manifest, catalog, adapter, metabase, exposures)
     exported = export_exposures(project, output, declared=declared, snapshot=snapshot, tags=tags)
-    for warning in exported.warnings:
-        click.echo(f"Warning: {escape.terminal(warning)}", err=True)
+    warn(exported.warnings)
     written = f"Wrote {count(len(exported.names), 'exposure')} to {output}."
     click.echo(written if exported.names else f"There is no exposure to write, so there is no {output}.", err=True)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from dbt_reach.impact.result import Report
     from dbt_reach.report.formats import Inputs
 
-_FORMAT = click.Choice(["text", "markdown", "json", "html", "selector"])
+_FORMATS = ("text", "markdown", "json", "html", "selector")
 
 
 def _hours(text: str) -> timedelta:
@@ -44,11 +44,11 @@ def _hours(text: str) -> timedelta:
     help="The age past which the Metabase snapshot is flagged as stale.  [default: 24]",
 )
 @click.option("--scope-git", metavar="REF", help="Set aside changes that this branch did not make since it left REF.")
-@click.option("--format", type=_FORMAT, default="text", show_default=True, help="What to print.")
+@options.format(*_FORMATS)
 @click.option("--full", is_flag=True, help="List everything in the text report, however long.")
 @click.option(
     "--save",
-    type=(_FORMAT, str),
+    type=(click.Choice(_FORMATS), str),
     multiple=True,
     metavar="FORMAT PATH",
     help="Also write a format to a file, as in `--save json report.json`. Repeatable.",

@@ -30,13 +30,7 @@ if TYPE_CHECKING:
     help="Toward the sources, or toward the dashboards.",
 )
 @click.option("--max-depth", type=click.IntRange(0), metavar="N", help="Stop after N steps; 0 is the node alone.")
-@click.option(
-    "--format",
-    type=click.Choice(["text", "json", "dot", "html"]),
-    default="text",
-    show_default=True,
-    help="What to print.",
-)
+@options.format("text", "json", "dot", "html")
 def command(
     manifest: str,
     catalog: str | None,
@@ -57,18 +51,11 @@ def command(
     """
     import msgspec
 
-    from dbt_reach.dbt.project import load_project
-    from dbt_reach.exposures.snapshot import load_snapshot
+    from dbt_reach.cli.inputs import load_inputs
     from dbt_reach.lineage import formats
     from dbt_reach.lineage.trace import lineage
 
-    project = load_project(manifest, catalog, adapter)
-    snapshot = load_snapshot(metabase) if metabase else None
-    declared = []
-    if exposures:
-        from dbt_reach.exposures.declared import load_declared
-
-        declared = load_declared(exposures, [project])
+    project, snapshot, declared = load_inputs(manifest, catalog, adapter, metabase, exposures)
     if format == "html":
         from dbt_reach.report.html import lineage_page
 

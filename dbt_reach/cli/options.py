@@ -1,9 +1,19 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from typing import Any, TypeVar
+
 import click
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 manifest = click.option("--manifest", required=True, metavar="PATH", help="dbt's manifest.json, or its folder.")
 catalog = click.option("--catalog", metavar="PATH", help="dbt's catalog.json, for real columns and types.")
 adapter = click.option("--adapter", metavar="NAME", help="The SQL dialect, in place of the manifest's adapter.")
 metabase = click.option("--metabase", metavar="PATH", help="The snapshot that metabase-extract wrote.")
 exposures = click.option("--exposures", metavar="PATH", help="A YAML file of declared exposures.")
+
+
+def format(*choices: str, help: str = "What to print.") -> Callable[[F], F]:
+    """The first choice is the default."""
+    return click.option("--format", type=click.Choice(choices), default=choices[0], show_default=True, help=help)

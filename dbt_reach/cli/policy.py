@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dbt_reach.cli import options
+from dbt_reach.cli.output import echo_lines, warn
 from dbt_reach.errors import ReachError
 from dbt_reach.policy.find import NAMES, default_policy
 
@@ -36,15 +37,13 @@ def init(manifest: str, metabase: str | None, adapter: str | None, output: str, 
     It blocks what breaks, warns of what changes, and suggests a rule for each meta key that the project uses.
     """
     from dbt_reach import store
-    from dbt_reach.dbt.project import load_project
-    from dbt_reach.exposures.snapshot import load_snapshot
+    from dbt_reach.cli.inputs import load_inputs
     from dbt_reach.policy.starter import starter_policy
 
-    # A file under the first of the usual names would hide one under another.
-    existing = default_policy() if output == NAMES[0] else Path(output)
-    if existing and existing.exists() and not (force or stdout):
+    if not (force or stdout) and (existing := _superseded_by(output)):
         raise ReachError(f"{existing} already exists. Pass --force to supersede it, -o for another place, or --stdout.")
-    text = starter_policy(load_project(manifest, adapter=adapter), load_snapshot(metabase) if metabase else None)
+    project, snapshot, _ = load_inputs(manifest, None, adapter, metabase)
+    text = starter_policy(project, snapshot)
     if stdout:
         click.echo(text.encode(), nl=False)
     else:
@@ -59,8 +58,8 @@ def check(policy: str | None) -> None:
     from dbt_reach.policy.load import load_policy
 
     loaded = load_policy(_required(policy))
-    _echo(f"{rule.decision:<5}  {rule.id}" for rule in loaded.rules)
-    _warn(loaded.warnings)
+    echo_lines(f"{rule.decision:<5}  {rule.id}" for rule in loaded.rules)
+    warn(loaded.warnings)
 
 
 @command.command()
@@ -86,7 +85,7 @@ def schema() -> None:
 @options.metabase
 @options.exposures
 @options.adapter
-@click.option("--format", type=click.Choice(["text", "json"]), default="text", show_default=True, help="What to print.")
+@options.format("text", "json")
 @click.option(
     "--fail-on",
     type=click.Choice(["none", "any-block", "regression"]),
@@ -132,9 +131,9 @@ def test(
     if format == "json":
         click.echo(msgspec.json.format(msgspec.json.encode(result)))
     else:
-        _echo(replay.as_lines(result))
+        echo_lines(replay.as_lines(result))
     worse = replay.regressions(result, earlier) if earlier else []
-    _warn([*result.warnings, *worse])
+    warn([*result.warnings, *worse])
     raise SystemExit(1 if worse or (fail_on == "any-block" and result.count(Verdict.BLOCK)) else 0)
 
 
@@ -156,20 +155,23 @@ def _paired_trials(
         yield Trial(store.shown(head), report.policy_verdict)
 
 
+def _superseded_by(output: str) -> str | None:
+    """The file that a policy written to `output` would replace or hide."""
+    from dbt_reach import store
+
+    if store.is_url(output):
+        try:
+            store.read(output)
+        except store.MissingFileError:
+            return None
+        return store.shown(output)
+    # A file under the first of the usual names would hide one under another.
+    path = default_policy() if output == NAMES[0] else Path(output)
+    return str(path) if path and path.exists() else None
+
+
 def _required(policy: str | None) -> str:
-    if policy is None and (found := default_policy()):
-        return str(found)
-    if policy is None:
+    found = default_policy() if policy is None else policy
+    if found is None:
         raise ReachError(f"there is no {NAMES[0]} here. Pass --policy PATH, or run `dbt-reach policy init`.")
-    return policy
-
-
-def _warn(warnings: Iterable[str]) -> None:
-    _echo((f"Warning: {warning}" for warning in warnings), err=True)
-
-
-def _echo(lines: Iterable[str], err: bool = False) -> None:
-    from dbt_reach.report import escape
-
-    for line in lines:
-        click.echo(escape.terminal(line), err=err)
+    return str(found)

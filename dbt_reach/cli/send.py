@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from dbt_reach.cli.output import echo_lines
 from dbt_reach.errors import ReachError
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def command(location: str, to: tuple[str, ...], key: str | None, link: str | Non
         if len(to) == 1:
             click.echo("No comment was posted: this is not a CI job for a pull request. See --to.", err=True)
     failures = []
-    for name in filter(to.__contains__, _HOSTS):
+    for name in (name for name in _HOSTS if name in to):
         try:
             click.echo(f"{_HOSTS[name]}: {_comment(report, name, key, given)}", err=True)
         except http.DeliveryError as error:
@@ -75,7 +76,6 @@ def _comment(report: "Report", host: str, key: str | None, given: dict[str, Any]
 
 def _notify(report: "Report", link: str | None) -> list[str]:
     from dbt_reach.phrases import count
-    from dbt_reach.report import escape
     from dbt_reach.send import slack
 
     token, webhook_url = os.environ.get("SLACK_BOT_TOKEN"), os.environ.get("SLACK_WEBHOOK_URL")
@@ -83,6 +83,6 @@ def _notify(report: "Report", link: str | None) -> list[str]:
     if delivered := len(slack.pending(report)) - len(failures):
         click.echo(f"Slack: posted {count(delivered, 'message')}.", err=True)
     notifications = report.policy_verdict.notifications if report.policy_verdict else []
-    for channel in sorted({notification.channel.lower() for notification in notifications} - {"slack"}):
-        click.echo(escape.terminal(f"Notifications for {channel!r} stay in the report: only slack is sent."), err=True)
+    unsent = sorted({notification.channel.lower() for notification in notifications} - {"slack"})
+    echo_lines((f"Notifications for {name!r} stay in the report: only slack is sent." for name in unsent), err=True)
     return failures

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dbt_reach.cli import options
+from dbt_reach.cli.output import echo_lines
 from dbt_reach.errors import ReachError
 
 if TYPE_CHECKING:
@@ -46,13 +47,7 @@ _POLL_SECONDS = 2
     metavar="SECONDS",
     help="How long to wait before exiting 2.  [default: 900]",
 )
-@click.option(
-    "--format",
-    type=click.Choice(["text", "markdown", "json"]),
-    default="text",
-    show_default=True,
-    help="How --wait prints the report.",
-)
+@options.format("text", "markdown", "json", help="How --wait prints the report.")
 def command(
     location: str,
     pr: str,
@@ -96,11 +91,11 @@ def _wait(store: "Store", submission: "Submission", timeout: int) -> tuple["Subm
 
 
 def _print(store: "Store", submission: "Submission", outcome: "Outcome", format: str) -> None:
-    from dbt_reach.report import escape, formats
+    from dbt_reach.report import formats
 
     if not outcome.assessed:
         raise ReachError(f"Dagster run {outcome.run_id} could not assess {submission}: {outcome.shut}")
     report = store.reports.report(submission)
     formats.echo(report, format)
     if outcome.shut is not None and not report.failed:
-        click.echo(f"The gate is shut: {escape.terminal(outcome.shut)}", err=True)
+        echo_lines([f"The gate is shut: {outcome.shut}"], err=True)

@@ -73,6 +73,17 @@ def test_init_neither_replaces_nor_hides_a_policy(tmp_path, name):
     assert "block  keep-the-build-green" in policy("check").stdout
 
 
+def test_init_does_not_replace_a_policy_at_a_url(tmp_path):
+    write_sides(tmp_path, {})
+    path = tmp_path / "remote.yml"
+    init = ("init", "--manifest", "base", "-o", path.as_uri())
+    assert policy(*init).exit_code == 0
+    path.write_text("mine")
+    assert (policy(*init).exit_code, path.read_text()) == (2, "mine")
+    assert policy(*init, "--force").exit_code == 0
+    assert "keep-the-build-green" in path.read_text()
+
+
 RULES = [
     EXECUTIVE | {"id": "executive"},
     rule(meta("audited"), "warn", id="audited"),

@@ -1,0 +1,25 @@
+"""Loads what the options in `options` name, for the commands that look at one project."""
+
+from typing import NamedTuple
+
+from dbt_reach.dbt.project import Project, load_project
+from dbt_reach.exposures.snapshot import Snapshot, load_snapshot
+from dbt_reach.graph import Consumer
+
+
+class Loaded(NamedTuple):
+    project: Project
+    snapshot: Snapshot | None
+    declared: list[Consumer]
+
+
+def load_inputs(
+    manifest: str, catalog: str | None, adapter: str | None, metabase: str | None, exposures: str | None = None
+) -> Loaded:
+    project = load_project(manifest, catalog, adapter)
+    snapshot = load_snapshot(metabase) if metabase else None
+    if not exposures:
+        return Loaded(project, snapshot, [])
+    from dbt_reach.exposures.declared import load_declared  # imports pydantic, which is slow
+
+    return Loaded(project, snapshot, load_declared(exposures, [project]))
