@@ -10,6 +10,7 @@ import msgspec
 from dbt_reach import store
 from dbt_reach.dbt.metrics import metrics
 from dbt_reach.dbt.project import Project
+from dbt_reach.exposures.dashboards import dashboard_owner, dashboard_queries
 from dbt_reach.exposures.queries import Queries
 from dbt_reach.exposures.snapshot import QUERY_PREFIX
 from dbt_reach.graph import EVERY_COLUMN, ROWS, Consumer, Input
@@ -55,10 +56,8 @@ def dashboards(queries: Queries) -> list[Exposure]:
         reads = queries.reads(id)
         return set(reads.inputs()) if reads else {(parent, EVERY_COLUMN) for parent in queries.parents(id)}
 
-    cards = {card.id: card.queries for card in snapshot.cards}
     found = []
-    for dashboard in (dashboard for dashboard in snapshot.dashboards if dashboard.kind == "dashboard"):
-        ids = [id for card in dashboard.cards for id in cards.get(card, ())] + [c.query for c in dashboard.controls]
+    for dashboard, ids in dashboard_queries(snapshot):
         inputs = _resolved(((QUERY_PREFIX + id, ROWS) for id in ids), query_inputs)
         found.append(
             Exposure(
@@ -67,7 +66,7 @@ def dashboards(queries: Queries) -> list[Exposure]:
                 id=dashboard.id,
                 name=dashboard.name,
                 url=dashboard.url,
-                owner=_owner(dashboard.meta),
+                owner=dashboard_owner(dashboard),
                 meta=dashboard.meta,
                 reads=_by_node(inputs, queries.schemas.project),
             )
@@ -113,10 +112,3 @@ def _by_node(inputs: Iterable[Input], project: Project) -> dict[str, list[str]]:
         if relation in project.relations:
             columns[relation].add(column)
     return {id: sorted(columns[id] - {ROWS}) for id in sorted(columns)}
-
-
-def _owner(meta: dict[str, Any]) -> dict[str, str]:
-    owner = meta.get("owner") or {}
-    if isinstance(owner, dict):
-        return {key: str(value) for key, value in owner.items() if value}
-    return {"name": ", ".join(map(str, owner)) if isinstance(owner, list) else str(owner)}

@@ -12,7 +12,8 @@ def merged_exposures(project: Project, declared: Sequence[Consumer], snapshot: S
     """The declared exposures, then those of dbt's that repeat neither one of them nor a dashboard of the snapshot."""
     names = {exposure.name for exposure in declared}
     dashboards = {dashboard.id for dashboard in snapshot.dashboards} if snapshot else set()
-    own = [
-        e for e in dbt_exposures(project) if e.name not in names and str(e.meta.get(DASHBOARD_KEY)) not in dashboards
-    ]
-    return [*declared, *own]
+
+    def is_repeat(exposure: Consumer) -> bool:
+        return exposure.name in names or str(exposure.meta.get(DASHBOARD_KEY)) in dashboards
+
+    return [*declared, *(exposure for exposure in dbt_exposures(project) if not is_repeat(exposure))]

@@ -37,8 +37,7 @@ def rotten(consumers: Iterable[Consumer], queries: Queries) -> list[Rot]:
         declared = {node for node, _ in consumer.inputs}
         declared |= {node for metric in declared if metric in defined for node, _ in defined[metric].inputs}
         if lacking := sorted(project.relations[node].label for node in read[id] - declared):
-            message = (
-                f"dashboard {id} also reads {', '.join(lacking)}. Add {'them' if lacking[1:] else 'it'} to depends_on."
-            )
+            pronoun = "them" if len(lacking) > 1 else "it"
+            message = f"dashboard {id} also reads {', '.join(lacking)}. Add {pronoun} to depends_on."
             found.append(Rot(consumer.name, url, message))
     return sorted(found, key=lambda rot: rot.name)
