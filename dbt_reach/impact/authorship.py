@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
-from dbt_reach import user_files
+from dbt_reach import user_syntax
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.files import PROJECT_FILE, fqn, posix
 from dbt_reach.dbt.project import Project
 from dbt_reach.errors import ReachError
 from dbt_reach.git import Branch
+from dbt_reach.ordering import parents_first
 
 _FILES_THAT_REACH_ALL = {"packages.yml", "dependencies.yml", "package-lock.yml", "profiles.yml"}
 _CONFIG_TREES = {"models", "seeds", "snapshots", "sources", "tests", "data_tests"}
@@ -46,12 +47,11 @@ class Authorship:
         return any(self._made(node) for project in self._projects for node in _with_inlined(project, id))
 
     def _made(self, node: Node) -> bool:
-        path = fqn(node)
         return (
             any(self._in_file(posix(file), node) for file in (node.original_file_path, node.patch_path) if file)
             or not self._macros.isdisjoint((node.depends_on and node.depends_on.macros) or ())
             or self._reads_var(node.template + bytes(node.raw_config).decode().replace("\\", ""))
-            or any(path[:length] in self._subtrees for length in range(len(path) + 1))
+            or not self._subtrees.isdisjoint(_beginnings(fqn(node)))
         )
 
     def _in_file(self, file: str, node: Node) -> bool:
@@ -86,12 +86,13 @@ class Authorship:
         if not (before and now) or any(keys[0] not in (*_CONFIG_TREES, "vars", "version") for keys in differences):
             self.everything = path
         fqns = [fqn(node) for project in self._projects for node in project.nodes.values()]
-        known = {parts[:length] for parts in fqns for length in range(len(parts) + 1)} | {()}
+        known = {folder for parts in fqns for folder in _beginnings(parts)} | {()}
         for section, *keys in differences:
             if section == "vars":
                 self._vars.update(keys[:2])  # a var may stand under the name of a package
             elif section in _CONFIG_TREES:
-                self._subtrees.add(max(known & {tuple(keys[:n]) for n in range(len(keys) + 1)}, key=len))
+                # The keys are folders at first, then the setting.
+                self._subtrees.add(max(known & _beginnings(keys), key=len))
 
     def _follow_vars_into_yaml(self) -> None:
         for path in sorted(self._branch.tracked) if self._vars else ():
@@ -126,14 +127,15 @@ def _dispatched_name(macro_id: str) -> str:
     return macro_id.rpartition(".")[2].rpartition("__")[2]
 
 
-def _with_inlined(project: Project, id: str) -> Iterable[Node]:
-    found: dict[str, Node] = {}
-    pending = [id] if id in project.nodes else []
-    while pending:
-        if (id := pending.pop()) not in found:
-            found[id] = project.nodes[id]
-            pending += project.ephemeral.intersection(found[id].parents)
-    return found.values()
+def _with_inlined(project: Project, id: str) -> list[Node]:
+    def inlined(child: str) -> frozenset[str]:
+        return project.ephemeral.intersection(project.nodes[child].parents)
+
+    return [project.nodes[found] for found in parents_first([id], inlined)] if id in project.nodes else []
+
+
+def _beginnings(parts: Sequence[str]) -> set[tuple[str, ...]]:
+    return {tuple(parts[:length]) for length in range(len(parts) + 1)}
 
 
 def _endings(path: str) -> list[str]:
@@ -144,7 +146,7 @@ def _endings(path: str) -> list[str]:
 def _mapping(raw: bytes) -> dict[Any, Any]:
     """Empty for a file that is missing or unreadable, which callers take as wholly edited."""
     try:
-        document = user_files.parse(raw, "YAML").data
+        document = user_syntax.parse(raw, "YAML")
     except ReachError:
         return {}
     return document if isinstance(document, dict) else {}
@@ -153,7 +155,8 @@ def _mapping(raw: bytes) -> dict[Any, Any]:
 def _entries(properties: dict[Any, Any]) -> dict[str, list[Any]]:
     found = defaultdict(list)
     for section in ("models", "seeds", "snapshots", "sources"):
-        for entry in listed if isinstance(listed := properties.get(section), list) else ():
+        listed = properties.get(section)
+        for entry in listed if isinstance(listed, list) else ():
             if isinstance(entry, dict):
                 found[str(entry.get("name"))].append(entry)
     return found
