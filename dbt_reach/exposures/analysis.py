@@ -57,11 +57,22 @@ class Analysis:
             precisions.append(Precision.UNRESOLVED)
         for name in map(tuple, query.tables):
             if name[0].startswith(QUERY_PREFIX):
-                precisions.append(self._precisions.get(name[0].removeprefix(QUERY_PREFIX), Precision.UNRESOLVED))
+                source = name[0].removeprefix(QUERY_PREFIX)
+                precisions.append(self._precisions.get(source, Precision.UNRESOLVED))
+                if source not in self._precisions:  # typed by hand; a snapshot that listed it would be refused
+                    query.tables = [table for table in query.tables if tuple(table) != name]
+                    query.sql, query.reads, query.reason = None, None, f"the table name {name[0]} is reserved"
             elif self._links.is_ambiguous(query.connection, name):
                 query.reason = f"several dbt tables are named {name[-1]}; give the connection's search path"
                 precisions.append(Precision.UNRESOLVED)
         self._precisions[query.id] = min(precisions, key=_ORDER.index)
+
+    def is_table(self, connection: str, name: Name) -> bool:
+        """Whether dbt or the BI tool knows a table by this name."""
+        links = self._links
+        return bool(
+            links.node(connection, name) or links.table(connection, name) or links.is_ambiguous(connection, name)
+        )
 
     def precision(self, query_ids: list[str]) -> Precision:
         return min((self._precisions[id] for id in query_ids), key=_ORDER.index)

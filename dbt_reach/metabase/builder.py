@@ -8,6 +8,7 @@ from typing import Any
 from dbt_reach.graph import Unanalysable
 from dbt_reach.metabase import operators
 from dbt_reach.metabase.columns import MAIN, Column, Columns
+from dbt_reach.metabase.cycles import cycle_error
 from dbt_reach.metabase.instance import Instance, Unreadable
 from dbt_reach.metabase.mbql import Clause, Join, Native, Stage, stages_of
 from dbt_reach.metabase.native import MAX_CHARACTERS
@@ -64,7 +65,7 @@ class _Select:
         self._stage, self._builder, self._instance = stage, builder, builder.instance
         self._columns = Columns(main, builder.instance)
         self._joined: set[str] = set()
-        self._custom = dict(stage.expressions)
+        self._custom = stage.expressions
         self._custom_sql: dict[str, str] = {}
         self._open: list[tuple[str, object]] = []
         self._conditions: list[str] = []
@@ -77,16 +78,17 @@ class _Select:
     def translate(self) -> Source:
         stage = self._stage
         self._join(stage.joins)
-        grouped = bool(stage.aggregations or stage.breakouts)
-        if grouped:
+        if stage.aggregations or stage.breakouts:
             self._summarise()
         else:
             self._list()
         where = " and ".join(map(self._sql, stage.filters))
         order = ", ".join(self._sort_key(clause) for clause in stage.order_by)
-        unused = self._unused_custom_columns(grouped)
+        # Metabase leaves an unused custom column out of its SQL, but still makes that column's implicit joins.
+        for name in stage.expressions:
+            self._custom_column(name)
         clauses = [
-            f"select {', '.join([*self._items, *unused.values()]) or 'null'}",
+            f"select {', '.join(self._items) or 'null'}",
             f"from {self._columns.main.sql} as {quoted(MAIN)}",
             *self._columns.joins,
             where and f"where {where}",
@@ -95,8 +97,6 @@ class _Select:
             stage.limited and "limit 2",
         ]
         sql = " ".join(clause for clause in clauses if isinstance(clause, str) and clause)
-        if unused:
-            sql = f"select * except ({', '.join(unused)}) from ({sql}) as {quoted(MAIN)}"
         return Source(f"({sql})", self._outputs, self._exhaustive)
 
     def _join(self, joins: list[Join]) -> None:
@@ -133,7 +133,9 @@ class _Select:
                 self._add(self._sql(reference), self._output_of(reference))
             elif (column := self._columns.find(reference)).sql not in listed:
                 listed.add(column.sql)
-                self._add_listed(column, optional=self._instance.release >= _PRUNES_FIELDS)
+                # Sync knows nothing of a native query's columns, so it cannot tell that one is gone.
+                is_synced = not main.native or column.output.field is not None
+                self._add_listed(column, optional=is_synced and self._instance.release >= _PRUNES_FIELDS)
         for join in (join for join in stage.joins if join.fields is None):
             if star := self._columns.star(join.alias):
                 self._items.append(star)
@@ -150,15 +152,6 @@ class _Select:
         self._items.append(f"{sql} as {quoted(output.name)}")
         self._outputs.append(output)
 
-    def _unused_custom_columns(self, grouped: bool) -> dict[str, str]:
-        """Metabase works out every custom column, so what an unused one names has to exist too."""
-        unused = {}
-        for name in self._stage.expressions:
-            if name not in self._custom_sql:
-                sql, alias = self._custom_column(name), quoted(self._names.unique(name))
-                unused[alias] = f"{f'count({sql})' if grouped else sql} as {alias}"
-        return unused
-
     def _output_of(self, clause: Clause) -> Output:
         if clause.operator == "field":
             return self._columns.find(clause).output
@@ -171,6 +164,8 @@ class _Select:
         if clause.operator in ("metric", "measure"):
             with self._saved(clause) as stage:
                 return self._aggregate_name(stage.aggregations[0])
+        if clause.operator == "sum-where" and clause.args and isinstance(clause.args[0], Clause):
+            return f"sum_where_{self._output_of(clause.args[0]).stem}"
         is_simple = clause.operator in operators.AGGREGATES
         return operators.RESULT_NAMES.get(clause.operator, clause.operator) if is_simple else "expression"
 
@@ -245,12 +240,12 @@ class _Select:
 
     def _metric(self, clause: Clause) -> str:
         with self._saved(clause) as stage:
-            self._custom = stage.expressions | self._custom
+            outer = self._custom, self._custom_sql, self._conditions
+            self._custom, self._custom_sql = stage.expressions, {}  # the question's may have the same names
             self._join(stage.joins)
-            outer = self._conditions
-            self._conditions = [*outer, *map(self._sql, stage.filters)]
+            self._conditions = [*self._conditions, *map(self._sql, stage.filters)]
             sql = self._sql(stage.aggregations[0])
-            self._conditions = outer
+            self._custom, self._custom_sql, self._conditions = outer
             return sql
 
     @contextmanager
@@ -266,6 +261,9 @@ class _Select:
     @contextmanager
     def _opened(self, kind: str, key: object) -> Iterator[None]:
         if (kind, key) in self._open:
+            if self._instance.is_card(kind):
+                cycle = [id for other, id in self._open[self._open.index((kind, key)) :] if other == kind]
+                raise cycle_error(self._instance.base_url, list(map(self._instance.card, cycle)))
             raise Unreadable(f"{kind} {key} is defined by itself")
         self._open.append((kind, key))
         yield

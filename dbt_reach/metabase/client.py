@@ -14,6 +14,7 @@ import msgspec
 
 from dbt_reach import __version__
 from dbt_reach.errors import ReachError
+from dbt_reach.metabase.salvage import salvage
 from dbt_reach.metabase.settings import Credentials, Settings
 from dbt_reach.store import MAX_BYTES, shown
 
@@ -64,6 +65,8 @@ class Client:
     ) -> None:
         url = _address(settings.url)
         self.base_url = shown(str(url)).rstrip("/")
+        self.misread: set[str] = set()
+        """The parts of replies that were not understood, and so left out."""
         self._credentials = credentials
         self._stopped = threading.Event()
         self._sleep = sleep or self._stopped.wait
@@ -104,11 +107,15 @@ class Client:
 
     def _request(self, method: str, path: str, shape: type[T], body: Any = None) -> T:
         place = f"{self.base_url}/api/{path}"
+
+        def lose(key: str) -> None:
+            self.misread.add(f"{key} in /api/{path.partition('?')[0]}")
+
         for attempt in range(1, ATTEMPTS + 1):
             try:
-                return _decode(
-                    *self._send(self._http.build_request(method, f"api/{path}", json=body), place), shape, place
-                )
+                response, content = self._send(self._http.build_request(method, f"api/{path}", json=body), place)
+                _check(response, content, place)
+                return _decode(content, shape, place, lose)
             except _PassingError as error:
                 problem, wait = str(error), 2**attempt / 4 if error.wait is None else error.wait
             if attempt == ATTEMPTS or self._stopped.is_set():
@@ -141,7 +148,7 @@ class Client:
         raise ReachError(f"{place}: redirects in a loop. Check --metabase-url and any proxy in front of Metabase.")
 
 
-def _decode(response: httpx.Response, body: bytearray, shape: type[T], place: str) -> T:
+def _check(response: httpx.Response, body: bytearray, place: str) -> None:
     status = response.status_code
     answer = f"answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
     if status in (408, 429) or response.is_server_error:
@@ -153,8 +160,14 @@ def _decode(response: httpx.Response, body: bytearray, shape: type[T], place: st
             f"{place}: answered with a web page, not JSON. Check --metabase-url; if a sign-in proxy stands in front "
             "of Metabase, pass its token with --header."
         )
+
+
+def _decode(body: bytearray, shape: type[T], place: str, lose: Callable[[str], None]) -> T:
     try:
-        return msgspec.json.decode(body, type=shape)
+        with suppress(msgspec.ValidationError):
+            return msgspec.json.decode(body, type=shape)
+        salvaged: T = salvage(msgspec.json.decode(body), shape, lose)
+        return salvaged
     except (msgspec.ValidationError, UnicodeDecodeError, RecursionError) as error:
         raise UnexpectedReplyError(
             f"{place}: not a reply of Metabase 0.49 or later ({error}). Check --metabase-url."

@@ -57,10 +57,10 @@ class Columns:
             return _own(inherited) if inherited else self._implicitly_joined(key, via, options)
         if isinstance(key, int) and not self.main.by_id(key):
             # Old cards leave the alias out where only a join has the column.
-            for alias, (name, source) in self._joined.items():
+            for joined, (name, source) in self._joined.items():
                 if output := source.by_id(key):
-                    return _through(name, alias, output)
-        return _own(self._within(self.main, key, _text(options.get("join-alias"))))
+                    return _through(name, joined, output)
+        return _own(self._within(self.main, key, alias))
 
     def _within(self, source: Source, key: int | str, join: str | None) -> Output:
         if isinstance(key, str):
@@ -81,10 +81,12 @@ class Columns:
     def _implicitly_joined(self, id: int, via: int, options: dict[str, object]) -> Column:
         instance = self._instance
         wanted = _text(options.get("source-field-name")) or via
-        key = self.find(Clause("field", {"join-alias": options.get("source-field-join-alias")}, [wanted]))
+        key_join = _text(options.get("source-field-join-alias"))
+        key = self.find(Clause("field", {"join-alias": key_join}, [wanted]))
         field = instance.field(id)
         table = instance.table_name(field.table_id)
-        alias = f"{table[-1]}__via__{key.output.name if key.output.join is None else key.output.stem}"
+        key_name = key.output.name if key.output.join is None else key.output.stem
+        alias = "__via__".join(filter(None, [table[-1], key_name, key_join]))
         route = f"{quoted(*table)} {key.sql}"
         if route not in self._implicit:
             name = self._implicit[route] = self._aliases.unique(alias)

@@ -13,6 +13,7 @@ _DATABASE_KEYS = {
     "bigquery": ("project-id", "billing-project-id", "project-id-from-credentials"),
     "bigquery-cloud-sdk": ("project-id", "billing-project-id", "project-id-from-credentials"),
     "databricks": ("catalog",),
+    "motherduck": ("dbname",),
     "postgres": ("dbname", "db"),
     "presto-jdbc": ("catalog",),
     "redshift": ("db", "dbname"),
@@ -25,6 +26,7 @@ _SCHEMA_KEYS = {
     "clickhouse": "dbname",
     "mysql": "dbname",
     "presto-jdbc": "schema",
+    "sparksql": "dbname",
     "starburst": "schema",
 }
 _DEFAULT_SCHEMAS = {
@@ -36,9 +38,10 @@ _DEFAULT_SCHEMAS = {
     "postgres": "public",
     "redshift": "public",
     "snowflake": "public",
+    "sparksql": "default",
     "sqlserver": "dbo",
 }
-_CATALOG_IN_SCHEMA = ("databricks", "duckdb", "motherduck")
+_CATALOG_IN_SCHEMA = ("databricks", "duckdb", "motherduck", "starburst")
 _SCHEMA_OPTION = re.compile(r"(?:^|[&;?])(?:currentSchema|schema|ConnSchema)=([^&;]+)", re.IGNORECASE)
 
 

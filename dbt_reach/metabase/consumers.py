@@ -39,14 +39,14 @@ class Consumers:
 
     def alert(self, reply: replies.Alert) -> Dashboard | None:
         id = reply.payload.card_id if reply.payload else reply.card.id if reply.card else None
-        if reply.active is False or id is None or not (card := self._cards([id]).get(id)):
+        if reply.active is False or id is None or not (card := self._cards([id], wanted_only=True).get(id)):
             return None
         alert = self._container("alert", card, f"question/{id}")
         alert.id, alert.name, alert.cards = f"alert-{reply.id}", f"Alert on {alert.name}", [id]
-        return alert if self._context.is_wanted(card) else None
+        return alert
 
     def subscription(self, reply: replies.Subscription) -> Dashboard | None:
-        if reply.archived:
+        if reply.archived or not self._context.is_wanted(reply):
             return None
         subscription = self._container("subscription", reply, None)
         if reply.dashboard_id is None:
@@ -97,8 +97,8 @@ class Consumers:
             importance=self._context.importance(item),
         )
 
-    def _cards(self, ids: Iterable[Any]) -> dict[int, replies.Card]:
-        """Those that are on our databases and still shown."""
+    def _cards(self, ids: Iterable[Any], wanted_only: bool = False) -> dict[int, replies.Card]:
+        """Those that are on our databases and still shown. A dashboard's cards count even if a filter left them out."""
         cards = {}
         for id in (id for id in ids if isinstance(id, int)):
             try:
@@ -106,7 +106,8 @@ class Consumers:
             except Unreadable:
                 self.hidden_cards.add(id)
                 continue
-            if self._translator.connection_of(card) and (not card.archived or self._context.is_wanted(card)):
+            is_shown = self._context.is_wanted(card) or not (card.archived or wanted_only)
+            if is_shown and self._translator.connection_of(card):
                 self._translator.add_card(card)
                 cards[id] = card
         return cards

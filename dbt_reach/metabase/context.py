@@ -1,12 +1,12 @@
 """What reviewers and policies know of a card or dashboard: its place, its standing, its use and the user's meta."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from dbt_reach.metabase.replies import Collection, Content
+from dbt_reach.metabase.replies import Card, Collection, Content
 from dbt_reach.metabase.settings import Settings
 
 Meta = dict[str, Any]
@@ -23,7 +23,15 @@ class UserMeta(NamedTuple):
 
 
 class Context:
-    def __init__(self, collections: Iterable[Collection], meta: UserMeta, settings: Settings, now: datetime) -> None:
+    def __init__(
+        self,
+        collections: Iterable[Collection],
+        verified_cards: Container[int],
+        meta: UserMeta,
+        settings: Settings,
+        now: datetime,
+    ) -> None:
+        self._verified_cards = verified_cards
         self._collections = {str(collection.id): collection for collection in collections}
         self._file, self._settings, self._now = meta, settings, now
         self._by_collection = {_normal(key): value for key, value in meta.by_collection.items()}
@@ -32,11 +40,7 @@ class Context:
     def meta(self, item: Content, dashboard_id: int | None = None) -> Meta:
         """The built-in keys, under the user's for each enclosing collection, under theirs for the dashboard."""
         place, users = self._of_collection(item.collection_id)
-        meta = place | {
-            "verified": any(
-                r.status == "verified" and r.most_recent is not False for r in item.moderation_reviews or ()
-            )
-        }
+        meta = place | {"verified": self._is_verified(item)}
         if used := _last_use(item):
             meta["last_used"] = used.date().isoformat()
         if item.archived:
@@ -68,6 +72,11 @@ class Context:
         return [f"by_collection.{key}" for key in self._file.by_collection if _normal(key) not in known] + [
             f"by_dashboard.{key}" for key in self._file.by_dashboard if key not in dashboards
         ]
+
+    def _is_verified(self, item: Content) -> bool:
+        if isinstance(item, Card) and item.id in self._verified_cards:
+            return True
+        return any(r.status == "verified" and r.most_recent is not False for r in item.moderation_reviews or ())
 
     def _of_collection(self, id: int | None) -> tuple[Meta, Meta]:
         if id not in self._inherited:

@@ -84,8 +84,8 @@ def _filtered(card: replies.Card, target: Any) -> list[Stage]:
     stages = stages_of(card.dataset_query)
     number = clause.options.get("stage-number")
     position = number if isinstance(number, int) and number >= 0 else len(stages) - 1
-    # A model or metric is filtered from outside, and so is a summary when the filter names the stage after the last.
-    if (number is not None and card.kind != "question") or position >= len(stages) or stages[-1].native:
+    # A model is filtered from outside, and so is a summary when the filter names the stage after the last.
+    if (number is not None and card.kind == "model") or position >= len(stages) or stages[-1].native:
         stages, position = [Stage(card=card.id)], 0
     position += bool(stages[position].native)
     stages[position].filters.append(Clause("not-empty", {}, clause.args))

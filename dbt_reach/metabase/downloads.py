@@ -15,8 +15,8 @@ T = TypeVar("T")
 
 class Downloads:
     def __init__(self, client: Client, pool: Executor, release: int, archived: bool) -> None:
-        self.unread: list[str] = []
-        """What exists, but was refused or not understood."""
+        self.refused: list[str] = []
+        """What exists, but may not be read."""
         self.absent: list[str] = []
         """The kinds of content that this server does not offer."""
         self._client, self._release, self._archived = client, release, archived
@@ -28,6 +28,12 @@ class Downloads:
     def collections(self) -> list[replies.Collection]:
         paths = ["collection", "collection?archived=true"][: 1 + self._archived]
         return [collection for path in paths for collection in self._client.get(path, list[replies.Collection])]
+
+    def verified_cards(self) -> set[int]:
+        """The list of cards leaves reviews out, so only a search tells. Verifying is a paid feature."""
+        found = self._optional("verified cards", replies.SearchResults, "search?verified=true")
+        verified = (item for item in (found.data if found else ()) if item.moderated_status == "verified")
+        return {item.id for item in verified if item.model in ("card", "dataset", "metric")}
 
     def dashboards(self) -> Iterator[replies.Dashboard]:
         found = False
@@ -43,14 +49,14 @@ class Downloads:
 
     def alerts(self) -> list[replies.Alert]:
         path = "notification?payload_type=notification/card" if self._release >= 54 else "alert"
-        return self._optional("alerts", path, list[replies.Alert]) or []
+        return self._optional("alerts", list[replies.Alert], path) or []
 
     def subscriptions(self) -> list[replies.Subscription]:
-        return self._optional("subscriptions", "pulse", list[replies.Subscription]) or []
+        return self._optional("subscriptions", list[replies.Subscription], "pulse") or []
 
     def documents(self) -> list[replies.Document]:
         shape: Any = replies.Documents | list[replies.Document]  # early builds sent a bare list
-        reply = self._optional("documents", "document", shape) if self._release >= 57 else None
+        reply = self._recent("document", shape)
         listed = reply.items if isinstance(reply, replies.Documents) else reply or []
 
         def whole(document: replies.Document) -> replies.Document | None:
@@ -59,19 +65,22 @@ class Downloads:
         return [document for document in self._pool.map(whole, listed) if document]
 
     def transforms(self) -> list[replies.Transform]:
-        listed = self._optional("transforms", "transform", list[replies.Transform]) if self._release >= 57 else None
-        return listed or []
+        return self._recent("transform", list[replies.Transform]) or []
 
-    def _optional(self, kind: str, path: str, shape: type[T]) -> T | None:
+    def _recent(self, route: str, shape: type[T]) -> T | None:
+        """Documents and transforms began as paid features, under `ee/`."""
+        return self._optional(f"{route}s", shape, route, f"ee/{route}") if self._release >= 57 else None
+
+    def _optional(self, kind: str, shape: type[T], *paths: str) -> T | None:
         try:
-            reply = self._client.find(path, shape)
-        except UnexpectedReplyError:
-            self.unread.append(kind)
-            return None
-        # To an admin, 403 means that the feature is off; any other key is a blind spot already.
-        if reply is None:
+            for path in paths:
+                if (reply := self._client.find(path, shape)) is not None:
+                    return reply
+            # To an admin, 403 means that the feature is off; any other key is a blind spot already.
             self.absent.append(kind)
-        return reply
+        except UnexpectedReplyError:
+            self._client.misread.add(kind)
+        return None
 
     def _dashboard(self, id: int) -> replies.Dashboard | None:
         try:
@@ -79,7 +88,7 @@ class Downloads:
         except RefusedError as error:
             if error.status != 403:
                 raise
-            self.unread.append(f"dashboard {id}")
+            self.refused.append(f"dashboard {id}")
             return None
 
     def _list_dashboards(self) -> list[int]:

@@ -1,6 +1,6 @@
 """Reads a Metabase into a BI snapshot."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from datetime import UTC, datetime
 
@@ -15,10 +15,11 @@ from dbt_reach.metabase import replies
 from dbt_reach.metabase.client import Client
 from dbt_reach.metabase.context import Context, UserMeta
 from dbt_reach.metabase.downloads import Downloads
-from dbt_reach.metabase.instance import Instance, release_of
+from dbt_reach.metabase.instance import Instance, is_paid, release_of
 from dbt_reach.metabase.settings import Credentials, Settings
 
 WORKERS = 8
+_NAMED = 5
 
 
 def extract(
@@ -68,7 +69,8 @@ def _read(
     tag = version.tag if version else None
     instance = Instance(client, lookups, settings.database_ids, release_of(tag))
     downloads = Downloads(client, background, instance.release, settings.include_archived)
-    context = Context(downloads.collections, meta, settings, now)
+    verified = downloads.verified_cards() if is_paid(tag) else set()
+    context = Context(downloads.collections, verified, meta, settings, now)
     from dbt_reach.metabase.assembly import Assembly  # loads the SQL parser while the replies are on their way
 
     snapshot = Snapshot(
@@ -89,20 +91,21 @@ def _read(
     assembly.finish()
     unseen = _unseen(user, downloads, assembly.consumers.hidden_cards)
     (snapshot.warnings if settings.partial_access else snapshot.blind_spots).extend(unseen)
+    snapshot.blind_spots.extend(_unread(client.misread))
     snapshot.unavailable = downloads.absent
     if settings.meta_file is not None and (stray := context.unmatched(downloads.dashboard_ids)):
         snapshot.warnings.append(f"{store.shown(settings.meta_file)}: these entries match nothing: {', '.join(stray)}.")
     return snapshot
 
 
-def _unseen(user: replies.User, downloads: Downloads, hidden_cards: set[int]) -> list[str]:
-    unseen = []
+def _unseen(user: replies.User, downloads: Downloads, hidden_cards: set[int]) -> Iterator[str]:
     if not user.is_superuser:
         shown = f" ({len(hidden_cards):,} of them on dashboards that it can see)" if hidden_cards else ""
-        unseen.append(
-            f"Metabase was read without admin rights, so cards that the key cannot see{shown} were not checked."
-        )
-    if unread := sorted(downloads.unread):
-        more = f" and {len(unread) - 5:,} more" if len(unread) > 5 else ""
-        unseen.append(f"These could not be read from Metabase: {', '.join(unread[:5])}{more}.")
-    return unseen
+        yield f"Metabase was read without admin rights, so cards that the key cannot see{shown} were not checked."
+    yield from _unread(downloads.refused)
+
+
+def _unread(things: Collection[str]) -> Iterator[str]:
+    if things:
+        more = f" and {len(things) - _NAMED:,} more" if len(things) > _NAMED else ""
+        yield f"These could not be read from Metabase: {', '.join(sorted(things)[:_NAMED])}{more}."

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 from concurrent.futures import Executor
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
 from dbt_reach.errors import ReachError
 from dbt_reach.graph import Unanalysable
-from dbt_reach.metabase.client import Client
+from dbt_reach.metabase.client import Client, UnexpectedReplyError
 from dbt_reach.metabase.connections import written_name
 from dbt_reach.metabase.replies import Card, Database, Databases, Definition, Field, Snippet, Table
 
@@ -28,11 +29,15 @@ def release_of(tag: str | None) -> int:
     return int(found[1]) if found else NEWEST
 
 
+def is_paid(tag: str | None) -> bool:
+    return not (tag or "").startswith("v0.")
+
+
 class Instance:
     """Reads the long lists at once. Whatever they lack (archived, inactive or just created) is asked for by id."""
 
     def __init__(self, client: Client, pool: Executor, database_ids: Iterable[int], release: int) -> None:
-        self.release = release
+        self.release, self.base_url = release, client.base_url
         self._client = client
         self._pool = pool
         self._asked: dict[str, Any] = {}
@@ -83,9 +88,13 @@ class Instance:
             raise Unreadable(f"the snippet {name!r} is deleted, or hidden from this key")
         return self._snippet_names[name]
 
+    def is_card(self, kind: str) -> bool:
+        """Whether a saved definition of this kind is a card, as metrics are from 0.51."""
+        return kind == "metric" and self.release >= 51
+
     def definition(self, kind: str, id: object) -> Any:
         """The query of a segment, a measure or a metric."""
-        if kind == "metric" and self.release >= 51:
+        if self.is_card(kind):
             return self.card(id).dataset_query
         route = "legacy-metric" if kind == "metric" and self.release == 50 else kind
         return self._one(self._segments if kind == "segment" else {}, route, id, Definition).definition
@@ -109,7 +118,9 @@ class Instance:
             return listed[id]
         path = f"{route}/{id}"
         if path not in self._asked:
-            self._asked[path] = self._client.find(path, shape) if 0 < id < 2**31 else None
+            self._asked[path] = None
+            with suppress(UnexpectedReplyError):  # whatever needs it is then unresolved
+                self._asked[path] = self._client.find(path, shape) if 0 < id < 2**31 else None
         found: T | None = self._asked[path]
         if found is None:
             raise Unreadable(f"{route.rpartition('-')[2]} {id} is deleted, or hidden from this key")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Container
 
 from dbt_reach.dialects import Dialect
 from dbt_reach.graph import Unanalysable
+from dbt_reach.metabase.cycles import cycle_error
 from dbt_reach.metabase.instance import Instance, Unreadable
 from dbt_reach.metabase.mbql import Clause, Native, expression, tags_of
 from dbt_reach.metabase.replies import Json, Snippet
@@ -17,6 +18,8 @@ _TEXT = "'?'"
 # A date has no literal that every dialect reads. The number is not 1, since `LIMIT 1` would prove a key.
 _PLACEHOLDERS = {"text": _TEXT, "number": "2", "date": "NULL", "boolean": "TRUE"}
 _WANTS_STRING = re.compile(r"\b(?:date|timestamp|interval)\s+$", re.IGNORECASE)
+_WANTS_POSITION = re.compile(r"\bby\s+$", re.IGNORECASE)
+_COMMENT = re.compile(r"--|#|/[*/]")
 _CARD_TAG = re.compile(r"#(\d{1,12})")
 
 
@@ -30,31 +33,35 @@ class Template:
         self.hides_text = False
         """Whether a block opens a comment, so that more can be read without it."""
         self._kept: Container[int] | None = None
+        self._comments = True
         self._pieces: list[str] = []
         self._length = 0
 
-    def expand(self, kept: Container[int] | None = None) -> str:
-        """The SQL with these optional blocks, by position; with all of them by default."""
-        self.blocks, self._kept, self._pieces, self._length = 0, kept, [], 0
+    def expand(self, kept: Container[int] | None = None, comments: bool = True) -> str:
+        """The SQL with these optional blocks, by position, or else all. Without `comments`, none that holds one."""
+        self.blocks, self._kept, self._comments, self._pieces, self._length = 0, kept, comments, [], 0
         self._write(scan(self._native.sql), self._native.tags, (), optional=False)
         return "".join(self._pieces)
 
-    def _write(self, parts: list[Part], tags: dict[str, Json], within: tuple[int, ...], optional: bool) -> None:
+    def _write(self, parts: list[Part], tags: dict[str, Json], within: tuple[Snippet, ...], optional: bool) -> None:
         for part in parts:
             if isinstance(part, str):
-                self.hides_text |= optional and ("--" in part or "/*" in part)
+                self.hides_text |= optional and _has_comment([part])
                 self._append(part)
             elif isinstance(part, Block):
                 self.blocks += not optional
-                if optional or self._kept is None or self.blocks - 1 in self._kept:
+                is_kept = optional or self._kept is None or self.blocks - 1 in self._kept
+                if is_kept and (self._comments or not _has_comment(part.parts)):
                     self._write(part.parts, tags, within, optional=True)
             elif part.name.startswith("snippet:"):
                 snippet = snippet_of(part.name, tags, self._instance)
-                if snippet.id in within or len(within) == MAX_DEPTH:
-                    raise Unreadable(f"the snippet {snippet.name!r} includes itself, or nests over {MAX_DEPTH} deep")
+                if snippet in within:
+                    raise cycle_error(self._instance.base_url, within[within.index(snippet) :])
+                if len(within) == MAX_DEPTH:
+                    raise Unreadable(f"its snippets nest more than {MAX_DEPTH} deep")
                 self._append("")  # even empty snippets count towards the limit
                 inner = tags_of(snippet.template_tags) | tags
-                self._write(scan(snippet.content), inner, (*within, snippet.id), optional)
+                self._write(scan(snippet.content), inner, (*within, snippet), optional)
             else:
                 self._append(self._value(part, tags.get(part.name, {})))
 
@@ -86,6 +93,8 @@ class Template:
         before = self._pieces[-1][-40:] if self._pieces else ""
         if kind == "number" and before.endswith("_"):
             raise Unreadable("a variable is part of a table's or column's name")
+        if kind == "number" and _WANTS_POSITION.search(before):
+            return "1"
         # The space keeps `limit{{n}}` two words.
         return f" {_TEXT if kind == 'date' and _WANTS_STRING.search(before) else _PLACEHOLDERS[kind]}"
 
@@ -107,6 +116,10 @@ class Template:
     def _quoted(self, *parts: str) -> str:
         mark = "`" if self._dialect.name in _BACKTICKS else '"'
         return ".".join(f"{mark}{part.replace(mark, mark * 2)}{mark}" for part in parts)
+
+
+def _has_comment(parts: list[Part]) -> bool:
+    return any(isinstance(part, str) and _COMMENT.search(part) for part in parts)
 
 
 def snippet_of(tag_name: str, tags: dict[str, Json], instance: Instance) -> Snippet:

@@ -33,7 +33,6 @@ RESULT_NAMES = {
     "cum-sum": "sum",
     "distinct": "count",
     "distinct-where": "distinct_where",
-    "sum-where": "sum_where",
 }
 """What an aggregate's column is called, where that is not the operator's name."""
 

@@ -11,15 +11,18 @@ from dbt_reach.metabase.instance import Instance
 from dbt_reach.metabase.mbql import nested, source_card, tags_of
 from dbt_reach.metabase.native import card_of, snippet_of
 from dbt_reach.metabase.replies import Json
+from dbt_reach.metabase.tags import TAG
+from dbt_reach.sql.masking import mask
 from dbt_reach.sql.parse import table_names
 
-_TAG = re.compile(r"\{\{([^{}]*)\}\}")
 _BLOCK_MARK = re.compile(r"\[\[|\]\]")
 
 
 class References:
     def __init__(self, raw: Any, instance: Instance, dialect: Dialect) -> None:
         self.tables: dict[Name, None] = {}
+        self.guesses: dict[Name, None] = {}
+        """Names from SQL with an unclosed quote, where a word of a value can pass for a table."""
         self.cards: dict[int, None] = {}
         self.complete = True
         """False when something that it refers to could not be looked up."""
@@ -36,6 +39,8 @@ class References:
     def _read_map(self, raw: Json) -> None:
         if isinstance(card := source_card(raw) or raw.get("card-id"), int):
             self.cards[card] = None
+        if isinstance(table := raw.get("table"), str) and not raw.get("table_id"):  # a Python transform's, by name
+            self.tables[tuple(str(part).lower() for part in (raw.get("schema"), table) if part)] = None
         for key, value in raw.items():
             if isinstance(value, int) and key in ("source-table", "table-id", "table_id"):
                 self._read_clause("table", value)
@@ -73,11 +78,15 @@ class References:
                         return snippet.content
             return "()"
 
-        sql = _TAG.sub(replace, sql)
+        sql = TAG.sub(replace, sql)
         while snippets:
             snippets.clear()
-            sql = _TAG.sub(replace, sql)
-        self.tables.update(dict.fromkeys(table_names(_BLOCK_MARK.sub(" ", sql), self._dialect)))
+            sql = TAG.sub(replace, sql)
+        sql = _BLOCK_MARK.sub(" ", sql)
+        try:
+            self.tables.update(dict.fromkeys(table_names(mask(sql, self._dialect), self._dialect)))
+        except Unanalysable:
+            self.guesses.update(dict.fromkeys(table_names(sql, self._dialect)))
 
     @contextmanager
     def _looking_up(self) -> Iterator[None]:

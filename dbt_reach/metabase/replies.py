@@ -6,6 +6,12 @@ import msgspec
 
 Json = dict[str, Any]
 
+HINTS = frozenset(
+    {"authority_level", "collection_id", "creator_id", "database_position", "enable_embedding", "last_used_at"}
+    | {"last_viewed_at", "moderation_reviews", "name", "public_uuid", "result_metadata", "view_count"}
+)
+"""Keys that only describe: no read is missed without them."""
+
 
 class _Reply(msgspec.Struct, gc=False):
     pass
@@ -139,6 +145,16 @@ class Reference(_Reply):
 
 class Page(_Reply):
     data: list[Reference]
+
+
+class SearchResult(_Reply):
+    id: int
+    model: str | None = None
+    moderated_status: str | None = None
+
+
+class SearchResults(_Reply):
+    data: list[SearchResult]
 
 
 class ParameterMapping(_Reply):

@@ -47,6 +47,7 @@ class Source:
     exhaustive: bool = False
     """Whether there can be no column but these."""
     table: int | None = None
+    native: bool = False
     withheld: list[str] = field(default_factory=list)
     """Sensitive and retired columns, which a whole table leaves out."""
 

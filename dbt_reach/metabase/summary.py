@@ -38,9 +38,9 @@ def concerns(snapshot: Snapshot, project: Project) -> Iterator[str]:
     for warning in snapshot.warnings:
         yield terminal(f"Warning: {warning}")
     for spot in snapshot.blind_spots:
-        yield terminal(
-            f"Warning: {spot} Reports will call this a gap: use an admin key, or pass --allow-partial-access."
-        )
+        yield terminal(f"Warning: {spot} Reports will call this a gap.")
+    if snapshot.blind_spots:
+        yield "If the key's rights are the cause, use an admin key, or pass --allow-partial-access."
     try:
         Links(snapshot, project).require_match()
     except ReachError as error:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from dbt_reach.graph import Unanalysable
 
 MAX_DEPTH = 50
+TAG = re.compile(r"\{\{(?!\{)((?:[^{}]|\{(?!\{))*+)\}\}")  # a snippet's name may hold an opening brace
 
 _MARK = re.compile(r"\{\{(?!\{)|\[\[|\]\]|--|/\*|'")
-_TAG = re.compile(r"\{\{([^{}]*)\}\}")
 _NAME = re.compile(r"snippet:.+|#\d+(?:-\S*)?|[\w.-]+", re.DOTALL)
 _BLOCK_IN_STRING = re.compile(r"[^'\[\]{]*\{\{[^{}']*\}\}[^'\[\]]*\]\]")  # unlike '[[:alpha:]]'
 
@@ -39,7 +39,7 @@ def scan(sql: str) -> list[Part]:
                 end = sql.find("\n" if mark[0] == "--" else "*/", position)
                 position = len(sql) if end < 0 else end + (mark[0] == "/*") + 1
             case "{{":
-                tag = _TAG.match(sql, mark.start())
+                tag = TAG.match(sql, mark.start())
                 if tag and _NAME.fullmatch(tag[1].strip()):
                     parts += [sql[taken : mark.start()], Tag(tag[1].strip(), in_string)]
                     taken = position = tag.end()

@@ -12,6 +12,7 @@ from dbt_reach.exposures.snapshot import QUERY_PREFIX, Query
 from dbt_reach.graph import Unanalysable
 from dbt_reach.metabase import replies
 from dbt_reach.metabase.builder import Builder
+from dbt_reach.metabase.cycles import cycle_error
 from dbt_reach.metabase.instance import Instance, Unreadable
 from dbt_reach.metabase.mbql import Native, Stage, stages_of
 from dbt_reach.metabase.native import Template
@@ -71,7 +72,7 @@ class Translator:
         ids, result, sorted_fields = self._add(id, str(self.connection_of(card)), raw, partial(stages_of, raw))
         recorded = recorded_outputs(card)
         if result is None:
-            source = Source(QUERY_PREFIX + id, recorded)
+            source = Source(QUERY_PREFIX + id, recorded, native=True)
         else:
             targets = {output.field: output.target for output in recorded if output.field and output.target}
             outputs = [o._replace(target=targets[o.field]) if o.field in targets else o for o in result.outputs]
@@ -113,7 +114,10 @@ class Translator:
             apart = [form(f"_{n}" if n else "", template.expand([n])) for n in range(template.blocks)]
             forms = apart if all(query.sql for query in apart) else forms
         if template.hides_text or (template.blocks and forms[0].sql is None):
-            forms.append(form("_bare", template.expand([])))
+            forms.append(form("_bare", bare := template.expand([])))
+            if template.hides_text and (sql := template.expand(comments=False)) != bare:
+                # A comment that hides a default also hides any later block on its line.
+                forms += [query for query in [form("_defaults", sql)] if query.sql]
         for query in forms:
             self._analysis.add(query)
         if forms[1:]:
@@ -122,7 +126,8 @@ class Translator:
 
     def _add_tables(self, id: str, connection: str, raw: Any, error: Unanalysable) -> None:
         found = References(raw, self._instance, self._dialect)
-        tables = [list(name) for name in found.tables]
+        known = (name for name in found.guesses if self._analysis.is_table(connection, name))
+        tables = [list(name) for name in (*found.tables, *known)]
         sources = []
         for card in found.cards:
             with suppress(Unreadable):
@@ -133,7 +138,8 @@ class Translator:
     def _card_source(self, id: object) -> Source:
         card = self._instance.card(id)
         if card.id in self._waiting:
-            raise Unreadable(f"it is built on itself, through card {card.id}")
+            cycle = list(self._waiting.values())[list(self._waiting).index(card.id) :]
+            raise cycle_error(self._instance.base_url, cycle)
         if self.connection_of(card) is None:
             raise Unreadable(f"it is built on card {card.id}, which is on another database")
         if card.id not in self._sources:
@@ -145,4 +151,4 @@ class Translator:
         key = connection, repr(native)
         if key not in self._native_stages:
             self._native_stages[key] = self._add_native(f"native_{len(self._native_stages)}", connection, native)[0]
-        return Source(quoted(QUERY_PREFIX + self._native_stages[key]), [])
+        return Source(quoted(QUERY_PREFIX + self._native_stages[key]), [], native=True)

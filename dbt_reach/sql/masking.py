@@ -42,7 +42,7 @@ def mask(sql: str, dialect: Dialect) -> str:
     except TokenError:
         raise Unanalysable("its SQL has an unclosed quote or comment") from None  # the error would quote the SQL
     pieces: list[str] = []
-    openers: list[str] = []  # the word before each open parenthesis
+    openers = [""]  # the word before each open parenthesis, after one for the statement itself
     masks = Masks()
     end = 0
     for index, token in enumerate(tokens):
@@ -53,13 +53,23 @@ def mask(sql: str, dialect: Dialect) -> str:
             pieces.append("\n" if "\n" in sql[end : token.start] else " ")
         if kind is TokenType.L_PAREN:
             openers.append(tokens[index - 1].text.lower())
-        elif kind is TokenType.R_PAREN and openers:
+        elif kind is TokenType.R_PAREN and openers[1:]:
             openers.pop()
+        elif _starts_pivot_statement(tokens, index):
+            openers[-1] = "pivot"
         hidden = kind in _STRINGS and not _is_needed(token, tokens[max(index - 2, 0) : index], openers)
         # The tokenizer splits some words in two, such as `1d`, and gives both halves the same span.
         pieces.append(masks.string(token.text) if hidden else sql[max(token.start, end) : token.end + 1])
         end = token.end + 1
     return "".join(pieces).strip()
+
+
+def _starts_pivot_statement(tokens: Sequence[Token], index: int) -> bool:
+    """DuckDB's `PIVOT orders ON status IN (...)`, as opposed to a column called pivot."""
+    if tokens[index].token_type is not TokenType.PIVOT or index + 1 == len(tokens):
+        return False
+    is_first = index == 0 or tokens[index - 1].token_type is TokenType.L_PAREN
+    return is_first and tokens[index + 1].token_type in (TokenType.VAR, TokenType.IDENTIFIER, TokenType.L_PAREN)
 
 
 def _is_needed(string: Token, before: Sequence[Token], openers: list[str]) -> bool:

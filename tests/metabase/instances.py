@@ -1,10 +1,13 @@
 """A small Metabase on a small dbt project, written in a few lines."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import httpx
 
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.exposures.queries import Queries
-from dbt_reach.exposures.snapshot import QUERY_PREFIX
+from dbt_reach.exposures.snapshot import QUERY_PREFIX, dump_snapshot, load_snapshot
 from dbt_reach.metabase.extract import extract
 from dbt_reach.metabase.settings import Credentials, Settings
 from tests import projects
@@ -94,8 +97,12 @@ def transport(contents, shape="mixed", denied=(), routes=None):
 
 
 def snapshot_of(contents, project, shape="mixed", denied=(), routes=None, **settings):
+    """The snapshot as a gate would get it: written, and read back."""
     settings = Settings(**{"url": "https://metabase.test", "database_ids": [2]} | settings)
-    return extract(settings, Credentials(API_KEY), project, transport=transport(contents, shape, denied, routes))
+    snapshot = extract(settings, Credentials(API_KEY), project, transport=transport(contents, shape, denied, routes))
+    with TemporaryDirectory() as folder:
+        (file := Path(folder, "metabase.json")).write_bytes(dump_snapshot(snapshot))
+        return load_snapshot(file)
 
 
 def columns_read(snapshot, project, query_ids):

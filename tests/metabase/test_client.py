@@ -64,6 +64,28 @@ def test_a_feature_that_is_off_is_no_gap_but_one_that_is_not_understood_is(shop)
     assert snapshot.blind_spots == ["These could not be read from Metabase: subscriptions."]
 
 
+def test_an_odd_value_that_hides_no_read_is_dropped(shop):
+    odd = mb.card(1, mb.built(), view_count="3", name=7, result_metadata=[None, {"name": 1}], parameters=[None])
+    board = mb.dashboard(1, {"card_id": 1, "series": [None]}, collection_id="root")
+    snapshot = mb.snapshot_of(CONTENTS, shop, routes={"card": [odd], "dashboard/1": board})
+    assert (snapshot.coverage, snapshot.dashboards[0].cards, snapshot.blind_spots) == (1, [1], [])
+
+
+def test_an_odd_value_that_may_hide_a_read_is_a_blind_spot(shop):
+    routes = {"card": [*CONTENTS["cards"], {"id": None}], "dashboard/1": mb.dashboard(1, 1, {"card_id": "2"})}
+    snapshot = mb.snapshot_of(CONTENTS, shop, routes=routes, partial_access=True)
+    assert snapshot.dashboards[0].cards == [1]
+    assert snapshot.blind_spots == [
+        "These could not be read from Metabase: card_id in /api/dashboard/1, entries in /api/card."
+    ]
+
+
+def test_an_odd_snippet_leaves_its_card_unresolved(shop):
+    query = mb.native("select {{snippet: a}} from orders", **{"snippet: a": {"snippet-id": 1}})
+    contents = mb.instance(query, mb.built(), snippets=[{"id": 1, "name": "a", "content": None}])
+    assert mb.snapshot_of(contents, shop).coverage == 0.5
+
+
 def test_every_dashboard_missing_is_a_failure(shop):
     with pytest.raises(ReachError, match="serves none"):
         mb.snapshot_of(CONTENTS, shop, routes={"dashboard/1": 404, "dashboard/2": 404})

@@ -40,6 +40,7 @@ def test_the_summary(run, output):
     ("contents", "options", "status", "message"),
     [
         (HALF_RESOLVED, ["--fail-under", "0.51"], 1, "below --fail-under"),
+        (mb.instance(built("card__1")), [], 2, "a cycle of cards"),
         (mb.instance(), [], 2, "found no cards"),
         (HALF_RESOLVED, ["--database-id", "3"], 2, "It sees these databases: 2 (Warehouse)"),
         (HALF_RESOLVED, ["--metabase-api-key", "s3cret"], 2, "refused the credentials"),

@@ -37,6 +37,7 @@ def effects(items):
     [
         (card(1, BY_STATUS), ["dimension", field(mb.AMOUNT)]),
         (card(1, built(BY_STATUS["query"])), ["dimension", field(mb.AMOUNT), {"stage-number": 0}]),
+        (card(1, BY_STATUS, type="metric"), ["dimension", field(mb.AMOUNT), {"stage-number": 0}]),
     ],
 )
 def test_a_dashboard_breaks_while_its_card_runs(shop, dropping_amount, source, target):
@@ -59,6 +60,36 @@ def test_a_listed_column_is_pruned_by_newer_releases(shop, dropping_amount, vers
     assert effects(dropping_amount(snapshot).cards) == {1: effect}
 
 
+def test_a_listed_column_of_native_sql_is_not_pruned(shop, dropping_amount):
+    contents = mb.instance(native("select * from analytics.orders"), built("card__1", fields=[field("amount")]))
+    assert effects(dropping_amount(mb.snapshot_of(contents, shop)).cards) == {1: "changes", 2: "breaks"}
+
+
+def test_documents_and_transforms_at_their_first_address(shop):
+    routes = {
+        "ee/document": {"items": [{"id": 1, "document": {"type": "cardEmbed", "attrs": {"id": 1}}}]},
+        "ee/transform": [{"id": 1, "source": {"query": AMOUNTS}}],
+    }
+    snapshot = mb.snapshot_of(mb.instance(AMOUNTS), shop, routes=routes)
+    assert ([board.id for board in snapshot.dashboards], snapshot.unavailable) == (["document-1", "transform-1"], [])
+
+
+def test_verified_cards_come_from_a_search(shop):
+    found = [
+        {"id": id, "model": model, "moderated_status": "verified"} for id, model in [(1, "card"), (2, "dashboard")]
+    ]
+    routes = {"session/properties": {"version": {"tag": "v1.56.0"}}, "search": {"data": found}}
+    snapshot = mb.snapshot_of(mb.instance(AMOUNTS, AMOUNTS), shop, routes=routes)
+    assert [card.meta["verified"] for card in snapshot.cards] == [True, False]
+
+
+def test_an_alert_does_not_bring_in_an_excluded_card(shop):
+    contents = mb.instance(BY_STATUS, card(2, AMOUNTS, collection_id=5), collections=COLLECTIONS)
+    routes = {"notification": [{"id": 1, "payload": {"card_id": 2}}]}
+    snapshot = mb.snapshot_of(contents, shop, routes=routes, exclude_personal=True)
+    assert ([card.id for card in snapshot.cards], snapshot.dashboards) == ([1], [])
+
+
 def test_every_kind_of_consumer_is_reached(shop, dropping_amount):
     values = {"card_id": 2, "value_field": field("sum")}
     dropdown = {"id": "p", "name": "Pick", "values_source_type": "card", "values_source_config": values}
@@ -76,11 +107,12 @@ def test_every_kind_of_consumer_is_reached(shop, dropping_amount):
         "transform": [
             {"id": 1, "source": {"query": AMOUNTS}, "target": {"schema": "derived", "name": "totals"}},
             {"id": 2, "source": {"type": "python", "source-database": 2, "source-tables": {"o": mb.ORDERS}}},
+            {"id": 3, "source": {"source-database": 2, "source-tables": [{"schema": "analytics", "table": "orders"}]}},
         ],
     }
     contents = mb.instance(BY_STATUS, AMOUNTS, native("select * from derived.totals"), dashboards=boards)
     report = dropping_amount(mb.snapshot_of(contents, shop, "latest", routes=routes))
-    reached = {"2", "3", "4", "alert-1", "subscription-2", "document-1", "transform-1", "transform-2"}
+    reached = {"2", "3", "4", "alert-1", "subscription-2", "document-1", "transform-1", "transform-2", "transform-3"}
     assert (effects(report.cards).keys(), effects(report.exposures).keys()) == ({2, 3}, reached)
 
 
@@ -157,6 +189,8 @@ def test_the_snapshot_holds_nothing_private(shop):
         ),
         built(filter=["and", ["=", field(mb.STATUS), "Ada"], [">", field(mb.AMOUNT), 987654]]),
         native("select 'Ada from orders"),
+        native("select 1 from orders where status = 'a or status = 'a call from Ada'"),
+        native("select 1 from orders where status is distinct from E'Ada' [[ unclosed"),
         native("select nonsense 'Ada' 'Ada' from"),
         collections=COLLECTIONS,
         dashboards=[dashboard(1, 1, collection_id=4, parameters=[{"id": "p", "default": "Ada"}])],

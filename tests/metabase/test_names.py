@@ -22,6 +22,8 @@ from tests.metabase import instances as mb
         ("mysql", {"dbname": "shop"}, None, ["shop"]),
         ("duckdb", {"database_file": "/data/shop.duckdb"}, "shop", ["main"]),
         ("duckdb", {"database_file": "md:shop?motherduck_token=a.b.c"}, "shop", ["main"]),
+        ("motherduck", {"dbname": "shop"}, "shop", ["main"]),
+        ("sparksql", {"dbname": "marts"}, None, ["marts"]),
         ("starburst", {"catalog": "hive", "schema": "marts"}, "hive", ["marts"]),
     ],
 )
@@ -29,6 +31,13 @@ def test_connections(engine, details, database, search_path):
     reply = Database(2, engine=engine, details=details)
     connection = connection_of(reply, dialect_of("duckdb"), Settings(url="", database_ids=[2]))
     assert (connection.database, connection.search_path) == (database, search_path)
+
+
+@pytest.mark.parametrize("engine", ["databricks", "starburst"])
+def test_a_schema_may_hold_its_catalog(shop, engine):
+    tables = [mb.table(1, "orders", "id integer", schema="warehouse.analytics")]
+    contents = mb.instance(mb.built(), databases=[{"id": 2, "engine": engine}], tables=tables)
+    assert mb.snapshot_of(contents, shop).queries[0].tables == [["warehouse", "analytics", "orders"]]
 
 
 @pytest.mark.parametrize("denied", [(), [99]], ids=["admin", "no details"])

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from dbt_reach.dialects import dialect_of
+from dbt_reach.errors import ReachError
 from dbt_reach.graph import Precision, Unanalysable
 from dbt_reach.metabase.tags import Block, Tag, scan
 from dbt_reach.sql.masking import mask
@@ -25,6 +26,7 @@ X = Tag("x", False)
         ("'--{{x}}'", ["'--", Tag("x", True), "'"]),
         ("-- it's {{x}}\n{{x}}/*[[*/", ["-- it's {{x}}\n", X, "/*[[*/"]),
         ("{{snippet: it's}}{{x}}", [Tag("snippet: it's", False), X]),
+        ("{{snippet: {a}}", [Tag("snippet: {a", False)]),
         ("[[{{x}} -- it's]]{{x}}", [Block(["", X, " -- it's"]), X]),
     ],
 )
@@ -51,6 +53,12 @@ def test_scan_refuses(sql):
             "select * from t pivot (sum(a) for b in ('c')) where d in ('e')",
             "select * from t pivot (sum(a) for b in ('c')) where d in ('x0')",
         ),
+        (
+            "duckdb",
+            "select a from (pivot t on b in ('a')) where c in ('d')",
+            "select a from (pivot t on b in ('a')) where c in ('x0')",
+        ),
+        ("duckdb", "select (pivot = 1 and b in ('a'))", "select (pivot = 1 and b in ('x0'))"),
         ("duckdb", "select columns('a.*'), date_trunc('month', b) - interval '1 day'", None),
     ],
 )
@@ -137,7 +145,7 @@ def test_scanning_loses_no_text(sql):
 
 @FUZZ
 @given(template=TEMPLATES, tag=VALUES, steps=STAGES, anything=VALUES, target=CLAUSES | VALUES)
-def test_no_card_stops_an_extract(shop, template, tag, steps, anything, target):
+def test_only_a_cycle_stops_an_extract(shop, template, tag, steps, anything, target):
     contents = mb.instance(
         mb.card(1, {"type": "query", "query": mb.stage() | steps}),
         mb.native(f"select id from orders where {template}", x=tag),
@@ -145,7 +153,12 @@ def test_no_card_stops_an_extract(shop, template, tag, steps, anything, target):
         snippets=[{"id": 1, "name": "s", "content": template}],
         dashboards=[mb.filtered(1, 1, target), mb.filtered(2, 1, ["dimension", target])],
     )
-    snapshot = mb.snapshot_of(contents, shop)
+    try:
+        snapshot = mb.snapshot_of(contents, shop)
+    except ReachError as error:
+        if "a cycle of" in str(error):
+            return
+        raise
     assert len(snapshot.cards) == 3
     assert all(query.reads or query.reason for query in snapshot.queries)
     assert snapshot.cards[0].precision is Precision.UNRESOLVED or ["analytics", "orders"] in snapshot.queries[0].tables

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dbt_reach.errors import ReachError
 from dbt_reach.graph import Precision
 from tests import projects
 from tests.metabase import instances as mb
@@ -50,7 +51,22 @@ CASES = {
         ],
         "orders.amount orders.status",
     ),
-    "unused custom column": ([built(expressions={"x": ["*", AMOUNT, 2]}, aggregation=COUNT)], "orders.amount"),
+    "unused custom column": ([built(expressions={"x": ["*", AMOUNT, 2]}, breakout=[STATUS])], "orders.status"),
+    "unused custom column's implicit join": (
+        [built(expressions={"x": field(mb.NAME, source_field=mb.CUSTOMER_KEY)}, aggregation=COUNT)],
+        KEYS,
+    ),
+    "a metric's custom column, named like the question's": (
+        [
+            built(expressions={"x": STATUS}, breakout=[["expression", "x"]], aggregation=[["metric", 9]]),
+            card(9, built(expressions={"x": AMOUNT}, aggregation=[["sum", ["expression", "x"]]]), type="metric"),
+        ],
+        "orders.amount orders.status",
+    ),
+    "conditional sum by name": (
+        [built(stage(aggregation=[["sum-where", AMOUNT, ["is-null", STATUS]]]), fields=[field("sum_where_amount")])],
+        "orders.amount orders.status",
+    ),
     "date arithmetic": (
         [built(aggregation=COUNT, filter=[">", ["+", field(mb.ORDERED_AT), ["interval", 1, "day"]], ["now"]])],
         "orders.ordered_at",
@@ -60,6 +76,18 @@ CASES = {
     "implicit join, named in a later stage": (
         [built(stage(breakout=[field(mb.NAME, source_field=mb.CUSTOMER_KEY)]), filter=["not-null", field("name")])],
         f"{KEYS} customers.name",
+    ),
+    "implicit join from a join, by name": (
+        [
+            built(
+                stage(
+                    joins=[stage(alias="O", condition=["=", field(mb.ORDER_ID), field(mb.ORDER_ID, join_alias="O")])],
+                    breakout=[field(mb.NAME, source_field=mb.CUSTOMER_KEY, source_field_join_alias="O")],
+                ),
+                fields=[field("customers__via__customer_id__via__O__name")],
+            )
+        ],
+        f"{KEYS} orders.id customers.name",
     ),
     "numbered aggregate": (
         [built(stage(aggregation=[["avg", AMOUNT], ["avg", field(mb.ORDER_ID)]]), filter=[">", field("avg_2"), 1])],
@@ -133,8 +161,17 @@ CASES = {
         ],
         "orders.id orders.ordered_at orders.status",
     ),
+    "a variable as a position": ([native("select id from orders order by {{n}}", n=NUMBER)], "orders.id"),
     "default behind a comment": (
         [native("select 1 from orders where id = [[ {{n}} --]] amount", n=NUMBER)],
+        "orders.id orders.amount",
+    ),
+    "a block behind another's comment": (
+        [native("select 1 from orders where id = [[ {{n}} --]] amount [[and customer_id = {{n}}]]", n=NUMBER)],
+        "orders.id orders.amount orders.customer_id",
+    ),
+    "a default inside a block": (
+        [native("select 1 from orders [[where id = {{n}} and 2 = [[ {{n}} --]] amount\n]]", n=NUMBER)],
         "orders.id orders.amount",
     ),
     "a source's default behind a comment": (
@@ -164,6 +201,15 @@ def test_an_old_metric_is_no_card(shop, tag, route):
     }
     snapshot = mb.snapshot_of(mb.instance(built(aggregation=[["metric", 9]]), METRIC), shop, routes=routes)
     assert mb.columns_read(snapshot, shop, snapshot.cards[0].queries) == {"orders.status"}
+
+
+@pytest.mark.parametrize(("adapter", "comment"), [("bigquery", "#"), ("snowflake", "//")])
+def test_a_default_behind_a_warehouses_own_comment(tmp_path, adapter, comment):
+    project = projects.project(tmp_path, mb.MODELS, adapter=adapter)
+    query = native("select 1 from analytics.orders where id = [[ {{n}} " + comment + "]] amount", n=NUMBER)
+    snapshot = mb.snapshot_of(mb.instance(query), project)
+    read = mb.columns_read(snapshot, project, snapshot.cards[0].queries)
+    assert {column.lower() for column in read} == {"orders.id", "orders.amount"}
 
 
 def test_a_remapped_key_reads_its_label(shop):
@@ -209,11 +255,11 @@ DEGRADED = {
     ),
     "bad SQL": (native("selec id from analytics.orders join analytics.customers on"), Precision.TABLE, BOTH),
     "unclosed block": (native("select 1 from analytics.orders [[, analytics.customers"), Precision.TABLE, BOTH),
+    "unclosed quote": (native("select 1 from analytics.orders, analytics.customers where 'a"), Precision.TABLE, BOTH),
     "empty query": ({}, Precision.UNRESOLVED, []),
+    "reserved name": (native("select 1 from __query_card_1, orders"), Precision.UNRESOLVED, ["orders"]),
     "deleted source": (built("card__77"), Precision.UNRESOLVED, []),
     "deleted field": (built(fields=[field(999)]), Precision.UNRESOLVED, ["analytics.orders"]),
-    "built on itself": (built("card__1"), Precision.UNRESOLVED, []),
-    "cycle of snippets": (native("select * from {{snippet: a}}"), Precision.UNRESOLVED, ["orders"]),
     "cycle of custom columns": (
         built(expressions={"a": ["expression", "a"]}),
         Precision.UNRESOLVED,
@@ -224,15 +270,35 @@ DEGRADED = {
 
 @pytest.mark.parametrize(("query", "precision", "tables"), DEGRADED.values(), ids=DEGRADED)
 def test_what_is_not_understood_keeps_its_tables(shop, query, precision, tables):
-    snapshot = mb.snapshot_of(mb.instance(card(1, query), native("select * from {{#1}} t"), snippets=LOOP), shop)
+    snapshot = mb.snapshot_of(mb.instance(card(1, query), native("select * from {{#1}} t")), shop)
     assert [card.precision for card in snapshot.cards] == [precision, precision]
     assert snapshot.queries[0].reason
     assert sorted(map(".".join, snapshot.queries[0].tables)) == tables
 
 
-def test_a_cycle_of_cards_is_unresolved(shop):
-    snapshot = mb.snapshot_of(mb.instance(built("card__2"), native("select * from {{#1}} t"), built()), shop)
-    assert [card.precision.value for card in snapshot.cards] == ["unresolved", "unresolved", "column"]
+TRASHED_CYCLE = [card(8, built("card__9"), archived=True), card(9, native("select * from {{#8}} t"), archived=True)]
+CYCLES = {
+    "built on itself": ([built("card__1")], "card 1 'Card 1' -> card 1 'Card 1'"),
+    "through a join": (
+        [built(joins=[stage("card__2")]), built("card__1")],
+        "card 1 'Card 1' -> card 2 'Card 2' -> card 1 'Card 1'",
+    ),
+    "not understood": ([built("card__1", pivot=[AMOUNT])], "card 1 'Card 1' -> card 1 'Card 1'"),
+    "depended on": ([built("card__8"), *TRASHED_CYCLE], "card 8 'Card 8' -> card 9 'Card 9' -> card 8 'Card 8'"),
+    "metrics": ([card(1, built(aggregation=[["metric", 1]]), type="metric")], "card 1 'Card 1' -> card 1 'Card 1'"),
+    "snippets": ([native("select * from {{snippet: a}}")], "snippet 1 'a' -> snippet 2 'b' -> snippet 1 'a'"),
+}
+
+
+@pytest.mark.parametrize(("cards", "cycle"), CYCLES.values(), ids=CYCLES)
+def test_a_cycle_is_refused(shop, cards, cycle):
+    with pytest.raises(ReachError) as error:
+        mb.snapshot_of(mb.instance(*cards, snippets=LOOP), shop)
+    assert f"cannot run: {cycle}. Edit one" in str(error.value)
+
+
+def test_a_cycle_that_nothing_in_scope_needs_is_no_failure(shop):
+    assert mb.snapshot_of(mb.instance(built(), *TRASHED_CYCLE, snippets=LOOP), shop).coverage == 1
 
 
 def test_cards_nest_deeper_than_python_recurses(shop):
