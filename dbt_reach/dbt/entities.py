@@ -68,7 +68,9 @@ def _present(**properties: object) -> Json:
 
 def _record(entity: Entity, parents: Iterable[str], owner: str | None) -> Record:
     edges = [Edge(entity.urn, parent, "derived_from", entity.source) for parent in parents]
-    return Record(edges=edges + ([Edge(entity.urn, owner, "owned_by", entity.source)] if owner else []), entity=entity)
+    if owner:
+        edges.append(Edge(entity.urn, owner, "owned_by", entity.source))
+    return Record(edges=edges, entity=entity)
 
 
 class _Writer:
@@ -161,11 +163,13 @@ class _Writer:
         reads = self._schemas.reads(id)
         found = {}
         for column, inputs in (reads.values if reads else {}).items():
-            parents = sorted(i for i in inputs if i[0] in self._project.relations and i[1] not in (ROWS, EVERY_COLUMN))
+            parents = [
+                {"urn": self._urn(parent), "column": self._spelt(parent, name)}
+                for parent, name in sorted(inputs)
+                if parent in self._project.relations and name not in (ROWS, EVERY_COLUMN)
+            ]
             if parents:
-                found[self._spelt(id, column)] = [
-                    {"urn": self._urn(p), "column": self._spelt(p, c)} for p, c in parents
-                ]
+                found[self._spelt(id, column)] = parents
         return found
 
     def _spelt(self, id: str, column: str) -> str:

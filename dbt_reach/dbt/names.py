@@ -35,4 +35,6 @@ def find_column(schemas: Schemas, id: str, text: str) -> str | None:
     listed = [name for name in spellings if name in relation.columns]
     if not listed and (reads := schemas.reads(id)):  # the catalog can be older than the SQL
         listed = [name for name in spellings if name in reads.values]
-    return next(iter(listed), None if relation.rest is None else spellings[0])
+    if listed:
+        return listed[0]
+    return None if relation.rest is None else spellings[0]

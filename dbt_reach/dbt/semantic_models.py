@@ -18,7 +18,7 @@ _PLAIN_NAME = re.compile(r"(?!(?:true|false|null|current_\w+)$)[a-z_]\w*", re.IG
 _KEY_TYPES = ("primary", "unique", "natural")
 
 
-class Trace(NamedTuple):
+class Part(NamedTuple):
     """Part of a metric, followed down to columns."""
 
     inputs: frozenset[Input] = frozenset()
@@ -28,16 +28,16 @@ class Trace(NamedTuple):
     """The semantic models that it aggregates, from which a filter on it starts."""
 
 
-def combine(settings: object, *parts: Trace) -> Trace:
+def combine(settings: object, *parts: Part) -> Part:
     encoded = msgspec.json.encode([settings, [part.digest for part in parts]], order="sorted")
-    return Trace(
+    return Part(
         frozenset().union(*(part.inputs for part in parts)),
         sha256(encoded).hexdigest(),
         frozenset().union(*(part.homes for part in parts)),
     )
 
 
-def expression(sql: object, models: Sequence[str], dialect: Dialect) -> Trace:
+def expression(sql: object, models: Sequence[str], dialect: Dialect) -> Part:
     """SQL over a model's columns."""
     columns, meaning = _analyse(str(sql).strip(), dialect)
     inputs = frozenset((model, column) for model in models for column in (ROWS, *columns))
@@ -83,7 +83,7 @@ class SemanticModels:
             for key in filter(None, {model.primary_entity, *(e.name for e in entities if e.type in _KEY_TYPES)}):
                 self._keyed_by[key.lower()].append(home)
 
-    def measure(self, home: str, measure: Measure) -> Trace:
+    def measure(self, home: str, measure: Measure) -> Part:
         if home not in self._models:
             raise Unanalysable(f"no semantic model is called {home}")
         time = measure.agg_time_dimension or (self._models[home].defaults or {}).get("agg_time_dimension")
@@ -99,10 +99,10 @@ class SemanticModels:
     def measures_of(self, home: str) -> list[Measure]:
         return self._models[home].measures or []
 
-    def expression(self, home: str, sql: object) -> Trace:
+    def expression(self, home: str, sql: object) -> Part:
         return expression(sql, self._models[home].parents, self._dialect)
 
-    def element(self, home: str, path: Sequence[str]) -> Trace:
+    def element(self, home: str, path: Sequence[str]) -> Part:
         """The dimension or entity at the end of a path of entities. A time grain may follow it, as in `day`."""
         path = [part.lower() for part in path]
         if path[0] == "metric_time":  # the measure's own time dimension, which it reads anyway
@@ -113,7 +113,7 @@ class SemanticModels:
             return combine(path[-1], found)
         raise Unanalysable(f"{'__'.join(path)} cannot be reached from the semantic model {home}")
 
-    def _follow(self, home: str, path: Sequence[str]) -> Trace | None:
+    def _follow(self, home: str, path: Sequence[str]) -> Part | None:
         entity, *rest = path
         if not rest:
             return self._own(home, entity)
@@ -125,7 +125,7 @@ class SemanticModels:
                 return combine("join", join, far)
         return None
 
-    def _join(self, home: str, other: str, entity: str) -> Trace | None:
+    def _join(self, home: str, other: str, entity: str) -> Part | None:
         left, right = self._own(home, entity), self._own(other, entity)
         dimensions = self._models[other].dimensions or ()
         validity = [
@@ -133,7 +133,7 @@ class SemanticModels:
         ]
         return combine(None, left, right, *filter(None, validity)) if left and right else None
 
-    def _own(self, home: str, name: str) -> Trace | None:
+    def _own(self, home: str, name: str) -> Part | None:
         if (element := self._elements.get((home, name))) is None:
             return None
         grain = (element.type_params or {}).get("time_granularity")

@@ -26,7 +26,9 @@ _FIELD_VALUES = {"kind": [*map(str, ChangeKind)], "semantic": ["meaning_changed"
 
 
 def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _one_or_more(item: Any) -> BeforeValidator:
@@ -137,10 +139,9 @@ class Predicate(_Part):
 
     def leaves(self) -> Iterator["Predicate"]:
         """The tests under the combinators. A whole `reach` is one."""
-        parts = [self.not_] if self.not_ else self.any_ if self.all_ is None else self.all_
-        if parts is None:
+        if self.all_ is None and self.any_ is None and self.not_ is None:
             yield self
-        for part in parts or ():
+        for part in [self.not_] if self.not_ else self.all_ or self.any_ or []:
             yield from part.leaves()
 
 

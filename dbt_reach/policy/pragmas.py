@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from dbt_reach.graph import EPHEMERAL_PREFIX
+
 ALLOW_CHANGE = "allow-change"
 ALLOW_BREAK = "allow-break"
 
@@ -21,8 +23,8 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _PRAGMA = re.compile(r"--+\s*lineage:\s*(\S*)(.*)", re.IGNORECASE)
+_NESTING = {"(": 1, ")": -1}
 _ARGUMENT = re.compile(r"""\b(\w++)\s*+=\s*+(?:"([^"]*)"|'([^']*)'|(?P<bare>[^\s,]*))""")
-_EPHEMERAL_PREFIX = "__dbt__cte__"
 
 
 class Pragma(NamedTuple):
@@ -96,7 +98,7 @@ def _without_ephemeral_models(tokens: list[_Token]) -> Iterator[_Token]:
     depth = 0
     for position, token in enumerate(tokens):
         if depth:
-            depth += {"(": 1, ")": -1}.get(token.text, 0)
+            depth += _NESTING.get(token.text, 0)
         elif token.text == "(" and position > 1 and _names_ephemeral(tokens[position - 2], tokens[position - 1]):
             depth = 1
         else:
@@ -104,14 +106,14 @@ def _without_ephemeral_models(tokens: list[_Token]) -> Iterator[_Token]:
 
 
 def _names_ephemeral(name: _Token, keyword: _Token) -> bool:
-    return name.text.startswith(_EPHEMERAL_PREFIX) and keyword.is_word("as")
+    return name.text.startswith(EPHEMERAL_PREFIX) and keyword.is_word("as")
 
 
 def _column_on(line: list[_Token]) -> str | None:
     """The name after the last `as`, else the last identifier, before any `from` that ends the select list."""
     depth, alias, last = 0, None, None
     for previous, token in zip([line[0], *line], line, strict=False):
-        depth += {"(": 1, ")": -1}.get(token.text, 0)
+        depth += _NESTING.get(token.text, 0)
         if depth <= 0 and token.is_word("from") and last and not previous.is_word("distinct"):
             break
         if token.kind in ("word", "quoted") and not token.is_word("select"):

@@ -1,7 +1,7 @@
 """Applies a policy to a report: which rules fire, on what, and what their actions record."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from dbt_reach.dbt.project import Project
@@ -101,17 +101,23 @@ class _Run:
         def fires(changes: Sequence[int], counts: Counter[Truth]) -> Truth | None:
             return self._resolve(rule, Outcome(frozenset({self._evaluator.aggregate(rule.predicate, changes)})), counts)
 
-        every = range(len(self._report.changes))
-        if not (truth := fires(every, unknowns)):
+        if not (truth := fires(range(len(self._report.changes)), unknowns)):
             return
         changes = self._evaluator.contributors(rule.predicate, truth)
-        decision = rule.decision
-        for lower in (Verdict.ALLOW, Verdict.WARN)[: decision.rank] if self._excuses.by_change else ():
-            if not fires([i for i in every if self._excuses.lowered(decision, i).rank > lower.rank], Counter()):
-                self._excuses.use(changes)
-                decision = lower
-                break
+        decision = self._excused(rule.decision, lambda remaining: bool(fires(remaining, Counter())))
+        if decision is not rule.decision:
+            self._excuses.use(changes)
         yield _Firing(truth, changes, decision, aggregate=True)
+
+    def _excused(self, usual: Verdict, fires: Callable[[list[int]], bool]) -> Verdict:
+        """The mildest decision such that the changes which pragmas leave above it do not fire the rule."""
+        if not self._excuses.by_change:
+            return usual
+        ranks = [self._excuses.lowered(usual, index).rank for index in range(len(self._report.changes))]
+        for milder in (verdict for verdict in Verdict if verdict.rank < usual.rank):
+            if not fires([index for index, rank in enumerate(ranks) if rank > milder.rank]):
+                return milder
+        return usual
 
     def _resolve(self, rule: Rule, outcome: Outcome, unknowns: Counter[Truth]) -> Truth | None:
         """The truth on which the rule fires, if it does."""
@@ -170,22 +176,20 @@ class _Run:
             setting = f"on_{change.semantic}"
             usual = getattr(self._policy.defaults, setting)
             if change.kind is ChangeKind.LOGIC_CHANGED and usual in (Verdict.WARN, Verdict.BLOCK):
-                hit = self._hit(
-                    f"builtin:{setting}", usual, _Firing(TRUE, [index], self._excuses.apply(usual, [index]))
-                )
+                firing = _Firing(TRUE, [index], self._excuses.apply(usual, [index]))
+                hit = self._hit(f"builtin:{setting}", usual, firing)
                 hit.actions = [usual.value]
                 yield hit
 
 
 def _unknown_warning(rule: Rule, cause: Truth, count: int) -> str:
-    why, setting = (
-        ("a value has the wrong type", "on_error") if cause is ERROR else ("a key is missing", "on_missing_meta")
-    )
-    what = "fired" if rule.decision is Verdict.BLOCK else "did not fire"
+    if cause is ERROR:
+        why, setting = "a value has the wrong type", "on_error"
+    else:
+        why, setting = "a key is missing", "on_missing_meta"
+    if rule.decision is Verdict.BLOCK:
+        what, advice = "fired", "If that is not meant"
+    else:
+        what, advice = "did not fire", "Only a rule that blocks fails closed. To accept it"
     times = "once" if count == 1 else f"{count:,} times"
-    advice = (
-        "If that is not meant"
-        if rule.decision is Verdict.BLOCK
-        else "Only a rule that blocks fails closed. To accept it"
-    )
     return f"Rule {rule.id} {what} {times} because {why}. {advice}, give the rule `{setting}: fail_open`."

@@ -72,7 +72,8 @@ class _Drawing:
             self.styles[_box(item)] = item.effect
             self.kinds[_box(item)] = f"{wording.kind(item)} {item.effect}"
         for pair in pairwise([*shown, *map(_box, tail)]):
-            self.arrows[pair] = self.arrows.get(pair, False) or len(steps) <= 2 or pair[0] != steps[0]
+            skips_steps = pair[0] == steps[0] and len(steps) > 2
+            self.arrows[pair] = self.arrows.get(pair, False) or not skips_steps
 
     def source(self) -> str:
         ids = {box: f"n{index}" for index, box in enumerate(self.styles)}

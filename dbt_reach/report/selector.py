@@ -23,6 +23,7 @@ def selector(report: Report, head: Project) -> str:
     tests = {id for id in listed & (head.nodes.keys() - head.relations.keys()) if _needs_naming(head.nodes[id], wanted)}
     if not (wanted or tests):
         return ""
+    # `name+` also selects all that is below, so it fits only a node with nothing unwanted there.
     above_others = parents_first(buildable.keys() - wanted, lambda id: filter(buildable.get, buildable[id].parents))
     with_all_below = wanted.difference(above_others)
     parents = {id: with_all_below.intersection(buildable[id].parents) for id in with_all_below}

@@ -26,7 +26,9 @@ class _Event(msgspec.Struct):
 
 
 def host() -> str | None:
-    return "github" if os.environ.get("GITHUB_ACTIONS") else "gitlab" if os.environ.get("GITLAB_CI") else None
+    if os.environ.get("GITHUB_ACTIONS"):
+        return "github"
+    return "gitlab" if os.environ.get("GITLAB_CI") else None
 
 
 def pull_request(host: str) -> PullRequest:

@@ -39,8 +39,8 @@ def request(client: httpx.Client, method: str, url: str, token: str | None, **op
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             raise DeliveryError(f"the request failed ({type(error).__name__}). Check the address and token.") from None
         # A POST that met a server error may have gone through, and a second would post twice.
-        passing = response.status_code == 429 or (response.is_server_error and method != "POST")
-        if not (passing and attempts_left):
+        is_transient = response.status_code == 429 or (response.is_server_error and method != "POST")
+        if not (is_transient and attempts_left):
             break
         wait = response.headers.get("Retry-After", "")
         time.sleep(min(int(wait) if wait.isdecimal() else 1, _LONGEST_WAIT_SECONDS))
