@@ -89,5 +89,5 @@ def _staleness_result(report: api.Report) -> dg.AssetCheckResult:
 
 
 def _hit_line(hit: Hit) -> str:
-    change = ".".join(filter(None, (hit.change_model, hit.change_column))) or "the pull request"
+    change = wording.dotted(hit.change_model, hit.change_column) or "the pull request"
     return f"- {hit.decision}: {escape.markdown(change)}"

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from dbt_reach.dbt.names import column_readings, find_column, relation_names
 from dbt_reach.errors import ReachError
 from dbt_reach.graph import EVERY_COLUMN, Input
-from dbt_reach.lineage.items import Items
+from dbt_reach.lineage.items import Item, Items
 
 _SUGGESTIONS = 5
 
@@ -43,14 +43,18 @@ def _advice(items: Items, text: str, relations: Mapping[str, str]) -> str:
     if items.queries and re.fullmatch(rf"{re.escape(items.queries.snapshot.source)}\.(card|dashboard)\.\d+", text):
         return "The snapshot lacks it: it may be newer, archived, on another database or hidden from the API key."
     visible = [item for item in items.listed.values() if item.kind != "test"]
+    if close := _similar_names(text, visible):
+        return f"Did you mean {', '.join(close)}?"
+    examples = {item.kind: item.name for item in reversed(visible)}
+    kinds = ", ".join(f"{kind.replace('_', ' ')} ({name})" for kind, name in sorted(examples.items()))
+    return f"Give a column as MODEL.COLUMN, a dbt unique id, or the name of one of: {kinds}."
+
+
+def _similar_names(text: str, visible: list[Item]) -> list[str]:
     close = [item.name for item in visible if item.title.lower() == text.lower()][:_SUGGESTIONS]
     close = close or get_close_matches(text.lower(), [item.name for item in visible], _SUGGESTIONS, cutoff=0.7)
     if not close and "." in text:
         relation, _, column = text.rpartition(".")
         tables = [item.name for item in visible if item.has_columns]
         close = [f"{name}.{column}" for name in get_close_matches(relation.lower(), tables, _SUGGESTIONS, cutoff=0.7)]
-    if close:
-        return f"Did you mean {', '.join(close)}?"
-    examples = {item.kind: item.name for item in reversed(visible)}
-    kinds = ", ".join(f"{kind.replace('_', ' ')} ({name})" for kind, name in sorted(examples.items()))
-    return f"Give a column as MODEL.COLUMN, a dbt unique id, or the name of one of: {kinds}."
+    return close

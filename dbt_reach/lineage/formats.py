@@ -19,12 +19,9 @@ def text(lineage: Lineage) -> str:
     title = f'  "{lineage.labels[lineage.root]}"' if lineage.details[lineage.root].kind not in _SELF_EXPLANATORY else ""
     lines = [f"{lineage.root}{title}  ({lineage.direction})", *_edges(lineage), *_titles(lineage)]
     if lineage.notes:
-        rest = len(lineage.notes) - _NOTES_SHOWN
-        lines += [
-            "",
-            *lineage.notes[:_NOTES_SHOWN],
-            *([f"... and {rest:,} more in --format json."] if rest > 0 else []),
-        ]
+        lines += ["", *lineage.notes[:_NOTES_SHOWN]]
+    if rest := lineage.notes[_NOTES_SHOWN:]:
+        lines.append(f"... and {len(rest):,} more in --format json.")
     return "".join(f"{terminal(line)}\n" for line in lines)
 
 

@@ -57,7 +57,7 @@ class Items:
         exposures = {exposure_id(e.name): e for e in merged_exposures(project, declared, snapshot)}
         self.consumers = metrics(project) | exposures
         self.listed: dict[str, Item] = {}
-        self._owners: dict[str, str] = {}
+        self._card_of_query: dict[str, str] = {}
         self._add_dbt()
         if self.queries:
             self.queries.links.require_match()
@@ -66,9 +66,9 @@ class Items:
     def __getitem__(self, id: str) -> Item:
         return self.listed.get(id) or Item(id, id, "table", id)
 
-    def owner_of(self, relation: str) -> str:
+    def item_behind(self, relation: str) -> str:
         """The item behind a relation that a query reads: for `__query_<id>`, its card."""
-        return self._owners.get(relation, relation)
+        return self._card_of_query.get(relation, relation)
 
     def parents(self, id: str) -> list[str]:
         if id in self.project.nodes:
@@ -79,7 +79,7 @@ class Items:
         return list(dict.fromkeys([*self[id].cards, *read]))
 
     def query_parents(self, query: str) -> list[str]:
-        return [self.owner_of(parent) for parent in self.queries.parents(query)] if self.queries else []
+        return [self.item_behind(parent) for parent in self.queries.parents(query)] if self.queries else []
 
     def built_on(self, id: str) -> list[str]:
         """The metrics under a metric or a saved query."""
@@ -123,7 +123,7 @@ class Items:
         for card in snapshot.cards:
             id = card_id(source, card.id)
             self.listed[id] = Item(id, id, "card", card.name, card.url, queries=tuple(card.queries))
-            self._owners.update((QUERY_PREFIX + query, id) for query in card.queries)
+            self._card_of_query.update((QUERY_PREFIX + query, id) for query in card.queries)
         for dashboard in snapshot.dashboards:
             id = dashboard_id(source, dashboard.id)
             filters = tuple(control.query for control in dashboard.controls)

@@ -32,7 +32,7 @@ class Link(NamedTuple):
     label: Label
 
 
-class Links:
+class LinkIndex:
     def __init__(self, items: Items) -> None:
         self.items = items
         self.coarse: dict[str, str] = {}
@@ -55,14 +55,14 @@ class Links:
     def _into_node(self, id: str) -> Iterator[Link]:
         schemas = self.items.schemas
         if reads := schemas.reads(id):
-            return _query_links(id, reads, self.items.owner_of)
+            return _query_links(id, reads, self.items.item_behind)
         self.coarse[id] = schemas.reason(id) or "its SQL is not known"
         return table_links(id, self.items.parents(id))
 
     def _into_card(self, card: Item) -> Iterator[Link]:
         for query in card.queries:
             if reads := self._reads(card, query):
-                yield from _query_links(card.id, reads, self.items.owner_of)
+                yield from _query_links(card.id, reads, self.items.item_behind)
             else:
                 yield from table_links(card.id, self.items.query_parents(query))
 
@@ -73,7 +73,7 @@ class Links:
             if reads := self._reads(dashboard, query):
                 for relation, column in sorted(set(reads.inputs())):
                     label = Label.ROWS if column == ROWS else Label.FILTER
-                    yield Link((self.items.owner_of(relation), column), target, label)
+                    yield Link((self.items.item_behind(relation), column), target, label)
             else:
                 yield from table_links(dashboard.id, self.items.query_parents(query))
 
@@ -104,18 +104,23 @@ def table_links(id: str, parents: Iterable[str]) -> Iterator[Link]:
     return (Link((parent, EVERY_COLUMN), (id, EVERY_COLUMN), Label.TABLE) for parent in parents)
 
 
-def _query_links(id: str, reads: Reads, owner_of: Callable[[str], str]) -> Iterator[Link]:
+def _query_links(id: str, reads: Reads, item_behind: Callable[[str], str]) -> Iterator[Link]:
     used: set[Input] = set()
     for output, inputs in reads.values.items():
         # A count has no column of its own to come from.
         for relation, column in inputs or reads.context.get(output, frozenset()):
-            label = Label.DERIVED if output not in reads.copies else Label.DIRECT if column == output else Label.RENAMED
             used.add((relation, column))
-            yield Link((owner_of(relation), column), (id, output), label)
+            yield Link((item_behind(relation), column), (id, output), _value_label(column, output, reads))
     deciding = reads.rows.union(reads.lookups, *reads.context.values())
     for relation, column in deciding | (reads.required - used):
         if column == EVERY_COLUMN:  # a star over columns that are not known
-            yield from table_links(id, [owner_of(relation)])
+            yield from table_links(id, [item_behind(relation)])
             continue
-        label = Label.ROWS if column == ROWS else Label.FILTER if (relation, column) in deciding else Label.MENTIONS
-        yield Link((owner_of(relation), column), (id, ROWS), label)
+        role = Label.FILTER if (relation, column) in deciding else Label.MENTIONS
+        yield Link((item_behind(relation), column), (id, ROWS), Label.ROWS if column == ROWS else role)
+
+
+def _value_label(column: str, output: str, reads: Reads) -> Label:
+    if output not in reads.copies:
+        return Label.DERIVED
+    return Label.DIRECT if column == output else Label.RENAMED

@@ -11,7 +11,7 @@ from dbt_reach.exposures.snapshot import Snapshot
 from dbt_reach.graph import EVERY_COLUMN, ROWS, Consumer, Input, Precision
 from dbt_reach.lineage.find import find
 from dbt_reach.lineage.items import Items
-from dbt_reach.lineage.links import Label, Link, Links
+from dbt_reach.lineage.links import Label, Link, LinkIndex
 from dbt_reach.lineage.walk import walk
 
 Direction = Literal["upstream", "downstream", "both"]
@@ -65,7 +65,7 @@ def lineage(
 ) -> Lineage:
     """What `node` is made from, or what is made from it. It is any name that `--node` takes."""
     items = Items(project, snapshot, declared)
-    root, links, truncated, notes = subgraph(Links(items), node, direction, max_depth)
+    root, links, truncated, notes = subgraph(LinkIndex(items), node, direction, max_depth)
     points = {root, *(link.source for link in links), *(link.target for link in links)}
     names = {point: _name(items, point) for point in points}
     edges = sorted({(names[link.source], names[link.target], link.label) for link in links})
@@ -82,10 +82,10 @@ def lineage(
     )
 
 
-def subgraph(links: Links, node: str, direction: Direction, max_depth: int | None) -> Subgraph:
+def subgraph(links: LinkIndex, node: str, direction: Direction, max_depth: int | None) -> Subgraph:
     root = find(links.items, node)
-    sides = [side == "upstream" for side in ("upstream", "downstream") if direction in (side, "both")]
-    walks = [walk(links, [root], upstream, max_depth) for upstream in sides]
+    ways = ("upstream", "downstream") if direction == "both" else (direction,)
+    walks = [walk(links, [root], upstream=way == "upstream", max_depth=max_depth) for way in ways]
     found = set().union(*(one.links for one in walks))
     notes = coarse_notes(links, {root[0], *(link.target[0] for link in found)})
     if direction != "upstream":
@@ -93,7 +93,7 @@ def subgraph(links: Links, node: str, direction: Direction, max_depth: int | Non
     return Subgraph(root, found, any(one.truncated for one in walks), notes)
 
 
-def coarse_notes(links: Links, ids: set[str]) -> list[str]:
+def coarse_notes(links: LinkIndex, ids: set[str]) -> list[str]:
     coarse = sorted((links.items[id].name, reason) for id, reason in links.coarse.items() if id in ids)
     return [f"{name} is followed as a whole, not by column: {reason.rstrip('.')}." for name, reason in coarse]
 

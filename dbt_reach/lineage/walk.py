@@ -6,7 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 from dbt_reach.graph import EVERY_COLUMN, Input
-from dbt_reach.lineage.links import Label, Link, Links
+from dbt_reach.lineage.links import Label, Link, LinkIndex
 from dbt_reach.progress import progress
 
 
@@ -16,7 +16,7 @@ class Walk(NamedTuple):
 
 
 def walk(
-    links: Links,
+    links: LinkIndex,
     roots: Iterable[Input],
     upstream: bool,
     max_depth: int | None = None,
@@ -26,10 +26,8 @@ def walk(
     found: set[Link] = set()
     frontier = list(roots)
     for depth in count():
-        level = [
-            link for point in progress(frontier, len(frontier), f"Step {depth + 1}") for link in unused.take(point)
-        ]
-        level = [link for link in level if link.label in labels]
+        points = progress(frontier, len(frontier), f"Step {depth + 1}")
+        level = [link for point in points for link in unused.take(point) if link.label in labels]
         if not level or depth == max_depth:
             break
         found.update(level)
@@ -42,7 +40,7 @@ def walk(
 class _Unused:
     """Hands out each link once, by the end from which the walk arrives."""
 
-    def __init__(self, links: Links, upstream: bool) -> None:
+    def __init__(self, links: LinkIndex, upstream: bool) -> None:
         self._links = links
         self._upstream = upstream
         self._by_item: dict[str, dict[str, list[Link]]] = defaultdict(lambda: defaultdict(list))

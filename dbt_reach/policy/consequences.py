@@ -4,9 +4,11 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 
 from dbt_reach.graph import Effect
+from dbt_reach.impact.reading import affected
 from dbt_reach.impact.result import Affected, AffectedNode, Mechanism, Report, Route
 
 MODEL_KINDS = ("model", "snapshot", "seed")
+UNEXPLAINED = -1
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,10 @@ class Consequences:
         unanalysed = {id for gap in report.gaps if gap.kind == "unanalysed" for id in gap.subjects}
         return cls(
             unresolved=frozenset(i for i, change in enumerate(report.changes) if change.unique_id in unanalysed),
-            breaks=_causes([*report.nodes, *report.cards, *report.exposures], Effect.BREAKS),
+            breaks=_causes(affected(report), Effect.BREAKS),
             fails_build=_causes(built, Effect.BREAKS),
             exposed=_causes(report.exposures, Effect.CHANGES),
         )
-
-
-UNEXPLAINED = -1
 
 
 def _causes(items: Iterable[Affected], at_least: Effect) -> frozenset[int]:

@@ -59,8 +59,8 @@ class Evaluator:
     def aggregate(self, predicate: Predicate, changes: Sequence[int]) -> Truth:
         def on(side: Side) -> Truth:
             def any_change(leaf: Predicate) -> Truth:
-                if is_about_report(leaf):
-                    return self._test(0, "", side, leaf)
+                if leaf.structural and is_about_report(leaf):
+                    return known(self._report_fact(leaf.structural.fact))
                 return any_of(self._test_any_column(index, side, leaf) for index in changes)
 
             return holds(predicate, any_change)
@@ -95,7 +95,7 @@ class Evaluator:
         """The columns that a change stands for, grouped where the rule cannot tell them apart."""
         if change.column or not (by_name or by_meta):
             return [[(change.column or "").lower()]]
-        with_meta = dict.fromkeys(name for side in Side for name in self._context.facts(change.unique_id, side).columns)
+        with_meta = self._context.columns_with_meta(change.unique_id)
         names = [name.lower() for name in change.columns] or [*with_meta, ""]
         plain = [] if by_name else [name for name in names if name not in with_meta]
         return [[name] for name in names if by_name or name in with_meta] + ([plain] if plain else [])
@@ -130,7 +130,6 @@ class Evaluator:
         return column if field == "column" else getattr(change, field)
 
     def _fact(self, fact: str, index: int) -> object:
-        report = self._report
         match fact:
             case "provable_test_break":
                 return index in self.consequences.fails_build
@@ -140,13 +139,20 @@ class Evaluator:
                 return index in self.consequences.exposed
             case "reaches_anything":
                 return index in self.consequences.exposed or self.reach.by_change("model")[index]
+        return self._report_fact(fact)
+
+    def _report_fact(self, fact: str) -> object:
+        report = self._report
+        match fact:
             case "has_gaps":
                 return report.gaps
             case "stale_snapshot":
                 return report.snapshot and report.snapshot.stale
             case "missing_snapshot":
                 return report.snapshot is None
-        return report.backfills
+            case "needs_backfill":
+                return report.backfills
+        raise ValueError(f"unknown fact {fact}")
 
     def _reaches(self, reach: Reach, index: int, side: Side) -> Truth:
         truth = self._is_enough(reach, self._reached(reach)[index], side)
@@ -199,7 +205,8 @@ class Evaluator:
 
     def _inheritance_of(self, side: Side) -> Inheritance:
         assert self._projects
-        return Inheritance(self._projects[side is Side.HEAD])
+        base, head = self._projects
+        return Inheritance(head if side is Side.HEAD else base)
 
     def _compare(self, test: KeyTest, found: Any) -> Truth:
         if isinstance(found, str) and test.op in ("is_true", "is_false") and found.lower() in _LOOKS_FALSE:

@@ -7,7 +7,7 @@ import msgspec
 from dbt_reach.dbt.project import Project
 from dbt_reach.errors import ReachError
 from dbt_reach.impact.result import Report
-from dbt_reach.policy import context
+from dbt_reach.policy import context, stored_context
 from dbt_reach.policy.consequences import Consequences, reaches_anything, recomputes_a_column
 from dbt_reach.policy.excuses import Excuses, find_excuses
 from dbt_reach.policy.result import PolicyVerdict, Verdict, worst
@@ -69,7 +69,7 @@ def judge(
         ineffective_overrides=excuses.ineffective(),
         stale_overrides=excuses.stale,
         override_warnings=excuses.warnings,
-        context=context.dump(facts),
+        context=stored_context.dump(facts),
     )
 
 
@@ -81,11 +81,6 @@ def check_level(fail_on: str, has_policy: bool) -> None:
             "--fail-on policy needs a policy, and none was given or found. Pass --policy PATH, or write "
             "dbt-reach.policy.yml with `dbt-reach policy init`."
         )
-
-
-def trips(report: Report, level: str) -> bool:
-    """Whether a judged report would fail `--fail-on level`."""
-    return level in report.tripped
 
 
 def _built_in(report: Report, consequences: Consequences, excuses: Excuses) -> list[_Finding]:

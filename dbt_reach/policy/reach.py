@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dbt_reach.dbt.artifacts import Json
 from dbt_reach.graph import Effect, Precision
+from dbt_reach.impact.reading import bi_tool, card_key, exposure_key, is_discovered
 from dbt_reach.impact.result import Affected, AffectedCard, AffectedExposure, AffectedNode, Mechanism, Report, Route
 from dbt_reach.policy.consequences import MODEL_KINDS, arrives_by
 from dbt_reach.policy.context import Context, Side
@@ -46,15 +47,11 @@ class ReachIndex:
             return facts.meta if reached.column is None else facts.columns.get(reached.column, {})
         assert isinstance(item, AffectedCard | AffectedExposure)
         own = {"name": item.name, "type": item.kind}
-        if isinstance(item, AffectedExposure) and item.source in ("dbt", "declared"):
+        if isinstance(item, AffectedExposure) and not is_discovered(item):
             # These have no `source`: policies tell them from dashboards by its absence.
             return self._context.facts(item.id, side).meta or item.meta | own | {"owner": item.owner}
-        source = item.source if isinstance(item, AffectedExposure) else self._bi_tool
+        source = item.source if isinstance(item, AffectedExposure) else bi_tool(self._report)
         return own | {"source": source, "id": str(item.id), "url": item.url, "precision": item.precision} | item.meta
-
-    @property
-    def _bi_tool(self) -> str:
-        return self._report.snapshot.source if self._report.snapshot else "metabase"
 
     def _of_kind(self, kind: str) -> range:
         start = len(self.objects)
@@ -63,11 +60,9 @@ class ReachIndex:
 
     def _list(self, kind: str) -> Iterator[Reached]:
         if kind == "exposure":
-            for item in self._report.exposures:
-                name = item.name if item.source in ("dbt", "declared") else f"{item.source}.{item.kind}.{item.id}"
-                yield Reached(name, item, item.routes)
+            yield from (Reached(exposure_key(item), item, item.routes) for item in self._report.exposures)
         elif kind == "card":
-            yield from (Reached(f"{self._bi_tool}.card.{card.id}", card, card.routes) for card in self._report.cards)
+            yield from (Reached(card_key(self._report, card), card, card.routes) for card in self._report.cards)
         else:
             for node in self._report.nodes:
                 if node.kind in _NODE_KINDS[kind]:
@@ -75,7 +70,7 @@ class ReachIndex:
 
     def _columns(self, node: AffectedNode) -> Iterator[Reached]:
         # Other rows are other values in every column, so a rule that protects a column by its meta must see them.
-        with_meta = dict.fromkeys(name for side in Side for name in self._context.facts(node.unique_id, side).columns)
+        with_meta = self._context.columns_with_meta(node.unique_id)
         routes = defaultdict(list)
         for route in node.routes:
             for column in [route.column.lower()] if route.column else [ROW_SET, *with_meta]:

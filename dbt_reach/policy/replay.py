@@ -10,7 +10,7 @@ import msgspec
 from dbt_reach import store
 from dbt_reach.errors import ReachError
 from dbt_reach.impact.result import load_report
-from dbt_reach.policy import context
+from dbt_reach.policy import stored_context
 from dbt_reach.policy.evaluate import uses_inferred_meta
 from dbt_reach.policy.excuses import Excuses
 from dbt_reach.policy.language import Policy
@@ -66,7 +66,7 @@ def stored_trials(policy: Policy, locations: Iterable[str]) -> Iterator[Trial]:
             raise ReachError(f"{location}: holds no report. Save some with `dbt-reach impact --save json PATH`.")
         for file in files:
             report, name = load_report(file), store.shown(file)
-            ruling = apply_policy(policy, report, context.restore(report, name), Excuses(), None)
+            ruling = apply_policy(policy, report, stored_context.restore(report, name), Excuses(), None)
             yield Trial(name, ruling, has_lineage=False)
 
 

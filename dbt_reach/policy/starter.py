@@ -11,7 +11,7 @@ from dbt_reach.dbt.artifacts import Json, merged_meta
 from dbt_reach.dbt.exposures import dbt_exposures
 from dbt_reach.dbt.project import Project
 from dbt_reach.exposures.snapshot import Snapshot
-from dbt_reach.policy.context import is_sensitive
+from dbt_reach.policy.stored_context import is_sensitive
 
 _KEYS_OF_EACH_KIND = 10
 _LONGEST_VALUE = 60

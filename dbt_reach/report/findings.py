@@ -5,6 +5,7 @@ from itertools import chain
 
 from dbt_reach.graph import Effect, Precision
 from dbt_reach.impact.owners import owner
+from dbt_reach.impact.reading import affected, first_edits, second_halves_of_renames
 from dbt_reach.impact.result import (
     Affected,
     AffectedCard,
@@ -30,20 +31,16 @@ class Findings:
         self._report = report
         self._limit = limit
         self._cards = {card.id: card for card in report.cards}
-        self._edit_of = wording.first_edits(report.changes)
+        self._edit_of = first_edits(report.changes)
         self._fixes_given: set[tuple[int | None, str | None]] = set()
 
     def edits(self) -> Section:
         changes = self._report.changes
-        new_names = {(change.unique_id, change.renamed_to) for change in changes if change.renamed_to}
-        causes = [(item.effect, item.cause.change) for item in wording.affected(self._report)]
+        causes = [(item.effect, item.cause.change) for item in affected(self._report)]
         failing = {self._edit_of[index] for effect, index in causes if effect is Effect.BREAKS and index is not None}
         order = sorted(range(len(changes)), key=lambda i: (i not in failing, _KINDS.index(changes[i].kind)))
-        edits = [
-            change
-            for change in (changes[index] for index in order)
-            if not change.follows and (change.unique_id, change.column) not in new_names
-        ]
+        repeats = second_halves_of_renames(changes)
+        edits = [changes[index] for index in order if not changes[index].follows and index not in repeats]
         models = grouped(edits, lambda change: change.unique_id)
         entries = first(models, self._limit, self._edited, lambda rest: count(len(rest), "more model"))
         summary = f"{count(len(edits), 'edit')} to {count(len(models), 'model')}"

@@ -15,7 +15,7 @@ from dbt_reach.exposures.snapshot import Snapshot
 from dbt_reach.graph import EVERY_COLUMN, Consumer
 from dbt_reach.impact.result import Report
 from dbt_reach.lineage.items import Items
-from dbt_reach.lineage.links import Links
+from dbt_reach.lineage.links import LinkIndex
 from dbt_reach.lineage.trace import Direction, Subgraph, blind_spots, coarse_notes, subgraph
 from dbt_reach.phrases import count, series
 from dbt_reach.progress import progress
@@ -46,9 +46,9 @@ def lineage_page(
         ids = {id for id, item in items.listed.items() if item.kind != "test"}
         if not ids:
             return _render(page(project.name, "The project is empty.", {}, [], [], []))
-        found = _whole_project(Links(items), ids)
+        found = _whole_project(LinkIndex(items), ids)
     else:
-        ids, found = set(), subgraph(Links(items), node, direction, max_depth)
+        ids, found = set(), subgraph(LinkIndex(items), node, direction, max_depth)
     ids |= {found.root[0], *(end[0] for link in found.links for end in (link.source, link.target))}
     boxes = {id: box(items, items[id]) for id in sorted(ids)}
     kinds = Counter(shown.kind.replace("_", " ") for shown in sorted(boxes.values(), key=lambda shown: -shown.order))
@@ -57,7 +57,7 @@ def lineage_page(
     return _render(page(project.name, headline, boxes, found.links, [found.root], notes))
 
 
-def _whole_project(links: Links, ids: set[str]) -> Subgraph:
+def _whole_project(links: LinkIndex, ids: set[str]) -> Subgraph:
     """It opens on the model with the most readers."""
     items = links.items
     found = {link for id in progress(ids, len(ids), "Reading SQL") for link in links.into(id)}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from dbt_reach.graph import Effect
+from dbt_reach.impact.reading import card_key, exposure_key
 from dbt_reach.impact.result import Backfill, Gap, Report
 from dbt_reach.phrases import count, some
 from dbt_reach.policy.result import Hit, Override, Verdict
@@ -58,10 +59,8 @@ def _policy(report: Report, limit: int) -> list[Entry]:
 
 def _titles(report: Report) -> dict[str, str]:
     """What people call the cards and dashboards that hits list by id."""
-    titles = {f"{item.source}.{item.kind}.{item.id}": item.name for item in report.exposures}
-    if report.snapshot:
-        titles |= {f"{report.snapshot.source}.card.{card.id}": card.name for card in report.cards}
-    return titles
+    exposures = {exposure_key(exposure): exposure.name for exposure in report.exposures}
+    return exposures | {card_key(report, card): card.name for card in report.cards}
 
 
 def _rule(hits: Sequence[Hit], titles: dict[str, str], limit: int) -> Entry:

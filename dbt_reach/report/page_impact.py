@@ -8,9 +8,10 @@ from dbt_reach.dbt.project import Project
 from dbt_reach.exposures.snapshot import Snapshot
 from dbt_reach.graph import EVERY_COLUMN, ROWS, Input, Precision
 from dbt_reach.impact.owners import owner
+from dbt_reach.impact.reading import bi_tool, first_edits, is_discovered, second_halves_of_renames
 from dbt_reach.impact.result import Affected, AffectedExposure, ChangeKind, Report
 from dbt_reach.lineage.items import Item, Items, card_id, dashboard_id, exposure_id
-from dbt_reach.lineage.links import VALUE_LABELS, Label, Link, Links, table_links
+from dbt_reach.lineage.links import VALUE_LABELS, Label, Link, LinkIndex, table_links
 from dbt_reach.lineage.walk import walk
 from dbt_reach.progress import progress
 from dbt_reach.report import wording
@@ -20,8 +21,8 @@ _LONGEST_DIFF = 400
 
 
 def impact_data(report: Report, base: Project, head: Project, snapshot: Snapshot | None) -> Page:
-    before, after = Links(Items(base, snapshot)), Links(Items(head))
-    affected = _affected_by_id(report, snapshot)
+    before, after = LinkIndex(Items(base, snapshot)), LinkIndex(Items(head))
+    affected = _affected_by_id(report)
     boxes = {id: box(side.items, item) for side in (before, after) for id, item in side.items.listed.items()}
     boxes = {id: shown for id, shown in boxes.items() if shown.kind != "test" or id in affected}
     for exposure in report.exposures:
@@ -46,19 +47,21 @@ def impact_data(report: Report, base: Project, head: Project, snapshot: Snapshot
     return data
 
 
-def _affected_by_id(report: Report, snapshot: Snapshot | None) -> dict[str, Affected]:
-    source = snapshot.source if snapshot else "metabase"
+def _affected_by_id(report: Report) -> dict[str, Affected]:
+    source = bi_tool(report)
     found: dict[str, Affected] = {node.unique_id: node for node in report.nodes}
     found |= {card_id(source, card.id): card for card in report.cards}
-    return found | {
-        dashboard_id(source, e.id) if e.source == source else exposure_id(e.name): e for e in report.exposures
-    }
+    for exposure in report.exposures:
+        found[dashboard_id(source, exposure.id) if is_discovered(exposure) else exposure_id(exposure.name)] = exposure
+    return found
 
 
 def _mark_changes(report: Report, boxes: Mapping[str, Box], base: Project, head: Project) -> None:
-    for change in report.changes:
+    repeats = second_halves_of_renames(report.changes)
+    for index, change in enumerate(report.changes):
         shown = boxes[change.unique_id]
-        shown.changes.append(f"{wording.subject(change)} {change.detail}")
+        if index not in repeats:
+            shown.changes.append(f"{wording.subject(change)} {change.detail}")
         if change.column:
             shown.marks[change.column] = change.kind
         if not change.follows and not shown.edited:
@@ -67,7 +70,7 @@ def _mark_changes(report: Report, boxes: Mapping[str, Box], base: Project, head:
 
 def _mark_effects(report: Report, boxes: Mapping[str, Box], affected: Mapping[str, Affected]) -> None:
     index = {id: position for position, id in enumerate(boxes)}
-    edits = wording.first_edits(report.changes)
+    edits = first_edits(report.changes)
     for id, item in affected.items():
         shown = boxes[id]
         shown.effect, shown.path, shown.fix = item.effect, item.cause.path, item.cause.fix
@@ -94,7 +97,7 @@ def _difference(id: str, base: Project, head: Project) -> list[str]:
 
 
 def _travelled(
-    report: Report, boxes: Mapping[str, Box], affected: Mapping[str, Affected], before: Links, after: Links
+    report: Report, boxes: Mapping[str, Box], affected: Mapping[str, Affected], before: LinkIndex, after: LinkIndex
 ) -> set[Link]:
     changed = {change.unique_id for change in report.changes}
     gone = {change.unique_id for change in report.changes if not change.column and change.kind is ChangeKind.REMOVED}
@@ -115,22 +118,21 @@ def _travelled(
         kept = [link for link in links if is_hit(link.source)]
         if not kept and id in affected and not boxes[id].edited:
             # No column explains it (an added one broke a union), or it is declared and only its cause names a parent.
-            named = (by_title.get(name) for step in affected[id].cause.path[::-1] for name in _titles(step))
-            last = next((other for other in named if other and other != id), None)
-            parents = {link.source[0] for link in links} & involved or filter(None, [last])
-            kept = list(table_links(id, parents))
+            parents = involved.intersection(link.source[0] for link in links)
+            kept = list(table_links(id, parents or _last_on_path(id, affected[id], by_title)))
         for source, target, label in kept:
             # A join key is linked to the rows, though what it changes may be some of the columns.
             found.add(Link(source, (id, EVERY_COLUMN) if target[1] == ROWS else target, label))
     return {link._replace(label=Label.FILTER) if link.label is Label.MENTIONS else link for link in found}
 
 
-def _titles(step: str) -> tuple[str, str]:
-    """A step of a cause's path is `model` or `model.column`."""
-    return step, step.rpartition(".")[0]
+def _last_on_path(id: str, item: Affected, by_title: Mapping[str, str]) -> list[str]:
+    """The nearest other box that its cause names, if any. A step of the path is `model` or `model.column`."""
+    titles = (title for step in reversed(item.cause.path) for title in (step, step.rpartition(".")[0]))
+    return [by_title[title] for title in titles if by_title.get(title, id) != id][:1]
 
 
-def _origins(report: Report, before: Links) -> set[Link]:
+def _origins(report: Report, before: LinkIndex) -> set[Link]:
     """Where the values of the edited columns came from."""
     edited = [(c.unique_id, c.column) for c in report.changes if c.column and not c.follows]
     return walk(before, edited, upstream=True, labels=VALUE_LABELS).links

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from dbt_reach.graph import Effect, Precision
+from dbt_reach.impact.reading import affected, is_discovered
 from dbt_reach.impact.result import Affected, AffectedCard, AffectedExposure, AffectedNode, Change, Report
 from dbt_reach.phrases import count, series
 from dbt_reach.policy.result import Verdict
@@ -16,7 +17,7 @@ _LONGEST_TEXT = 1000
 def noun(item: Affected) -> str:
     """What an affected thing is counted as."""
     if isinstance(item, AffectedExposure):
-        return "exposure" if item.source in ("dbt", "declared") else item.kind
+        return item.kind if is_discovered(item) else "exposure"
     return item.kind.replace("_", " ") if isinstance(item, AffectedNode) else "card"
 
 
@@ -25,10 +26,6 @@ def kind(item: Affected) -> str:
     if isinstance(item, AffectedCard):
         return f"{item.kind} card" if item.kind in ("model", "metric") else "card"
     return item.kind.replace("_", " ")
-
-
-def affected(report: Report) -> list[Affected]:
-    return [*report.exposures, *report.cards, *report.nodes]
 
 
 def tally(items: Iterable[Affected], adjective: str = "") -> str:
@@ -64,18 +61,6 @@ def dotted(model: str | None, column: str | None) -> str:
 
 def clip(text: str, length: int = _LONGEST_TEXT) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
-
-
-def first_edits(changes: Sequence[Change]) -> list[int]:
-    """For each change, the index of the first edit that leads to it: its own, if it is an edit."""
-    found: dict[int, int] = {}
-    for start in range(len(changes)):
-        trail, index = set(), start
-        while index not in found and index not in trail:
-            trail.add(index)
-            index = next(iter(changes[index].follows), index)
-        found.update(dict.fromkeys(trail, found.get(index, index)))
-    return [found[index] for index in range(len(changes))]
 
 
 def status(report: Report) -> list[str]:

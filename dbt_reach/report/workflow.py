@@ -11,9 +11,9 @@ from dbt_reach.dbt.files import posix
 from dbt_reach.dbt.project import RELATION_KINDS
 from dbt_reach.errors import ReachError
 from dbt_reach.graph import Effect
+from dbt_reach.impact.reading import affected, first_edits
 from dbt_reach.impact.result import Affected, AffectedNode, Change, Report
 from dbt_reach.phrases import some
-from dbt_reach.policy.gate import trips
 from dbt_reach.report import escape, markdown, wording
 
 _LEVELS = ("tests", "exposures", "critical", "any")
@@ -44,7 +44,7 @@ def outputs(report: Report) -> dict[str, object]:
     models = [node for node in report.nodes if node.kind in RELATION_KINDS]
     values: dict[str, object] = {
         "verdict": report.verdict,
-        "tripped_level": next((level for level in _LEVELS if trips(report, level)), "none"),
+        "tripped_level": next((level for level in _LEVELS if level in report.tripped), "none"),
         "affected_models": len(models),
         "affected_columns": sum(len({route.column for route in node.routes} - {None}) for node in models),
         "affected_cards": len(report.cards),
@@ -83,8 +83,8 @@ def annotations(report: Report, project_folder: Path) -> Iterator[str]:
 
 def _reach_by_file(report: Report) -> dict[str, list[Affected]]:
     reach = defaultdict(list)
-    edit_of = wording.first_edits(report.changes)
-    for item in wording.affected(report):
+    edit_of = first_edits(report.changes)
+    for item in affected(report):
         worst = {index for route in item.routes if route.effect is item.effect for index in route.changes}
         for file in {report.changes[edit_of[index]].file for index in worst}:
             # That an edited model gives other results is no news to its author.

@@ -56,6 +56,14 @@ def test_a_report_shows_effects_causes_and_the_sql(show, tmp_path):
     assert page.text_content("#details .pill") == "no effect found"
 
 
+def test_a_rename_is_listed_once(show, tmp_path):
+    base = build(tmp_path / "base")
+    head = build(tmp_path / "head", {"fct_orders": MODELS["fct_orders"].replace("as tax", "as vat")})
+    details = show(impact(base, head, "--format", "html")).text_content("#details")
+    assert "fct_orders.tax was renamed to vat" in details
+    assert "was added" not in details
+
+
 def test_a_report_of_no_change_opens(show, tmp_path):
     page = show(impact(build(tmp_path), tmp_path, "--format", "html"))
     assert (page.text_content("header .pill"), boxes(page)) == ("allow", set())

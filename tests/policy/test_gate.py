@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from dbt_reach import api
-from dbt_reach.policy.context import WITHHELD
+from dbt_reach.policy.stored_context import WITHHELD
 from tests.policy.shop import (
     ANYTHING,
     MODELS,
