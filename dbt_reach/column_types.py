@@ -20,6 +20,9 @@ STRUCT = "struct"
 MAP = "map"
 LITERAL = "string literal"
 """Most warehouses read a quoted constant as whatever type its place asks for."""
+_OF_WORDS = " of words"
+WORDS = TEXT + _OF_WORDS
+"""Text that no cast can read as a number, a time or a boolean."""
 
 _KINDS = {
     ARRAY: r"(array|list)\b.*|.*\[\d*\]",
@@ -28,7 +31,7 @@ _KINDS = {
     INTEGER: r"u?(tiny|small|medium|big|huge|byte)?int(eger)?\d*\b.*|(small|big)?serial|long|short",
     DECIMAL: r"u?(big)?(decimal|numeric|double|float|real|money)\d*\b.*",
     NUMBER: r"number\b.*",
-    LITERAL: LITERAL,
+    LITERAL: f"{LITERAL}.*",
     TEXT: r"(n?(var)?char|character|bpchar|(fixed)?string|(tiny|medium|long|n)?text)2?\b.*",
     BOOLEAN: r"bool(ean)?",
     TIMESTAMP: r"(timestamp|(small)?datetime).*",
@@ -41,6 +44,11 @@ _KINDS = {
 _PATTERN = re.compile("|".join(f"(?P<k{i}>{pattern})" for i, pattern in enumerate(_KINDS.values())), re.DOTALL)
 _WRAPPER = re.compile(r"(?:nullable|lowcardinality)\((.*)\)", re.DOTALL)
 _FIELD = re.compile(r"""\s*(?:"([^"]+)"|`([^`]+)`|([^\s:]+))[\s:]+(.+)""", re.DOTALL)
+_CASTABLE_WORD = re.compile(
+    r"(t|f|y|n|true|false|yes|no|on|off|null|nan|inf|infinity|now|today|tomorrow|yesterday|epoch|allballs|z|utc|e)\s*"
+    r"|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun|to|yes|t\d|j\d).*\d.*",
+    re.IGNORECASE,
+)
 _FAMILIES = {INTEGER: NUMBER, DECIMAL: NUMBER, DATE: TIMESTAMP, MOMENT: TIMESTAMP, LITERAL: TEXT}
 _SYNONYMS = {
     "numeric": "decimal",
@@ -76,6 +84,27 @@ def family_of(type: str | None) -> str | None:
 def is_padded(type: str | None) -> bool:
     """Whether it is a text of fixed width, which a cast strips of its spaces."""
     return bool(type and re.match(r"(n?char|character|bpchar)\b(?! varying)", _plain(type)))
+
+
+def is_word(text: str) -> bool:
+    return bool(re.match(r"[$€£%#]|[^\W\d]", text) and not _CASTABLE_WORD.fullmatch(text))
+
+
+def literal_type(text: str) -> str:
+    return LITERAL + _OF_WORDS if is_word(text) else LITERAL
+
+
+def holds_words(type: str | None) -> bool:
+    return bool(type and type.endswith(_OF_WORDS))
+
+
+def as_stored(type: str | None) -> str | None:
+    """A constant is text once it is a column's value."""
+    return type and type.replace(LITERAL, TEXT)
+
+
+def for_people(type: str | None) -> str:
+    return str(as_stored(type)).replace(_OF_WORDS, "").lower()
 
 
 def element_of(type: str | None) -> str | None:

@@ -10,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from dbt_reach.dbt.project import load_project
+from dbt_reach.dbt.schemas import Schemas
+
 SHARED = Path(__file__).parents[3] / "shared"
 
 
@@ -141,3 +144,15 @@ def test_nba(pair):
 
 def test_bouncer(pair):
     assert changed(pair("bouncer-engine-switch")) == {("py_order_stats", None)}
+
+
+def test_real_projects_that_run_have_no_faults(tmp_path):
+    """But for one model whose source's catalog entry is stale."""
+    found = set()
+    for folder in {path.parent for path in (SHARED / "corpus").rglob("catalog.json.gz")}:
+        for packed in folder.glob("*.json.gz"):
+            (tmp_path / packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
+        schemas = Schemas(load_project(tmp_path, tmp_path))
+        bound = {id: schemas.bound(id) for id, node in schemas.project.nodes.items() if node.sql}
+        found |= {(id, fault.kind) for id, query in bound.items() if query for fault in query.faults}
+    assert {(id.rpartition(".")[2], kind) for id, kind in found} <= {("nba_teams", "column")}

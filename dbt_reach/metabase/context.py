@@ -3,9 +3,10 @@
 import unicodedata
 from collections.abc import Container, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, NamedTuple
 
+from dbt_reach.clock import aware
 from dbt_reach.metabase.replies import Card, Collection, Content
 from dbt_reach.metabase.settings import Settings
 
@@ -113,5 +114,5 @@ def _normal(path: str) -> str:
 def _last_use(item: Content) -> datetime | None:
     with suppress(ValueError):
         moment = datetime.fromisoformat(item.last_used_at or item.last_viewed_at or "")
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return aware(moment)
     return None

@@ -85,7 +85,7 @@ def expression(raw: Any) -> Any:
             options = dict(options)
             args.append(options.pop("default"))
     if any(isinstance(value, list | dict) and _names_a_column(value) for value in options.values()):
-        raise Unanalysable(f"the options of its {operator!r} clause are not understood")
+        raise Unanalysable("the options of one of its clauses are not understood")
     args = [expression(arg) for arg in args]
     if operator == "aggregation-options" and args and isinstance(args[0], Clause):
         return args[0]._replace(options=args[0].options | options)

@@ -36,7 +36,7 @@ RESULT_NAMES = {
 }
 """What an aggregate's column is called, where that is not the operator's name."""
 
-_INFIX = {"and": "and", "or": "or", "+": "+", "-": "-", "*": "*", "/": "/"}
+_INFIX = {"and": "and", "or": "or", "+": "+", "-": "-", "*": "*"}
 _COMPARISONS = {"=": "=", "in": "=", "!=": "<>", "not-in": "<>", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 _DATE_PARTS = ("year", "quarter", "month", "week", "day", "day-of-week", "hour", "minute", "second")
 _ON_FIRST_ARGUMENT = {
@@ -84,6 +84,8 @@ def call(operator: str, args: list[str]) -> str:
     if operator in _PLAIN:
         return _plain(operator, args)
     match args:
+        case [first, *rest] if operator == "/":  # Metabase divides as floats
+            return f"({' / '.join([f'cast({first} as double)', *rest])})"
         case [_, *_] if operator in _INFIX:
             return f"({f' {operator} '.join(args)})"
         case [first, _, *_] if operator in _COMPARISONS:

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from dbt_reach import column_types as types
-from dbt_reach.graph import ROWS
+from dbt_reach.graph import ROWS, Unanalysable
 from dbt_reach.sql import expressions
 from dbt_reach.sql.scope import Aliases, Handler, Scope
 from dbt_reach.sql.structs import struct, with_fields
@@ -28,12 +28,19 @@ def aggregate(node: exp.Expr, scope: Scope) -> Value:
     if type(node) is exp.Count and _counts_rows(node):
         value = Value(hash("count of rows"), types.INTEGER)
     else:
+        uses = _uses(scope)
         value = expressions.operation(node, scope)
+        if scope.outer and value.sources and not scope.shared and uses == _uses(scope) and node is not scope.windowed:
+            raise Unanalysable("its SQL aggregates the columns of an outer query inside a subquery")
     scope.alias_rank = rank
     if node is scope.windowed:
         return value
     scope.aggregates += 1
     return _over_rows(value, hash(scope.frame.rows), None if isinstance(node, _ORDER_FREE) else scope.frame.order)
+
+
+def _uses(scope: Scope) -> int:
+    return sum(source.uses for source in scope.sources) if scope.outer else 0
 
 
 def _counts_rows(count: exp.Expr) -> bool:

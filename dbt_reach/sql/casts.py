@@ -28,7 +28,8 @@ def _cast(node: exp.Cast, scope: Scope) -> Value:
     if is_plain and type(target) is exp.DataType and not target.expressions and _keeps(operand, target, scope):
         return Value(operand.fingerprint, spelling(target), operand.sources, operand.context)
     value = expressions.operation(node, scope, operand)
-    check_types(f"cast to {types.family_of(value.type)}", {"this": [operand]}, scope.binder)
+    if type(node) is exp.Cast and not node.args.get("safe"):
+        check_types(f"cast to {types.family_of(value.type)}", {"this": [operand]}, scope.binder)
     return with_cast_fields(value, operand, scope.binder.lines_up_fields_by_name)
 
 

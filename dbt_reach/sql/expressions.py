@@ -78,7 +78,7 @@ def operation(node: exp.Expr, scope: Scope, this: Value | None = None) -> Value:
         operands = arguments.get("params") or arguments.get("expressions", [])
         arguments |= {"this": operands[:1], "second": operands[1:2]}
     check_types(name or kind, arguments, scope.binder)
-    result = infer_type(name or kind, node, arguments)
+    result = infer_type(name or kind, node, arguments, scope.binder.dialect.name)
     if kind is exp.In and "expressions" in arguments:
         parts = [combine("list", arguments["expressions"], ordered=False), *arguments["this"]]
     commutes = kind in _SYMMETRIC or (kind is exp.Add and types.family_of(result) == types.NUMBER)
@@ -105,7 +105,7 @@ def _with_fields(value: Value, node: exp.Expr, label: object, arguments: dict[st
 def _literal(node: exp.Literal, scope: Scope) -> Value:
     text = str(node.args["this"])
     if node.args["is_string"]:
-        return Value(hash(("string", text)), types.LITERAL)
+        return Value(hash(("string", text)), types.literal_type(text))
     return Value(hash(("number", text)), types.INTEGER if text.isdigit() else types.DECIMAL)
 
 

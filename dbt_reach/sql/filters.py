@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from sqlglot import exp
 
+from dbt_reach.column_types import BOOLEAN, kind_of
 from dbt_reach.sql import logic
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.scope import Scope, Source
@@ -29,6 +30,9 @@ def condition(node: exp.Expr | None, scope: Scope, joined: Source | None = None)
     for term in _conjuncts(node):
         if _always_true(term):
             continue
+        if flag := _tested_flag(term, scope):
+            terms.append(flag)
+            continue
         if type(term) is not exp.EQ or isinstance(term.expression, exp.Any | exp.All):
             terms += logic.terms(term, exp.And, scope)
             continue
@@ -41,6 +45,15 @@ def condition(node: exp.Expr | None, scope: Scope, joined: Source | None = None)
             if joined and not other.is_joined:
                 ties.append((other.value, side.value))
     return Condition(terms, frozenset(fixed), tuple(ties))
+
+
+def _tested_flag(term: exp.Expr, scope: Scope) -> Value | None:
+    """A filter drops null as it drops false, so `flag IS TRUE` is `flag = TRUE` there."""
+    if type(term) is not exp.Is or term.args.get("negate") or type(term.expression) is not exp.Boolean:
+        return None
+    if type(term.this) is not exp.Column or kind_of((flag := evaluate(term.this, scope)).type) != BOOLEAN:
+        return None
+    return logic.compare(exp.EQ, flag, evaluate(term.expression, scope), scope)
 
 
 class _Side(NamedTuple):

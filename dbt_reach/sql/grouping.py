@@ -51,6 +51,8 @@ def grouped(select: exp.Select, outputs: list[Output], scope: Scope) -> Frame:
         extras = {key: value for key, value in group.args.items() if value and key != "expressions"}
         sets = [node for value in extras.values() if isinstance(value, list) for node in value]
         keys += [_group_key(node, outputs, scope) for node in sets]
+        # Only by what the outputs are made of, since these keys are whole sets.
+        _check_grouping([replace(output, bare=False) for output in plain], keys, scope)
         return replace(frame.decided_by(("grouping sets", group.args.get("all"), *sorted(extras)), keys), keys=no_keys)
     _check_grouping(plain, keys, scope)
     return frame.grouped_by(keys)

@@ -15,6 +15,8 @@ from dbt_reach.sql.scope import Scope, Source
 from dbt_reach.sql.structs import element
 from dbt_reach.sql.values import Value, base_name, combine, named, no_keys
 
+_COMMA_BINDS_LOOSELY = ("duckdb", "postgres", "redshift", "mysql", "tsql", "trino", "presto", "athena")
+
 Pairs = dict[str, tuple[Value, Value]]
 """For each column of USING, its left and right value."""
 
@@ -41,11 +43,14 @@ def joined_source(item: exp.Expr, scope: Scope) -> Source:
 
 def _bind_items(first: exp.Expr, joins: Iterable[exp.Expr], scope: Scope) -> None:
     _restart(scope, from_items.source_of(first, scope))
-    before_comma = None
+    before_comma, last_comma = None, 0
+    is_loose = scope.binder.dialect.name in _COMMA_BINDS_LOOSELY
     for join in (*(first.args.get("joins") or ()), *joins):
         if isinstance(join, exp.Join) and not any(value for key, value in join.args.items() if key != "this"):
-            before_comma = hash(scope.frame.rows)
+            before_comma, last_comma = hash(scope.frame.rows), len(scope.sources)
+        scope.last_comma = last_comma if is_loose and join.args.get("on") else 0
         _join(join, before_comma, scope)
+        scope.last_comma = 0
         if isinstance(join, exp.Join):
             _pivot(join, scope)
 

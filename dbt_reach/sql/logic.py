@@ -20,10 +20,14 @@ _DUAL: dict[type, Connector] = {exp.And: exp.Or, exp.Or: exp.And}
 _OPPOSITE: dict[type, type] = {exp.EQ: exp.NEQ, exp.NEQ: exp.EQ}
 _MIRRORED: dict[type, type] = {exp.LT: exp.GT, exp.LTE: exp.GTE}
 _QUANTIFIED = (exp.Any, exp.All)
+_TRUTHS = {hash(("boolean", truth)): truth for truth in (True, False)}
 
 
 def compare(kind: type, left: Value, right: Value, scope: Scope) -> Value:
     check_types(kind, {"this": [left], "expression": [right]}, scope.binder)
+    if kind in _OPPOSITE and types.kind_of(left.type) == types.BOOLEAN and right.fingerprint in _TRUTHS:
+        flag = Value(left.fingerprint, types.BOOLEAN, left.sources, left.context)
+        return flag if _TRUTHS[right.fingerprint] == (kind is exp.EQ) else _not(flag)
     if kind in _MIRRORED:
         return combine(_MIRRORED[kind], [right, left], types.BOOLEAN)
     return combine(kind, [left, right], types.BOOLEAN, ordered=kind not in _OPPOSITE)
@@ -165,6 +169,7 @@ _HANDLED = (exp.And, exp.Or, exp.Not, exp.Between, exp.In, exp.EQ, exp.NEQ, exp.
 HANDLERS: dict[type, Handler] = {
     **dict.fromkeys(_HANDLED, predicate),
     **dict.fromkeys((exp.GT, exp.GTE, exp.LT, exp.LTE), _ordering),
+    exp.Boolean: lambda node, scope: Value(hash(("boolean", bool(node.this))), types.BOOLEAN),
     exp.Case: _case,
     exp.If: _case,
     exp.Coalesce: _coalesce,

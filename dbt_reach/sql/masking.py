@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from dbt_reach.column_types import is_word
 from dbt_reach.dialects import Dialect
 from dbt_reach.graph import Unanalysable
 from dbt_reach.sql.parse import grammar
@@ -26,7 +27,8 @@ class Masks:
         self._numbers: dict[object, int] = {}
 
     def string(self, value: str) -> str:
-        return f"'x{self._numbers.setdefault(value, len(self._numbers))}'"
+        """A word stays a word, since comparing one with a number fails."""
+        return f"'{'x' if is_word(value) else ''}{self._numbers.setdefault(value, len(self._numbers))}'"
 
     def number(self, value: object) -> str:
         """Never 1, since `LIMIT 1` and `row_number() = 1` prove a key."""

@@ -16,6 +16,8 @@ from dbt_reach.sql.nesting import check_nesting
 
 MAX_CHARACTERS = 5_000_000
 
+_BEFORE_A_TABLE = (TokenType.FROM, TokenType.JOIN, TokenType.UPDATE, TokenType.INTO, TokenType.USING)
+
 # sqlglot logs what it cannot parse, text and all; we give the reason ourselves.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
@@ -76,7 +78,7 @@ def table_names(sql: str, dialect: Dialect) -> list[Name]:
     names, in_from = [], [False]
     for position, token in enumerate(tokens):
         kind = token.token_type
-        if kind in (TokenType.FROM, TokenType.JOIN) or (kind in (TokenType.COMMA, TokenType.L_PAREN) and in_from[-1]):
+        if kind in _BEFORE_A_TABLE or (kind in (TokenType.COMMA, TokenType.L_PAREN) and in_from[-1]):
             names.append(_dotted_name(tokens, position + 1))
         if kind == TokenType.L_PAREN:
             in_from.append(tokens[position - 1].token_type in (TokenType.FROM, TokenType.JOIN))

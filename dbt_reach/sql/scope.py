@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 from sqlglot import exp
 
+from dbt_reach.column_types import JSON, STRUCT, kind_of
 from dbt_reach.sql.keywords import NOT_COLUMNS
 from dbt_reach.sql.structs import struct
 from dbt_reach.sql.values import (
+    NOTHING,
     ONE_ROW,
     REPEAT,
     UNNAMED,
@@ -99,6 +101,8 @@ class Scope:
     sources: list[Source] = field(default_factory=list)
     shared: dict[str, Value] = field(default_factory=dict)
     """The columns that USING made."""
+    last_comma: int = 0
+    """While ON is bound, how many sources stand before the last comma. Those after it come first."""
     aliases: dict[str, Callable[[], Value | None]] = field(default_factory=dict)
     alias_rank: Aliases = Aliases.HIDDEN
     variables: dict[str, Value] = field(default_factory=dict)
@@ -176,7 +180,9 @@ class Scope:
         if self.source(parts[0].name) and not (sure and field_names(sure)):
             return None, None
         if self.outer and self.outer.knows_source(parts[0].name):
-            guess = None
+            # The outer table is meant, unless a column of that name here has fields.
+            may_have_fields = sure and kind_of(sure.type) in (None, JSON, STRUCT)
+            sure, guess = (sure, None) if sure and field_names(sure) else (None, sure if may_have_fields else None)
         return sure and self._fields(sure, parts[1:]), guess and self._fields(guess, parts[1:])
 
     def _twin(self, source: Source, name: str) -> Source:
@@ -208,7 +214,8 @@ class Scope:
         if alias and self.alias_rank is Aliases.FIRST and (value := alias()):
             return value, None
         found = [self.shared[name]] if name in self.shared else []
-        for source in self.sources:
+        nearer = [source for source in self.sources[self.last_comma :] if name in source.frame.columns]
+        for source in nearer or self.sources:
             if name in source.frame.columns and name not in source.merged and (value := self.column_of(source, name)):
                 found.append(value)
         if alias and (not found or self.alias_rank is Aliases.EITHER) and (value := alias()):
@@ -258,6 +265,10 @@ class Scope:
             return Value(hash(("keyword", *(part.name.lower() for part in parts))))
         qualifiers = (scope.source(part.name) for part in parts[:-1] for scope in self.chain())
         qualified = next(filter(None, qualifiers), None)
+        if len(parts) > 1 and not qualified and (value := self.find(parts[-1:])):
+            # The column is there and its qualifier is wrong: a fault of its own, which must not hide the read.
+            self.binder.fault("qualifier", parts[-2].name.lower(), NOTHING, f"no table here is called {parts[-2].name}")
+            return value
         at = next((i + 1 for i, p in enumerate(parts[:-1]) if qualified and p.name.lower() == qualified.alias), -1)
         return self.missing(self.binder.name(parts[at]), [qualified] if qualified else self.sources)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from sqlglot import exp
 
+from dbt_reach.column_types import TEXT, kind_of
 from dbt_reach.graph import ROWS, Rows
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.scope import Scope
@@ -62,7 +63,7 @@ def _merge(node: exp.SetOperation, arms: list[Frame], binder: Binder) -> Frame:
     columns = {}
     for name, stack in stacks.items():
         check_types(type(node), {"results": stack}, binder)
-        value = combine("stack", [stack[arm] for arm in order], common_type(stack))
+        value = combine("stack", [stack[arm] for arm in order], _stacked_type(stack, binder))
         if isinstance(node, exp.Except):
             value.sources = stack[0].sources
             value.context = inputs_of(stack[1:]) | stack[0].context
@@ -135,3 +136,10 @@ def bind_values(node: exp.Values, scope: Scope) -> Frame:
 
 def _cells(row: exp.Expr) -> list[exp.Expr]:
     return [cell.unalias() for cell in row.expressions] if isinstance(row, exp.Tuple) else [row]
+
+
+def _stacked_type(stack: list[Value], binder: Binder) -> str | None:
+    """DuckDB makes text of arms that mix text with anything else."""
+    found = common_type(stack)
+    is_mixed = found is None and any(kind_of(value.type) == TEXT for value in stack)
+    return TEXT if is_mixed and binder.dialect.name == "duckdb" and all(v.type for v in stack) else found

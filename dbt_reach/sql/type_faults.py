@@ -42,7 +42,7 @@ class _Rule(NamedTuple):
 def _family(value: Value) -> str | None:
     """A constant text is left out, since most warehouses read it as whatever its place asks for."""
     family = family_of(value.type)
-    return None if family == TEXT and (value.type == types.LITERAL or not value.sources) else family
+    return None if family == TEXT and (kind_of(value.type) == types.LITERAL or not value.sources) else family
 
 
 def _operands(arguments: Arguments, keys: Sequence[str]) -> list[Value]:
@@ -78,6 +78,22 @@ def _refuses_pair(left: Sequence[str], right: Sequence[str]) -> Test:
         return (one, other) if is_refused and _family(one) and _family(other) else ()
 
     return test
+
+
+def _words_among(*families: str) -> Test:
+    """Words that would have to be cast to one of these families."""
+
+    def test(arguments: Arguments) -> Sequence[Value]:
+        operands = _operands(arguments, _PEERS)
+        words = [value for value in operands if types.holds_words(value.type)]
+        other = next((value for value in operands if _family(value) in families), None) if words else None
+        return (other, words[0]) if other else ()
+
+    return test
+
+
+def _words(arguments: Arguments) -> Sequence[Value]:
+    return [value for value in arguments["this"] if types.holds_words(value.type)]
 
 
 def _with_subquery(test: Test) -> Test:
@@ -154,6 +170,31 @@ _RULES = [
     _Rule(_ALIKE, _SPARK, _keeps_apart(NUMBER, TIMESTAMP, BOOLEAN, ARRAY, but=(NUMBER, BOOLEAN))),
     _Rule((*_CHOICES, *_STACKS), _SPARK, _keeps_apart(NUMBER, BOOLEAN)),
     _Rule(_ALIKE, _SPARK, _keeps_apart(TEXT, ARRAY)),
+    # These fail on the first row, whatever it holds.
+    _Rule((*_ORDERING, *_EQUALITY), _TYPED | _SNOWFLAKE | _TSQL, _words_among(NUMBER, TIMESTAMP, BOOLEAN)),
+    _Rule(_CHOICES, _STRICT, _words_among(NUMBER, TIMESTAMP, BOOLEAN)),
+    _Rule((exp.Where, "cast to number", "cast to boolean", "cast to timestamp"), _DUCKDB | _SNOWFLAKE | _TRINO, _words),
+    _Rule((exp.PercentileCont,), _DUCKDB, _refuses(TEXT, BOOLEAN, ARRAY, JSON)),
+    _Rule((exp.IntDiv, exp.Corr), _DUCKDB, _refuses(TEXT, TIMESTAMP, ARRAY, BOOLEAN, JSON, keys=_BOTH)),
+    _Rule((exp.Dayname, exp.Monthname, exp.DayOfWeekIso), _DUCKDB, _refuses(*_NOT_MOMENTS)),
+    _Rule(
+        (*_ORDERING, *_CHOICES, *_EXTREMES),
+        _STRICT | _DUCKDB,
+        _keeps_apart(types.INTERVAL, *_SCALARS, ARRAY, but=(NUMBER, BOOLEAN)),
+    ),
+    _Rule(
+        (exp.Round, exp.Floor, exp.Ceil, exp.Sqrt, exp.Ln, exp.Exp, exp.Pow, *_SPREADS),
+        _STRICT | _DUCKDB,
+        _refuses(types.INTERVAL),
+    ),
+    _Rule((*_OF_TEXT, *_OF_TEXT_OR_ARRAY, *_PARSERS, *_OF_ARRAY), _STRICT | _DUCKDB, _refuses(types.INTERVAL)),
+    _Rule(
+        (exp.Sum, exp.Abs, exp.Sign, exp.Mod, exp.Corr, exp.TimeToStr, *_DIFFERENCES),
+        _DUCKDB,
+        _refuses(types.INTERVAL, keys=_BOTH),
+    ),
+    _Rule((exp.Add, exp.Sub), _STRICT | _DUCKDB, _refuses_pair([types.INTERVAL], _NUMBERS)),
+    _Rule(("cast to number",), _STRICT | _DUCKDB, _refuses(types.INTERVAL)),
     _Rule((exp.Where,), _STRICT, _refuses(TEXT, NUMBER, TIMESTAMP, ARRAY, JSON)),
     _Rule((exp.Where,), _SPARK, _refuses(NUMBER, TIMESTAMP, ARRAY)),
     _Rule((exp.Where,), _CLICKHOUSE, _refuses(TEXT, TIMESTAMP, ARRAY)),
@@ -178,8 +219,8 @@ _RULES = [
     _Rule((exp.ArraySize,), _TYPED - _CLICKHOUSE, _refuses(*_SCALARS)),
     _Rule((exp.Bracket,), _STRICT | _DUCKDB | _CLICKHOUSE | _SPARK, _refuses(NUMBER, TIMESTAMP, BOOLEAN)),
     _Rule((exp.JSONExtract, exp.JSONExtractScalar), {"postgres"}, _refuses(*_SCALARS)),
-    _Rule(("cast to timestamp",), _POSTGRES | _BIGQUERY | _TRINO, _refuses(NUMBER, BOOLEAN, ARRAY)),
-    _Rule(("cast to number", "cast to boolean"), _POSTGRES | _BIGQUERY | _TRINO, _refuses(TIMESTAMP, ARRAY)),
+    _Rule(("cast to timestamp",), _STRICT | _DUCKDB, _refuses(NUMBER, BOOLEAN, ARRAY)),
+    _Rule(("cast to number", "cast to boolean"), _STRICT | _DUCKDB, _refuses(TIMESTAMP, ARRAY)),
 ]
 
 _SYMBOLS: dict[Operation, str] = {

@@ -15,6 +15,10 @@ Rule = Callable[[Arguments], str | None]
 Operation = type | str
 """A kind of node, or the lower-case name of a function that sqlglot does not know."""
 
+_SUBTRACTS_TIMES = ("duckdb", "postgres", "redshift", "bigquery", "trino", "presto", "athena")
+_CASTABLE_FORMAT = re.compile(r"%[Yy]\W%-?m\W%-?d.*|%[xcFX].*|(%-?[^\WaAbBpZ]|\d)+(\.%\w+)?", re.DOTALL)
+"""What DuckDB can read back as a date or a number."""
+
 
 def is_among(operation: Operation, operations: Sequence[Operation]) -> bool:
     if isinstance(operation, str):
@@ -32,7 +36,9 @@ def spelling(node: exp.DataType) -> str | None:
 def common_type(values: Sequence[Value]) -> str | None:
     """Of the branches of a CASE, COALESCE or UNION."""
     found = [value.type for value in values if value.fingerprint != NULL.fingerprint]
-    typed = [type for type in found if type != types.LITERAL]
+    if found and all(map(types.holds_words, found)):
+        return types.WORDS
+    typed = [types.TEXT if types.holds_words(type) else type for type in found if kind_of(type) != types.LITERAL]
     if not typed:
         return types.TEXT if found else None
     if len({family_of(type) for type in typed}) > 1:
@@ -49,8 +55,7 @@ def _first(arguments: Arguments, key: str = "this") -> str | None:
 
 
 def _same(arguments: Arguments) -> str | None:
-    type = _first(arguments)
-    return types.TEXT if type == types.LITERAL else type
+    return types.as_stored(_first(arguments))
 
 
 def _branches(*keys: str) -> Rule:
@@ -76,6 +81,8 @@ def _textual(arguments: Arguments) -> str | None:
     """These work on arrays or bytes too."""
     operands = [*arguments.get("this", ()), *arguments.get("expression", ()), *arguments.get("expressions", ())]
     families = {family_of(value.type) for value in operands}
+    if any(types.holds_words(value.type) for value in operands[:1]) and not families & {types.ARRAY, types.JSON}:
+        return types.WORDS
     return types.TEXT if types.TEXT in families and not families & {types.ARRAY, types.JSON, None} else None
 
 
@@ -122,12 +129,13 @@ _RULES: list[tuple[tuple[Operation, ...], Rule]] = [
     ((exp.Year, exp.Quarter, exp.Month, exp.Week, exp.Day, exp.Hour, exp.ArraySize), _always(types.INTEGER)),
     ((exp.TimeToUnix, exp.Ln, exp.Log, exp.Sqrt, exp.Pow, exp.Exp, exp.Stddev, exp.Variance), _always(types.NUMBER)),
     ((exp.Lower, exp.Upper), _recased),
-    ((exp.Initcap, exp.MD5, exp.TimeToStr, exp.ToChar, exp.ConcatWs), _always(types.TEXT)),
+    ((exp.MD5,), _always(types.WORDS)),
+    ((exp.Initcap, exp.TimeToStr, exp.ToChar, exp.ConcatWs), _always(types.TEXT)),
     ((exp.GroupConcat, exp.SplitPart, exp.RegexpReplace), _always(types.TEXT)),
     ((exp.JSONBExtractScalar, exp.Dayname, exp.Monthname, "printf", "tostring"), _always(types.TEXT)),
-    (("lowerutf8", "upperutf8"), _always(types.TEXT)),
+    (("lowerutf8", "upperutf8", exp.ArrayToString, exp.Format), _always(types.TEXT)),
     ((exp.StrPosition, exp.DayOfWeek, exp.DayOfWeekIso, exp.DayOfMonth, exp.DayOfYear), _always(types.INTEGER)),
-    ((exp.WeekOfYear, exp.Minute, exp.FarmFingerprint, *_INTEGER_CALLS), _always(types.INTEGER)),
+    ((exp.WeekOfYear, exp.Minute, exp.FarmFingerprint, "yearweek", "isoyear", *_INTEGER_CALLS), _always(types.INTEGER)),
     ((exp.PercentRank, exp.CumeDist, exp.Corr, exp.Rand, exp.Sign, exp.ToNumber, exp.ToDouble), _always(types.NUMBER)),
     (("tofloat32", "tofloat64", "todecimal32", "todecimal64", "todecimal128"), _always(types.DECIMAL)),
     ((exp.Date, "todate", "todate32"), _always(types.DATE)),
@@ -139,6 +147,8 @@ _RULES: list[tuple[tuple[Operation, ...], Rule]] = [
     ((exp.CurrentTimestamp, exp.StrToTime, exp.UnixToTime), _always(types.TIMESTAMP)),
     ((exp.Interval,), _always(types.INTERVAL)),
     ((exp.Split,), _always("array<text>")),
+    ((exp.StringToArray, exp.RegexpSplit), _always("array<text>")),
+    (("age", exp.ToDays), _always(types.INTERVAL)),
     ((exp.Add, exp.Sub, exp.Mul, exp.Mod), _arithmetic),
     ((exp.Sum, exp.Avg, exp.Round, exp.Floor, exp.Ceil, exp.Div, exp.IntDiv, exp.SafeDivide, exp.Median), _numeric),
     (("sumif", "avgif", exp.Quantile, exp.Trunc), _numeric),
@@ -170,7 +180,12 @@ def _declared(schema: exp.Expr) -> str | None:
     return schema.name if re.match(r"\s*\w+\s*<", schema.name) else f"struct<{schema.name}>"
 
 
-def infer_type(operation: Operation, node: exp.Expr, arguments: Arguments) -> str | None:
+def infer_type(operation: Operation, node: exp.Expr, arguments: Arguments, dialect: str) -> str | None:
+    if operation is exp.Sub and dialect in _SUBTRACTS_TIMES:
+        if kind_of(_first(arguments)) == kind_of(_first(arguments, "expression")) == types.TIMESTAMP:
+            return types.INTERVAL
+    elif operation is exp.TimeToStr and dialect == "duckdb" and (form := node.args["format"]).is_string:
+        return types.TEXT if _CASTABLE_FORMAT.fullmatch(form.name) else types.WORDS
     if operation is exp.Bracket:
         is_element = len(node.expressions) == 1 and not isinstance(node.expressions[0], exp.Slice)
         return types.element_of(_first(arguments)) if is_element else None

@@ -50,7 +50,7 @@ def test_scan_refuses(sql):
         ("spark", "select /*+ a */ 1d, 'b'", "select 1d, 'x0'"),
         (
             "snowflake",
-            "select * from t pivot (sum(a) for b in ('c')) where d in ('e')",
+            "select * from t pivot (sum(a) for b in ('c')) where d in ('web')",
             "select * from t pivot (sum(a) for b in ('c')) where d in ('x0')",
         ),
         (

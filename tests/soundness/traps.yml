@@ -244,3 +244,11 @@ a lateral join cannot see the select list around it:
   m: select k, v as «w→renamed» from @a
   card: select id as w from @b b left join lateral (select w from @m m where m.k = b.k order by 1 limit 1) l on true
   effect: breaks
+a qualifier means the outer table, not a text column of that name:
+  m: select id«, k→» from @a
+  card: select id from @m t1 where (select count(*) from @c where v = t1.k) < 3
+  effect: breaks
+ON looks first at the tables after the last comma:
+  m: select k, «v→-v» as v from @a
+  card: select count(*) as n from @c c, @m m join @b b on v = b.i1
+  effect: changes

@@ -5,11 +5,13 @@ from itertools import product
 from pathlib import Path
 
 import duckdb
+import pytest
 
 from dbt_reach.graph import Relation
 from tests.sql.cases import bound
 
-TYPES = ["integer", "decimal(10,2)", "varchar", "date", "timestamp", "boolean", "json", "integer[]"]
+TYPES = ["integer", "decimal(10,2)", "varchar", "date", "timestamp", "boolean", "json", "integer[]", "interval"]
+SAMPLES = ["1", "1", "'1'", "'2025-01-01'", "'2025-01-01'", "true", "'1'", "[1]", "'1 day'"]
 COLUMNS = {f"{side}{number}": type for side in "ab" for number, type in enumerate(TYPES)}
 OPERATIONS = Path(__file__).with_name("operations.txt").read_text(encoding="utf-8").splitlines()
 
@@ -21,7 +23,7 @@ def queries(operation):
 
 def runs(connection, sql):
     try:
-        connection.execute(sql)
+        connection.execute(sql).fetchall()
     except duckdb.Error:
         return False
     return True
@@ -39,5 +41,38 @@ def test_type_faults_agree_with_duckdb():
             refused |= failed
             faulted |= {sql for sql in tried if bound(sql, "duckdb", relations).faults}
 
-    assert faulted - refused == set()
+    # A cast is refused only once there is a row to cast.
+    connection.execute(f"insert into t values ({', '.join(SAMPLES * 2)})")
+    assert {sql for sql in faulted - refused if runs(connection, sql)} == set()
     assert len(faulted) > 0.85 * len(refused)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select a0 = 'urgent' from t",
+        "select a0 = '7' from t",
+        "select a3 > 'urgent' from t",
+        "select a3 > '2024-01-01' from t",
+        "select a5 = 'yes' from t",
+        "select a5 in ('Admin', 'Other') from t",
+        "select 1 from t where case when a5 then 'Admin' else 'Other' end",
+        "select 1 from t where case when a5 then 'yes' else 'no' end",
+        "select 1 from t where if(a5, 'on time', 'marketing')",
+        "select 'acc_' || a0 = b0 from t",
+        "select '0' || a0 = b0 from t",
+        "select cast('$' || a0 as double) from t",
+        "select try_cast('$' || a0 as double) from t",
+        "select cast(a8 as double) from t",
+        "select md5('a' || a0) = b0 from t",
+        "select strftime(a3, '%d/%m/%Y')::date from t",
+        "select strftime(a3, '%Y-%m-%d')::date from t",
+        "select strftime(a3, '%Y%m')::integer from t",
+        "select round(a3::timestamp - a3::timestamp) from t",
+    ],
+)
+def test_words_fail_on_any_row_where_duckdb_casts_them(sql):
+    connection = duckdb.connect()
+    connection.execute("create table t as select 1 a0, 1 b0, current_date a3, true a5, interval 1 day a8")
+    faults = bound(sql, "duckdb", {"t": Relation.opaque("t", COLUMNS)}).faults
+    assert bool(faults) is not runs(connection, sql)

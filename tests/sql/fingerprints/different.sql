@@ -168,3 +168,7 @@ select id from orders limit «1, 2→2, 1»
 select «scores[1]→element_at(scores, 1)» as a from events
 with function f(x int) returns int return x + «1→2» select f(id) as a from orders
 select approx_percentile(amount, «0.5→0.9») as a from orders
+
+-- duckdb postgres: flags
+select «paid→paid is true» as sure from (select amount > 0 as paid from orders) o
+select id from (select id, amount > 0 as paid from orders) o where «not paid→paid is not true»

@@ -75,3 +75,8 @@ select name, paid from customers c join «(→»orders o «→on o.customer_id =
 «select paid from payments union all select refunded from refunds→select refunded from refunds union all select paid from payments»
 select paid from payments union select refunded from refunds ;; select distinct * from (select paid from payments union all select refunded from refunds)
 «(→»select paid from payments union all select refunded from refunds«)→» union all select amount from orders
+
+-- duckdb postgres: flags
+select id from (select id, amount > 0 as paid from orders) o where «paid→paid = true»
+select id from (select id, amount > 0 as paid from orders) o where «not paid→paid is false»
+select «not paid→paid <> true» as unpaid from (select amount > 0 as paid from orders) o
