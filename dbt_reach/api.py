@@ -55,14 +55,19 @@ def impact(
         from dbt_reach.exposures.declared import load_declared
 
         declared = load_declared(exposures, [base, head])
-    snapshot, missing = None, None
-    try:
-        snapshot = metabase if metabase is None or isinstance(metabase, Snapshot) else load_snapshot(metabase)
-    except MissingFileError:
-        missing = None if metabase is None or isinstance(metabase, Snapshot) else shown(metabase)
+    snapshot, missing = _snapshot_or_missing(metabase)
     report = assess(base, head, snapshot, missing, declared, stale_after, now)
     if scope_git is not None:
         from dbt_reach.impact.scope import restrict
 
         report = restrict(report, base, head, scope_git)
     return judge(report, base, head, rules, fail_on=fail_on, overrides=overrides)
+
+
+def _snapshot_or_missing(given: Snapshot | Location | None) -> tuple[Snapshot | None, str | None]:
+    if given is None or isinstance(given, Snapshot):
+        return given, None
+    try:
+        return load_snapshot(given), None
+    except MissingFileError:
+        return None, shown(given)

@@ -70,6 +70,10 @@ _ADAPTERS = {
 _BY_NAME = {dialect.name: dialect for dialect in _DIALECTS}
 
 
+def is_known(adapter: str) -> bool:
+    return adapter.lower() in _BY_NAME | _ADAPTERS
+
+
 def dialect_of(adapter: str) -> Dialect:
     """The dialect for a dbt adapter's name, or for a dialect's own."""
     name = adapter.lower()

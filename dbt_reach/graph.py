@@ -122,7 +122,7 @@ class Fault(NamedTuple):
     """A reason why a query cannot run."""
 
     kind: str
-    """`table`, `column`, `case`, `ambiguous`, `duplicate`, `width`, `grouping`, `type` or `config`."""
+    """`table`, `qualifier`, `column`, `case`, `ambiguous`, `duplicate`, `width`, `grouping`, `type` or `config`."""
     subject: str
     """The column, table or operation at fault."""
     inputs: frozenset[Input]

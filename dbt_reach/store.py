@@ -1,7 +1,7 @@
 """Reads and safely publishes files, local or at a URL that fsspec knows, and checks the version of our own."""
 
+import json
 import os
-from codecs import BOM_UTF8
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -13,6 +13,7 @@ Location = str | os.PathLike[str]
 T = TypeVar("T")
 
 MAX_BYTES = 2 * 2**30
+_PIPE_CHUNK = 2**20  # a pipe has no size to go by
 
 
 class MissingFileError(ReachError):
@@ -62,17 +63,21 @@ def read(location: Location, limit: int = MAX_BYTES) -> bytes:
             return _read_within(local, os.fstat(local.fileno()).st_size, limit, location)
     except FileNotFoundError:
         raise MissingFileError(f"{shown(location)}: no such file. Check the path.") from None
-    except ReachError:
+    except (ReachError, MemoryError):
         raise
     except Exception as error:  # each storage library has exceptions of its own
         raise ReachError(f"{shown(location)}: cannot be read ({_why(error)}). Check the path and access.") from None
 
 
 def _read_within(file: IO[bytes], size: int, limit: int, location: Location) -> bytes:
-    # A pipe has no size, so the limit is checked again after reading.
-    if size > limit or len(data := file.read(size or limit + 1)) > limit:
+    chunks: list[bytes] = []
+    total = 0
+    while size <= limit and total <= limit and (chunk := file.read(_PIPE_CHUNK if chunks or not size else size)):
+        chunks.append(chunk)
+        total += len(chunk)
+    if max(size, total) > limit:
         raise ReachError(f"{shown(location)}: larger than the limit of {limit // 2**20:,} MB. Is it the right file?")
-    return data
+    return b"".join(chunks)
 
 
 def publish(location: Location, data: bytes) -> None:
@@ -111,10 +116,20 @@ def _why(error: Exception) -> str:
 def decode(data: bytes, shape: type[T], location: Location, what: str, fix: str) -> T:
     """Decodes JSON that a program wrote. `what` names the expected document, as in "a dbt manifest"."""
     try:
-        return msgspec.json.decode(data.removeprefix(BOM_UTF8), type=shape)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        return _decoded(data, shape)
+    except (ValueError, RecursionError) as error:
         reason = str(error) if data.strip() else "the file is empty"
         raise ReachError(f"{shown(location)}: not {what} ({reason}). {fix}") from None
+
+
+def _decoded(data: bytes, shape: type[T]) -> T:
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError:
+        # dbt writes with Python's json, which allows NaN and Infinity. It reads a BOM and UTF-16 too.
+        return msgspec.json.decode(msgspec.json.encode(json.loads(data)), type=shape)
 
 
 def load(location: Location, shape: type[T], format: str, version: int, fix: str) -> T:

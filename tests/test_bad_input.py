@@ -104,3 +104,22 @@ def test_a_message_shows_no_credential_of_a_url():
         store.read("nothing://user:secret@bucket/manifest.json?signature=secret")
     assert "nothing://bucket/manifest.json" in str(refusal.value)
     assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [WHOLE.decode().encode("utf-16"), WHOLE.replace(b'"enabled": true', b'"enabled": true, "meta": {"max": Infinity}')],
+)
+def test_json_as_powershell_or_dbt_writes_it_gives_the_same_answer(tmp_path, saved):
+    assert run(tmp_path, "columns --manifest BAD", saved).stdout == run(tmp_path, "columns --manifest GOOD").stdout
+
+
+@pytest.mark.parametrize(("error", "status"), [(KeyError("secret"), 2), (MemoryError(), 2), (KeyboardInterrupt(), 130)])
+def test_no_accident_passes_for_a_verdict(tmp_path, monkeypatch, error, status):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr(store, "read", fail)
+    result = run(tmp_path, "impact --manifest GOOD --base-manifest GOOD")
+    assert result.exit_code == status
+    assert "secret" not in result.output

@@ -1,5 +1,7 @@
 """The `dbt-reach` command. Each subcommand is the `command` of the module of its name, imported only when used."""
 
+import os
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -23,10 +25,16 @@ COMMANDS = (
     "submit",
     "demo",
 )
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
 
 
 class _BadInput(click.ClickException):
     exit_code = 2
+
+    def __init__(self, message: str) -> None:
+        # A message may quote a user's text, which must not steer the terminal.
+        super().__init__("".join(c if c.isprintable() or c == "\n" else " " for c in message))
 
 
 class _Commands(click.Group):
@@ -44,8 +52,26 @@ class _Commands(click.Group):
             with relaxed_collector():
                 return super().invoke(ctx)
         except ReachError as error:
-            # A message may quote a user's text, which must not steer the terminal.
-            raise _BadInput("".join(c if c.isprintable() or c == "\n" else " " for c in str(error))) from None
+            raise _BadInput(str(error)) from None
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        # click would end each of the rest with 1, which CI takes for a shut gate.
+        except KeyboardInterrupt:
+            raise click.exceptions.Exit(_INTERRUPTED) from None
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+            raise click.exceptions.Exit(_PIPE_CLOSED) from None
+        except OSError as error:
+            raise _BadInput(f"{error.filename or 'the output'}: {error.strerror or type(error).__name__}.") from None
+        except MemoryError:
+            raise _BadInput("there is not enough memory for this input.") from None
+        except Exception as error:
+            if os.environ.get("DBT_REACH_TRACEBACK"):
+                raise
+            raise _BadInput(
+                f"no answer: {type(error).__name__} inside dbt-reach. An input may be damaged or nested too deeply. "
+                "If not, this is a bug: set DBT_REACH_TRACEBACK=1 and report what it prints."
+            ) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

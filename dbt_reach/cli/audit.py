@@ -27,16 +27,12 @@ def command(
 
     from dbt_reach.audit import audit
     from dbt_reach.audit.text import render
-    from dbt_reach.dbt.project import load_project
-    from dbt_reach.exposures.snapshot import load_snapshot
+    from dbt_reach.cli.inputs import load_inputs
 
-    project = load_project(manifest, catalog, adapter)
-    declared = []
-    if exposures is not None:
-        from dbt_reach.exposures.declared import load_declared
-
-        declared = load_declared(exposures, [project])
-    found = audit(project, load_snapshot(metabase), declared)
+    project, snapshot, declared = load_inputs(manifest, catalog, adapter, metabase, exposures)
+    if snapshot is None:
+        raise click.BadParameter("give the snapshot's path", param_hint="--metabase")
+    found = audit(project, snapshot, declared)
     click.echo(msgspec.json.format(msgspec.json.encode(found)) if form == "json" else render(found))
     if fail_on_broken and (found.broken_cards or found.broken_controls):
         raise click.exceptions.Exit(1)

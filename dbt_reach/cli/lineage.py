@@ -46,7 +46,7 @@ def command(
 
     \b
     Which cards use this column?
-      dbt-reach lineage --manifest target --catalog target --metabase metabase.json \\
+      dbt-reach lineage --manifest prod --catalog prod --metabase metabase_lineage.json \\
           --node orders.amount --direction downstream
     """
     import msgspec

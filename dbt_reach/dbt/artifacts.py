@@ -16,14 +16,17 @@ class _Record(msgspec.Struct, omit_defaults=True, gc=False):
     pass
 
 
-def mapping(raw: Raw) -> Json:
-    value = msgspec.json.decode(raw)
+def as_mapping(value: object) -> Json:
     return value if isinstance(value, dict) else {}
+
+
+def mapping(raw: Raw) -> Json:
+    return as_mapping(msgspec.json.decode(raw))
 
 
 def merged_meta(item: Json) -> Json:
     """`meta` overlaid by `config.meta`: dbt moved it in 1.10."""
-    return {**(item.get("meta") or {}), **((item.get("config") or {}).get("meta") or {})}
+    return as_mapping(item.get("meta")) | as_mapping(as_mapping(item.get("config")).get("meta"))
 
 
 class Metadata(_Record):
@@ -123,7 +126,7 @@ class Node(_Record):
     @property
     def documented_columns(self) -> dict[str, Json]:
         """What the YAML says, by the name written there. It is documentation, not a schema."""
-        return mapping(self.raw_columns)
+        return {name: as_mapping(column) for name, column in mapping(self.raw_columns).items()}
 
     @property
     def meta(self) -> Json:
@@ -131,9 +134,9 @@ class Node(_Record):
 
     @property
     def tags(self) -> list[str]:
-        configured = self.config.get("tags") or []
-        listed = msgspec.json.decode(self.raw_tags) or []
-        return list(dict.fromkeys([*listed, *([configured] if isinstance(configured, str) else configured)]))
+        groups = (msgspec.json.decode(self.raw_tags), self.config.get("tags"))
+        tags = (tag for group in groups if group for tag in (group if isinstance(group, list) else [group]))
+        return list(dict.fromkeys(map(str, tags)))
 
 
 class Macro(_Record):
@@ -151,6 +154,7 @@ class Manifest(_Record):
     metrics: dict[str, Json] | None = None
     semantic_models: dict[str, Json] | None = None
     saved_queries: dict[str, Json] | None = None
+    functions: dict[str, Json] | None = None
     groups: dict[str, Json] | None = None
     disabled: Raw = _NULL
 

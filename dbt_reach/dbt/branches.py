@@ -14,8 +14,8 @@ _TAG = re.compile(r"\{%[-+]?\s*(if|elif|else|endif)\b(.*?)[-+]?%\}", re.DOTALL)
 _JINJA = re.compile(r"\{%[-+]?\s*(?:if|for)\b.*\{%[-+]?\s*end(?:if|for)\s*[-+]?%\}|\{\{.*?\}\}", re.DOTALL)
 _SILENT = re.compile(r"\{#.*?#\}|\{%[-+]?\s*(?:set|do)\b.*?%\}", re.DOTALL)
 _RELATION = re.compile(r"\{\{-?\s*(this|(ref|source)\(.*\))\s*-?\}\}", re.DOTALL)
-ENVIRONMENT = re.compile(r"\bis_incremental\s*\(|\btarget\.\w+|\btarget\[")
-_BY_TARGET = re.compile(r"\btarget(\.(?!type\b)\w|\[)")
+ENVIRONMENT = re.compile(r"\bis_incremental\s*\(|\btarget\.\w+|\btarget\[|\benv_var\s*\(")
+_BY_TARGET = re.compile(r"\btarget(\.(?!type\b)\w|\[)|\benv_var\s*\(")
 _EXPRESSION = re.compile(r"\{\{.*?\}\}|\{%[-+]?\s*set\b.*?%\}", re.DOTALL)
 _COMMENT = re.compile(r"--[^\n']*$|\{#.*?#\}", re.MULTILINE)
 
@@ -43,7 +43,7 @@ def same_mode(base_sql: str, head_sql: str, base_template: str, head_template: s
 
 
 def target_logic(template: str) -> set[str]:
-    """The parts of a template that choose by the target, of which a compile for another target shows the wrong side."""
+    """The parts of a template that choose by the target, where a compile may not show what production will do."""
     blocks = [block.text for block in _blocks(template) if _BY_TARGET.search(block.test)]
     choices = [
         text for text in _EXPRESSION.findall(template) if _BY_TARGET.search(text) and re.search(r"\bif\b|==", text)
@@ -62,8 +62,14 @@ def untaken_logic(template: str, sql: str, own_table: str) -> tuple[set[str], se
             for index, branch in enumerate(block.branches):
                 if body := _squeezed(_COMMENT.sub("", branch)):
                     every.add(f"{block.test} {index} {body}")
-                    untaken.update([f"{block.test} {index} {body}"] if index != taken else [])
+                    if index != taken:
+                        untaken.add(f"{block.test} {index} {body}")
     return every, untaken
+
+
+def branch_words(template: str) -> set[str]:
+    """The words of the branches that depend on the environment."""
+    return {word for block in _blocks(template) for word in re.findall(r"\w+", " ".join(block.branches).lower())}
 
 
 def without_self_reads(sql: str, other: str, own_table: str, removed_lines: set[str]) -> str:
@@ -94,7 +100,7 @@ def _blocks(template: str) -> Iterator[_Block]:
         elif open_blocks:
             tags = [*open_blocks.pop(), tag]
             tests = " ".join(part[2] for part in tags)
-            if ENVIRONMENT.search(tests) and "var(" not in tests:
+            if ENVIRONMENT.search(tests) and not re.search(r"\bvar\s*\(", tests):
                 branches = [template[a.end() : b.start()] for a, b in pairwise(tags)]
                 start, end = tags[0].start(), tag.end()
                 yield _Block(template[start:end], _squeezed(tests), branches, template[:start], template[end:])

@@ -1,8 +1,9 @@
 """A node's compiled SQL, less what differs from one run of dbt to the next."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
+from dbt_reach.clock import aware
 from dbt_reach.dbt.artifacts import Metadata, Node
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.templates import whole_text
@@ -24,7 +25,7 @@ def _moment(text: str) -> datetime | None:
         moment = datetime.fromisoformat(text)
     except ValueError:
         return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return aware(moment)
 
 
 def clean_sql(project: Project, node: Node) -> str | None:
@@ -49,6 +50,22 @@ def _without_run_time(literal: re.Match[str], project: Project, node: Node) -> s
     moment, run = _moment(literal[0].strip("'")), generated_at(project.manifest.metadata)
     is_near = bool(moment and run and abs(moment - run) < _LONGEST_RUN)
     is_fine = bool(literal[2] and len(literal[2]) > 6 and len(set(literal[2][1:])) > 1)
-    if (is_near and is_fine) or ((is_near or is_fine) and _CLOCK.search(whole_text(project, node))):
-        return "'<run time>'"
-    return literal[0]
+    if (
+        not moment
+        or not run
+        or not ((is_near and is_fine) or ((is_near or is_fine) and _CLOCK.search(whole_text(project, node))))
+    ):
+        return literal[0]
+    # The distance stays, so that "7 days ago" differs from "90 days ago".
+    days = (
+        round((moment - run) / timedelta(days=1))
+        if literal[2] or ":" in literal[0]
+        else (moment.date() - run.date()).days
+    )
+    return f"'{days} days from the run'"
+
+
+def clock_logic(template: str) -> set[str]:
+    """The Jinja that works out a time from the clock, whose result `clean_sql` blurs."""
+    expressions = re.findall(r"\{\{.*?\}\}|\{%[-+]?\s*set\b.*?%\}", template, re.DOTALL)
+    return {"".join(text.split()) for text in expressions if _CLOCK.search(text) or "timedelta" in text}

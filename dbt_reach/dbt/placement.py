@@ -9,6 +9,8 @@ from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.templates import naming_macros
 from dbt_reach.graph import Name
 
+_QUALIFIED = re.compile(r"""\b(\w+)(["`\]]?\.["`\[]?)(?=(\w+))""")
+
 _Folder = tuple[str, ...]
 """A location less its last part."""
 
@@ -131,12 +133,20 @@ class Placement:
             sql = sql.replace(f"\0{index}\0", names[name])
         return sql
 
-    def in_production_schemas(self, sql: str) -> str:
-        """Head SQL with what it names in the target's schemas, such as a function, named as in production."""
-        schemas = {new[-1]: old[-1] for old, others in self._retargeted.items() for new in others if old and new}
-        for new, old in schemas.items():
-            sql = re.sub(rf"""\b{re.escape(new)}(?=["`\]]?\.)""", old.replace("\\", r"\\"), sql, flags=re.IGNORECASE)
-        return sql
+    def in_production_schemas(self, sql: str, base_sql: str) -> str:
+        """Head SQL with what it names in the target's schemas, such as a function, named as the base's SQL does."""
+        origins: defaultdict[str, list[str]] = defaultdict(list)
+        for old, others in self._retargeted.items():
+            for new in filter(None, others):
+                origins[new[-1]] += old[-1:]
+        known = {(schema.lower(), name): schema for schema, _, name in _QUALIFIED.findall(base_sql)}
+
+        def rewritten(match: re.Match[str]) -> str:
+            schema, dot, name = match.groups()
+            found = (known.get((old, name)) for old in origins.get(schema.lower(), ()))
+            return next(filter(None, found), schema) + dot
+
+        return _QUALIFIED.sub(rewritten, sql) if origins else sql
 
 
 def _configured(node: Node) -> tuple[str | None, ...]:

@@ -45,8 +45,19 @@ class Project:
 
     @cached_property
     def name(self) -> str:
-        packages = (node.package_name for node in self.relations.values() if node.package_name)
-        return self.manifest.metadata.project_name or next(packages, "dbt")
+        metadata = self.manifest.metadata
+        if metadata.project_name:
+            return metadata.project_name
+        from hashlib import md5
+
+        # Before dbt 1.6 a manifest gives only the name's hash.
+        packages = sorted({id.split(".")[1] for id in (*self.nodes, *(self.manifest.macros or ())) if "." in id})
+        named = (
+            name for name in packages if md5(name.encode(), usedforsecurity=False).hexdigest() == metadata.project_id
+        )
+        return next(named, None) or next(
+            (node.package_name for node in self.nodes.values() if node.package_name), "dbt"
+        )
 
     @cached_property
     def ephemeral(self) -> frozenset[str]:

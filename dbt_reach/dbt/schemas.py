@@ -115,7 +115,9 @@ class Schemas:
 
         def lookup(name: Name, own: Relation) -> Relation | None:
             parent = self.references.by_ref(node, name, lambda _: None) or self.references.by_location(node, name)
-            return own if parent == id else self.relation(parent) if parent else outside(name)
+            if parent is None:
+                return outside(name)
+            return own if parent == id else self.relation(parent)
 
         return bind_node(self.project, node, sql, lookup, lambda: self.listed_types(id), self.keys if keyed else None)
 
@@ -129,7 +131,11 @@ class Schemas:
         if fault.kind != "column":
             return False
         parents = (id for id, _ in fault.inputs if id in self.project.relations and id not in self._inferring)
-        reads = (self.reads(id) for id in parents if self.project.nodes[id].sql)
+        reads = (
+            self.reads(id)
+            for id in parents
+            if self.project.nodes[id].sql and fault.subject not in self.relation(id).columns
+        )
         return any(found and fault.subject in found.values for found in reads)
 
     def reads(self, id: str) -> Reads | None:

@@ -1,18 +1,24 @@
-"""Edits that no model's compiled SQL shows: hooks that write to other tables, and macros that dbt itself calls."""
+"""Edits that no model's compiled SQL shows: hooks on other tables, functions, and macros that dbt itself calls."""
 
 import re
 
-from dbt_reach.dbt.artifacts import Node
+from dbt_reach.dbt.artifacts import Node, as_mapping
 from dbt_reach.dbt.placement import Placement
 from dbt_reach.dbt.project import Project
-from dbt_reach.dbt.storage import writing_hooks
-from dbt_reach.dbt.templates import NAMING, code_of, is_built_in, whole_text
-
-_WRITTEN = re.compile(
-    r"\b(?:update|delete\s+from|(?:insert|merge|copy)\s+(?:into|overwrite)|(?:truncate|alter|drop)(?:\s+table)?)\s+"
-    r"""(?:\{\{-?\s*(?:ref|source)\(([^)]*)\)|([\w."`]+))""",
-    re.IGNORECASE,
+from dbt_reach.dbt.storage import WRITING, writing_hooks
+from dbt_reach.dbt.templates import (
+    NAMING,
+    closure,
+    code_of,
+    is_built_in,
+    is_implicit,
+    macros_of,
+    plain_name,
+    whole_text,
 )
+
+_WRITTEN = re.compile(rf"""{WRITING}\s+(?:\{{\{{-?\s*(?:ref|source)\(([^)]*)\)|([\w."`]+))""", re.IGNORECASE)
+_FUNCTION = re.compile(r"\bcreate\s+(?:\w+\s+){0,3}?(?:function|macro)\s+(?:[^(\n]*[.\s])?(\w+)\W?\s*\(", re.IGNORECASE)
 
 
 def written_by_edited_hooks(base: Project, head: Project, edited: list[str]) -> dict[str, str]:
@@ -36,23 +42,43 @@ def _hooks(project: Project, node: Node) -> str:
     return whole_text(project, node) if node.resource_type == "operation" else writing_hooks(project, node)
 
 
+def edited_functions(base: Project, head: Project) -> list[str]:
+    """The warehouse functions that the project defined, and now defines otherwise; and those that call them."""
+    old, new = _functions(base), _functions(head)
+    edited = [name for name in old if old[name] != new.get(name)]
+    for name in edited:  # grows as it goes
+        edited += [other for other, text in old.items() if other not in edited and re.search(rf"\b{name}\b", text)]
+    return edited
+
+
+def _functions(project: Project) -> dict[str, str]:
+    """Each function's definition: a resource of its own from dbt 1.11, or a statement that a run starts with."""
+    found = {}
+    for function in (project.manifest.functions or {}).values():
+        types = [
+            as_mapping(part).get("data_type") for part in (*(function.get("arguments") or ()), function.get("returns"))
+        ]
+        found[str(function.get("alias") or function.get("name")).lower()] = f"{types} {function.get('raw_code')}"
+    operations = (node for node in project.manifest.nodes.values() if node.resource_type == "operation")
+    for text in (text for node in operations for text in (node.template, *macros_of(project, node).values())):
+        _, *parts = _FUNCTION.split(text)
+        found |= {name.lower(): body for name, body in zip(parts[::2], parts[1::2], strict=True)}
+    return {name: " ".join(text.lower().split()) for name, text in found.items()}
+
+
 def edited_build_macros(placement: Placement) -> list[str]:
     """The project's edited macros that dbt calls by itself, and whose effect on the tables no artifact shows."""
     head = placement.head
-    macros = [project.manifest.macros or {} for project in (placement.base, head)]
-    old, new = ({id: code_of(macro.macro_sql) for id, macro in side.items() if _is_own(id, head)} for side in macros)
-    differing = [id for id in old | new if old.get(id) != new.get(id) and not NAMING.search(id)]
-    built_in = {_plain_name(id) for id in macros[1] if is_built_in(id, head)} if differing else set()
-    found = {id for id in differing if _plain_name(id) in built_in or ".materialization_" in id}
-    if found:  # one that a model calls shows in its SQL
-        found -= {id for node in head.nodes.values() if node.depends_on for id in node.depends_on.macros or ()}
+    built_in = {plain_name(id) for id in head.manifest.macros or () if is_built_in(id, head)}
+    old, new = (_build_macros(project, built_in) for project in (placement.base, head))
+    found = {id for id in old | new if old.get(id) != new.get(id)}
     return sorted(found | (placement.edited_rules if placement.is_other_target else set()))
 
 
-def _is_own(macro_id: str, project: Project) -> bool:
-    return macro_id.split(".")[1] == project.name
-
-
-def _plain_name(macro_id: str) -> str:
-    """Without its package, and without the adapter that `dispatch` puts in front."""
-    return macro_id.rpartition(".")[2].rpartition("__")[2]
+def _build_macros(project: Project, built_in: set[str]) -> dict[str, list[str]]:
+    own = (id for id in project.manifest.macros or () if id.split(".")[1] == project.name and not NAMING.search(id))
+    # An override of `ref` and its like shows in the compiled SQL.
+    implicit = {id for id in own if plain_name(id) in built_in or (is_implicit(id) and "_" in plain_name(id))}
+    if implicit:  # one that a model calls shows in its SQL
+        implicit -= {id for node in project.nodes.values() if node.depends_on for id in node.depends_on.macros or ()}
+    return {id: code_of(text) for id, text in closure(project, implicit).items()}

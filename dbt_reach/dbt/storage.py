@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from dbt_reach.column_types import TEXT, TIMESTAMP, family_of
-from dbt_reach.dbt.artifacts import Json, Node
+from dbt_reach.dbt.artifacts import Json, Node, as_mapping
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.templates import closure, macros_of
 from dbt_reach.graph import EVERY_COLUMN, ROWS, Bound, Column, Fault, Input, Rows
@@ -16,7 +16,7 @@ OWN_TABLE = "#this"
 """The id under which an incremental model reads itself."""
 
 _PLAIN = ("table", "view", "ephemeral", "materialized_view", "dynamic_table", "seed", "test", "external", None)
-_DECIDE_DATA = ("sql_header", "ttl")
+_DECIDE_DATA = ("sql_header", "ttl", "require_partition_filter", "partition_expiration_days", "hours_to_expiration")
 _DECIDE_HISTORY = (
     *("unique_key", "incremental_strategy", "incremental_predicates", "merge_update_columns", "merge_exclude_columns"),
     *("strategy", "updated_at", "check_cols", "hard_deletes", "invalidate_hard_deletes", "dbt_valid_to_current"),
@@ -33,9 +33,15 @@ _SNAPSHOT_COLUMNS = {
     "dbt_valid_from": TIMESTAMP,
     "dbt_valid_to": TIMESTAMP,
 }
-_WRITES = re.compile(
-    r"\b(update\s[^;]*?\bset|delete\s+from|insert\s+(into|overwrite)|merge\s+into|truncate|copy\s+into|"
-    r"(add|drop|rename|alter|modify)\s+column|masking\s+policy|row\s+access\s+policy|set\s+time\s*zone|alter\s+session)\b",
+WRITING = (
+    r"\b(?:update|delete\s+from|(?:insert|merge|copy)\s+(?:into|overwrite)|truncate(?:\s+table)?"
+    r"|(?:drop|create\s+or\s+replace)\s+(?:table|view)(?:\s+if\s+exists)?|alter\s+(?:table|view)(?:\s+if\s+exists)?)"
+)
+"""The start of a statement that can alter the table which it names next."""
+_WRITES = re.compile(rf"{WRITING}\s|\bset\s+time\s*zone|\balter\s+session", re.IGNORECASE)
+_HARMLESS = re.compile(
+    r"\b(grant|revoke)\s[^;]*|\bupdate\s+statistics|\balter\s+(table|view)\s[^;]*?\s(owner\s+to|cluster\s+by"
+    r"|add\s+(constraint|primary|foreign|index|search)|set\s+(comment|tag|tblproperties|options))\b",
     re.IGNORECASE,
 )
 
@@ -70,7 +76,7 @@ def storage_of(project: Project, node: Node) -> Storage:
     if settings.get("check_cols") == "all":
         deciding.add(EVERY_COLUMN)
     applies = [key for key in _NAMED_COLUMNS if key in settings or key in ("partition_by", "cluster_by", "sort")]
-    documented = node.documented_columns if (config.get("contract") or {}).get("enforced") else None
+    documented = node.documented_columns if as_mapping(config.get("contract")).get("enforced") else None
     return Storage(
         tuple((key, _text(value)) for key, value in settings.items() if value),
         frozenset(deciding),
@@ -104,14 +110,14 @@ def writing_hooks(project: Project, node: Node) -> str:
             sql = str(hook.get("sql") if isinstance(hook, dict) else hook)
             called = [id for id in macros_of(project, node) if id.rpartition(".")[2] in sql]
             text = " ".join([sql, *closure(project, called).values()])
-            if _WRITES.search(text):
+            if _WRITES.search(_HARMLESS.sub("", text)):
                 texts.append(text.strip())
     return "\n".join(texts)
 
 
 def _snapshot_columns(config: Json) -> tuple[tuple[str, str], ...]:
     columns = _SNAPSHOT_COLUMNS | ({"dbt_is_deleted": TEXT} if config.get("hard_deletes") == "new_record" else {})
-    names = config.get("snapshot_meta_column_names") or {}
+    names = as_mapping(config.get("snapshot_meta_column_names"))
     return tuple(((names.get(name) or name).lower(), type) for name, type in columns.items())
 
 
@@ -150,7 +156,9 @@ def _config_faults(bound: Bound, storage: Storage) -> set[Fault]:
     types = {name.lower(): column.type for name, column in bound.relation.columns.items()}
     known = types.keys() | {name for name, _ in storage.added}
     messages = {
-        name: f"its {key} names column {name}, which it lacks" for key, name in storage.named if name not in known
+        name: f"its {key} names column {name}, which it lacks"
+        for key, name in sorted(storage.named)
+        if name not in known
     }
     if storage.contract is not None:
         promised = dict(storage.contract)

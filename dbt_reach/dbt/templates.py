@@ -10,6 +10,9 @@ _LISTS_COLUMNS = re.compile(
     r"get_columns_in_relation|get_filtered_columns_in_relation|get_columns_in_query|union_relations|\bstar\s*\("
 )
 _VAR = re.compile(r"\b(env_)?var\s*\(")
+_IMPLICIT = re.compile(
+    r"generate_(database|schema|alias)_name|ref|source|config|var|materialization_\w+|get_incremental_\w+_sql|snapshot_\w+_strategy"
+)
 NAMING = re.compile(r"generate_(database|schema|alias)_name")
 
 
@@ -17,6 +20,16 @@ def is_built_in(macro_id: str, project: Project) -> bool:
     """dbt's own macros differ between its versions and engines without meaning anything else."""
     adapter = project.manifest.metadata.adapter_type
     return macro_id.split(".")[1] in ("dbt", f"dbt_{adapter}", "dbt_postgres", "dbt_spark")
+
+
+def plain_name(macro_id: str) -> str:
+    """Without its package, and without the adapter that `dispatch` puts in front."""
+    return macro_id.rpartition(".")[2].rpartition("__")[2]
+
+
+def is_implicit(macro_id: str) -> bool:
+    """Whether dbt finds the macro by its name when it builds, so that no node lists it."""
+    return bool(_IMPLICIT.fullmatch(plain_name(macro_id)))
 
 
 def closure(project: Project, macro_ids: Iterable[str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from dbt_reach import store
+from dbt_reach.dialects import is_known
 from dbt_reach.errors import ReachError
 from dbt_reach.graph import Precision, Reads
 
@@ -133,6 +134,10 @@ def dump_snapshot(snapshot: Snapshot) -> bytes:
 def load_snapshot(location: store.Location) -> Snapshot:
     fix = "Write it again with `dbt-reach metabase-extract`."
     snapshot = store.load(location, Snapshot, FORMAT, VERSION, fix)
+    for query in snapshot.queries:
+        query.tables = [[part.lower() for part in name] for name in query.tables]
+    for table in snapshot.tables:
+        table.name = [part.lower() for part in table.name]
     if flaw := next(_flaws(snapshot), None):
         raise ReachError(f"{store.shown(location)}: {flaw}. {fix}")
     return snapshot
@@ -143,20 +148,27 @@ def _flaws(snapshot: Snapshot) -> Iterator[str]:
     connections = {connection.id for connection in snapshot.connections}
     queries, cards = {query.id for query in snapshot.queries}, {card.id for card in snapshot.cards}
     sources = {}
+    if len(queries) < len(snapshot.queries) or len(cards) < len(snapshot.cards):
+        yield "two queries, or two cards, have the same id"
+    for connection in snapshot.connections:
+        if not is_known(connection.dialect):
+            yield f"connection {connection.id} has the unknown dialect {connection.dialect!r}"
     for table in snapshot.tables:
         if table.connection not in connections or not table.name:
             yield f"the table {'.'.join(table.name)!r} lacks a name or a listed connection"
     for query in snapshot.queries:
         if query.connection not in connections:
             yield f"query {query.id} has the connection {query.connection!r}, which is not listed"
-        if not all(query.tables):
-            yield f"query {query.id} has an empty name in `tables`"
+        if not all(query.tables) or (query.reads and query.reads.required and not query.tables):
+            yield f"query {query.id} has an empty name in `tables`, or lacks one"
         if read := [name[0].removeprefix(QUERY_PREFIX) for name in query.tables if name[0].startswith(QUERY_PREFIX)]:
             sources[query.id] = read
             yield from (
                 f"query {query.id} reads the query {id}, which is not listed" for id in read if id not in queries
             )
     for card in snapshot.cards:
+        if not card.queries and card.precision is not Precision.UNRESOLVED:
+            yield f"card {card.id} has no query, and is not marked unresolved"
         yield from (
             f"card {card.id} has the query {id}, which is not listed" for id in card.queries if id not in queries
         )

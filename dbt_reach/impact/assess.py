@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
 
+from dbt_reach.clock import aware
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.compiled import generated_at
 from dbt_reach.dbt.environment import with_production_config
@@ -23,13 +23,11 @@ from dbt_reach.impact.cards import CardWalk
 from dbt_reach.impact.consumers import ConsumerWalk
 from dbt_reach.impact.delta import Delta, merged
 from dbt_reach.impact.edits import EditFinder, with_borrowed_sql
-from dbt_reach.impact.ledger import Ledger, worst
+from dbt_reach.impact.ledger import Ledger, worst, worst_first
 from dbt_reach.impact.nodes import NodeWalk
 from dbt_reach.impact.result import Affected, AffectedNode, Change, ChangeKind, Checked, Report, SnapshotStatus
 from dbt_reach.impact.sides import Sides
 from dbt_reach.impact.tests import affected_tests
-
-A = TypeVar("A", bound=Affected)
 
 
 def assess(
@@ -46,7 +44,7 @@ def assess(
     head = with_production_config(_without_older_catalog(head, base), base)
     ledger, finder = Ledger(), EditFinder(Placement(base, head))
     edits = finder.find()
-    sides = Sides(Schemas(with_borrowed_sql(finder, edits.uncompared)), finder.placement)
+    sides = Sides(Schemas(with_borrowed_sql(finder, edits.uncompared)), finder.placement, finder.head_references)
     queries = snapshot and Queries(snapshot, sides.schemas)
     if queries:
         queries.links.require_match()
@@ -72,18 +70,20 @@ def assess(
     return Report(
         project=head.name,
         changes=ledger.changes,
-        nodes=_worst_first(nodes),
-        cards=_worst_first(cards),
-        exposures=_worst_first(exposures),
+        nodes=worst_first(nodes),
+        cards=worst_first(cards),
+        exposures=worst_first(exposures),
         gaps=[
             *gaps.dbt_gaps(edits, ledger.unanalysed),
             *gaps.macro_gaps(macros),
             *gaps.snapshot_gaps(snapshot, missing_snapshot, is_additive),
         ],
-        notes=list(
-            gaps.notes(base, head, edits, len(ledger.unbound_models), len(card_walk.unbound) if card_walk else 0)
-        ),
-        backfills=[found for old, new, delta in stored if old and (found := backfill(old, new, delta, ledger))],
+        notes=list(gaps.notes(base, head, edits, ledger, len(card_walk.unbound) if card_walk else 0)),
+        backfills=[
+            found
+            for old, new, delta in stored
+            if old and (found := backfill(old, new, delta, ledger, edits.by_id.values()))
+        ],
         snapshot=_status(snapshot, stale_after, now or datetime.now(UTC)) if snapshot else None,
         checked=Checked(
             models=kinds["model"] + kinds["snapshot"],
@@ -97,7 +97,7 @@ def assess(
 
 
 def _require_one_project(base: Project, head: Project) -> None:
-    if base.name != head.name:
+    if base.name != head.name and (head.manifest.metadata.project_name or base.nodes.keys().isdisjoint(head.nodes)):
         raise ReachError(
             f"{base.origin} is from the project {base.name!r} and {head.origin} from {head.name!r}. "
             "Give production's and the pull request's artifacts of one project."
@@ -137,13 +137,9 @@ def _clear_harmless_additions(ledger: Ledger, affected: list[Affected]) -> None:
         ledger.changes[index].breaking = False
 
 
-def _worst_first(items: list[A]) -> list[A]:
-    return sorted(items, key=lambda item: -item.effect.rank)
-
-
 def _status(snapshot: Snapshot, stale_after: timedelta, now: datetime) -> SnapshotStatus:
     made = snapshot.generated_at
-    age = now - (made if made.tzinfo else made.replace(tzinfo=UTC))
+    age = now - aware(made)
     return SnapshotStatus(
         source=snapshot.source,
         base_url=snapshot.base_url,

@@ -10,6 +10,7 @@ from dbt_reach import user_syntax
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.files import PROJECT_FILE, fqn, posix
 from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.templates import is_implicit, plain_name
 from dbt_reach.errors import ReachError
 from dbt_reach.git import Branch
 from dbt_reach.ordering import parents_first
@@ -19,7 +20,6 @@ _CONFIG_TREES = {"models", "seeds", "snapshots", "sources", "tests", "data_tests
 _YAML = (".yml", ".yaml")
 _INERT = (".sql", ".csv", ".md")
 # dbt calls these itself, so no node lists them.
-_IMPLICIT_MACRO = re.compile(r"generate_\w+_name|ref|source|config|var|materialization_\w+|get_incremental_\w+_sql")
 _VAR_CALL = re.compile(r"""\bvar(?:\.has_var)?\s*\(\s*(?:["']([^"']*)["']\s*[,)])?""")
 
 
@@ -107,24 +107,20 @@ class Authorship:
         callers, namesakes, pending = defaultdict(set), defaultdict(set), []
         for project in self._projects:
             for id, macro in (project.manifest.macros or {}).items():
-                namesakes[_dispatched_name(id)].add(id)
+                namesakes[plain_name(id)].add(id)
                 for callee in (macro.depends_on and macro.depends_on.macros) or ():
                     callers[callee].add(id)
                 if posix(macro.original_file_path or "") in self._files or self._reads_var(macro.macro_sql or ""):
                     pending.append(id)
-        pending = [namesake for id in pending for namesake in namesakes[_dispatched_name(id)]]
+        pending = [namesake for id in pending for namesake in namesakes[plain_name(id)]]
         found = set()
         while pending:
             if (id := pending.pop()) not in found:
                 found.add(id)
                 pending += callers[id]
-        if implicit := sorted(name for name in map(_dispatched_name, found) if _IMPLICIT_MACRO.fullmatch(name)):
+        if implicit := sorted(plain_name(id) for id in found if is_implicit(id)):
             self.everything = f"the macro {implicit[0]}"
         return found
-
-
-def _dispatched_name(macro_id: str) -> str:
-    return macro_id.rpartition(".")[2].rpartition("__")[2]
 
 
 def _with_inlined(project: Project, id: str) -> list[Node]:

@@ -1,15 +1,19 @@
 """Incremental models keep what they stored, so new logic or a new schema may need a full refresh."""
 
+import re
+from collections.abc import Iterable
+
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.storage import is_incremental
 from dbt_reach.graph import ROWS
 from dbt_reach.impact.delta import Delta
+from dbt_reach.impact.edits import Edit
 from dbt_reach.impact.ledger import Ledger
 from dbt_reach.impact.result import Backfill, ChangeKind
 from dbt_reach.phrases import some
 
 
-def backfill(old: Node, new: Node, delta: Delta, ledger: Ledger) -> Backfill | None:
+def backfill(old: Node, new: Node, delta: Delta, ledger: Ledger, edits: Iterable[Edit]) -> Backfill | None:
     if delta.failure or delta.skipped or b"incremental" not in bytes(new.raw_config):
         return None
     config = new.config
@@ -31,9 +35,21 @@ def backfill(old: Node, new: Node, delta: Delta, ledger: Ledger) -> Backfill | N
         return needed(f"its columns change ({lost or added or some(retyped, 3)}) and on_schema_change is fail", True)
     if mode == "ignore" and lost:
         return needed(f"its table still has {lost}, which its SQL no longer gives", True)
+    if mode == "ignore" and added and (readers := _readers(new, delta, edits)):
+        return needed(f"its table will not gain {added}, as on_schema_change is ignore, so {readers} will fail", True)
     if differing:
         trace = delta.traces[ROWS if ROWS in differing else differing[0]]
         return needed(f"its stored rows keep the old logic, though {ledger.told(trace)}")
     if added and mode == "ignore":
         return needed(f"its table will not gain {added}, as on_schema_change is ignore")
     return needed(f"{added} will be null in its stored rows") if added else None
+
+
+def _readers(model: Node, delta: Delta, edits: Iterable[Edit]) -> str:
+    """The edited children that newly name one of its new columns."""
+
+    def names(sql: str | None) -> set[str]:
+        return delta.added.keys() & re.findall(r"\w+", (sql or "").lower())
+
+    children = (edit for edit in edits if names(edit.new_sql) - names(edit.old_sql))
+    return some((edit.new.label for edit in children if edit.new and model.unique_id in edit.new.parents), 3)

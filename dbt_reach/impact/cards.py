@@ -34,7 +34,7 @@ class CardWalk:
         for id in progress(parents_first(ids, queries.source_queries), len(ids), "Checking cards"):
             found = ((parent, self.deltas.get(parent) or self._delta_of(parent)) for parent in queries.parents(id))
             parents = {parent: delta for parent, delta in found if delta}
-            if parents and (delta := self._step(id, Upstream(self._labels.get(id, id), parents))):
+            if parents and (delta := self._followed(id, Upstream(self._labels.get(id, id), parents))):
                 self.deltas[QUERY_PREFIX + id] = delta
 
     def _nearby(self) -> list[str]:
@@ -71,7 +71,7 @@ class CardWalk:
         reached = merged(trace for delta in deltas if delta for trace in delta.traces.values())
         return inherited({ROWS: reached.at_table_grain()}, lambda: self.queries.relation(id)) if reached else None
 
-    def _step(self, id: str, upstream: Upstream) -> Delta | None:
+    def _followed(self, id: str, upstream: Upstream) -> Delta | None:
         reads = None if upstream.reshaped else self.queries.reads(id)
         traces = upstream.by_reads(reads) if reads else None
         try:
@@ -79,7 +79,7 @@ class CardWalk:
                 delta = self._rebound(id, upstream)
             else:
                 delta = inherited(traces, lambda: self.queries.relation(QUERY_PREFIX + id))
-                delta.keys = cache(lambda: self._bind(id, upstream, True, True).keys())
+                delta.keys = cache(lambda: self._bind(id, upstream, on_head=True, keyed=True).keys())
         except Unanalysable as reason:
             delta = self._opaque(id, upstream, str(reason))
         held = (d.failure for parent, d in upstream.parents.items() if d.failure and parent.startswith(QUERY_PREFIX))
@@ -110,7 +110,7 @@ class CardWalk:
         sides = difference.before, difference.after
         delta = Delta(lambda: sides, traces, frozenset(difference.removed), added, difference.reshaped)
         delta.reordered = next((parent.reordered for parent in upstream.parents.values() if parent.reordered), None)
-        delta.keys = cache(lambda: self._bind(id, upstream, True, True).keys())
+        delta.keys = cache(lambda: self._bind(id, upstream, on_head=True, keyed=True).keys())
         failure = (
             self.ledger.caused_upstream(faults, upstream) if (faults := upstream.new_faults(before, after)) else None
         )
@@ -119,7 +119,8 @@ class CardWalk:
     def _opaque(self, id: str, upstream: Upstream, reason: str) -> Delta:
         reached = upstream.anything()
         if not reached:
-            self.unbound.update([id] if upstream.reshaped else [])
+            if upstream.reshaped:
+                self.unbound.add(id)
             return inherited({}, lambda: self.queries.relation(QUERY_PREFIX + id))
         traces = dict.fromkeys([ROWS, EVERY_COLUMN], reached.into(upstream.label, ROWS).at_table_grain())
         delta = inherited(traces, lambda: self.queries.relation(QUERY_PREFIX + id))
@@ -174,7 +175,8 @@ class CardWalk:
                 cause, routes = outcome
                 message = f"{control.name}: {cause.message[0].lower()}{cause.message[1:]}"
                 parts.append((Cause(cause.change, cause.path, message, cause.fix), routes))
-                via += [] if control.card is None else [control.card]
+                if control.card is not None:
+                    via.append(control.card)
         if not parts:
             return None
         routes = pooled(route for _, each in parts for route in each)

@@ -1,6 +1,7 @@
 """Metrics and exposures, which have no SQL: they say what they read."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from dbt_reach.dbt.exposures import dbt_exposures
 from dbt_reach.dbt.metrics import metrics
@@ -40,11 +41,16 @@ class ConsumerWalk:
     def affected_exposures(self, declared: Sequence[Consumer], snapshot: Snapshot | None) -> list[AffectedExposure]:
         exposures = merged_exposures(self.sides.head, declared, snapshot)
         # The pull request cannot take an exposure out of a rule's sight by deleting its meta.
-        old_meta = {exposure.id: exposure.meta for exposure in dbt_exposures(self.sides.base)}
+        before = {exposure.id: exposure for exposure in dbt_exposures(self.sides.base)}
         self.checked_exposures = len(exposures)
         found = []
         for position, exposure in enumerate(exposures):
+            old = before.get(exposure.id, exposure)
             delta = self._reached(exposure, self._at_table)
+            # dbt makes whoever deletes a model take it off the exposure, which says nothing of the real thing.
+            dropped = self._reached(replace(old, inputs=old.inputs - exposure.inputs), self._at_table)
+            if dropped.traces:
+                delta = delta.with_other_rows(dropped.traces[ROWS].at_table_grain())
             if delta.traces:
                 routes = pooled(self.ledger.routes(delta))
                 effect, precision = worst(routes)
@@ -56,7 +62,7 @@ class ConsumerWalk:
                         kind=exposure.kind,
                         url=exposure.url,
                         owner=dict(exposure.owner),
-                        meta={**old_meta.get(exposure.id, {}), **exposure.meta},
+                        meta={**old.meta, **exposure.meta},
                         effect=effect,
                         precision=precision,
                         cause=self.ledger.cause(delta, ""),

@@ -22,7 +22,7 @@ class Trace(NamedTuple):
     mechanism: Mechanism = Mechanism.DERIVED
 
     def into(self, label: str, column: str, mechanism: Mechanism | None = None) -> "Trace":
-        path = (*self.path, step(label, column))
+        path = (*self.path, place(label, column))
         if len(path) > _LONGEST_PATH:
             path = (*path[:5], "…", *path[-6:])
         return Trace(self.changes, self.cause, path, self.precision, mechanism or Mechanism.ROWS)
@@ -31,7 +31,7 @@ class Trace(NamedTuple):
         return self._replace(precision=Precision.TABLE)
 
 
-def step(label: str, column: str | None) -> str:
+def place(label: str, column: str | None) -> str:
     return label if column in (None, ROWS, EVERY_COLUMN) else f"{label}.{column}"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import KeysView, Mapping
 from dataclasses import dataclass, replace
 
-from dbt_reach.column_types import differ, differ_in_kind
+from dbt_reach.column_types import TEXT, differ, differ_in_kind, holds_words
 from dbt_reach.graph import EVERY_COLUMN, ROWS, Column, Relation
 
 Types = Mapping[str, str | None]
@@ -47,12 +47,19 @@ def compare(
         if name in new:
             type = _new_type(column, new[name], listed.get(name), head_listed.get(name))
             fingerprint = new[name].fingerprint
-            new[name] = Column(type, hash((type, fingerprint))) if type else Column(old[name].type, fingerprint)
-            recast += [name] if type else []
+            new[name] = (
+                Column(type, hash((type, fingerprint)))
+                if type
+                else Column(_kept_type(old[name], new[name]), fingerprint)
+            )
+            if type:
+                recast.append(name)
     fresh = [name for name in new if name not in old]
     new |= {name: new[name]._replace(type=head_listed[name]) for name in fresh if head_listed.get(name)}
     kept = [name for name in old if name in new]
-    differing = [ROWS] * (before.rows != after.rows) + [EVERY_COLUMN] * (before.rest not in (None, after.rest))
+    differing = [ROWS] if before.rows != after.rows else []
+    if before.rest not in (None, after.rest):
+        differing.append(EVERY_COLUMN)
     differing += [name for name in kept if old[name].fingerprint != new[name].fingerprint]
     reordered = kept != [name for name in new if name in old]
     before, after = replace(before, columns=old), replace(after, columns=new)
@@ -62,12 +69,17 @@ def compare(
     return Difference(before, after, removed, added, retyped, changed, reordered)
 
 
+def _kept_type(old: Column, new: Column) -> str | None:
+    """Text that held only words may hold anything after an edit."""
+    return TEXT if holds_words(old.type) and not holds_words(new.type) else old.type
+
+
 def _new_type(old: Column, new: Column, listed: str | None, head_listed: str | None) -> str | None:
     """None when the type is as it was, for all we know."""
     if old.fingerprint == new.fingerprint:
         return head_listed if differ_in_kind(listed, head_listed) else None
     if differ(listed, head_listed):
-        return head_listed
+        return new.type if holds_words(new.type) and not differ_in_kind(new.type, head_listed) else head_listed
     # The head catalog may be production's own, so its silence proves nothing.
     known = listed or old.type
     return (

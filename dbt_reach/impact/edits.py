@@ -12,8 +12,8 @@ from dbt_reach.dbt.compiled import clean_sql
 from dbt_reach.dbt.placement import Placement
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.references import References
-from dbt_reach.dbt.side_effects import written_by_edited_hooks
-from dbt_reach.dbt.storage import is_incremental, storage_of
+from dbt_reach.dbt.storage import storage_of
+from dbt_reach.impact.unseen import side_effects, unseen_edit
 
 _ENFORCED = re.compile(rb'"enforced":\s*true')
 
@@ -49,95 +49,91 @@ class Edits:
 class EditFinder:
     def __init__(self, placement: Placement) -> None:
         self.placement, self.base, self.head = placement, placement.base, placement.head
-        self._head_references = References(self.head)
+        self.head_references = References(self.head)
         old, new = self.base.manifest.macros or {}, self.head.manifest.macros or {}
         self._macros_differ = any(id in new and new[id].macro_sql != macro.macro_sql for id, macro in old.items())
         self._head_is_compiled = any(node.sql for node in self.head.relations.values())
+        self._edits = Edits()
 
     def find(self) -> Edits:
-        edits, renamed = Edits(), self.placement.renamed
-        for id, new in self.head.nodes.items():
-            id = renamed.get(id, id)
+        found, renamed = self._edits.by_id, self.placement.renamed
+        for head_id, new in self.head.nodes.items():
+            id = renamed.get(head_id, head_id)
             old = self.base.nodes.get(id)
-            edit = self._edit(old, new, edits) if old else Edit(None, new, None, self.head_sql(new))
-            if old and self._edits_untaken_branch(old, new):
-                edit = replace(edit or self._as_it_is(old), unseen="is edited in a Jinja branch that was not compiled")
-            if edit:
-                edits.by_id[id] = edit
+            if edit := self._edit(old, new) if old else Edit(None, new, None, self.head_sql(new)):
+                found[id] = edit
+            if old and self._may_hide_an_edit(old, new):
+                self._add_unseen(id, unseen_edit(self.base, old, self.head, new))
         kept = set(renamed.values())
         for id, old in self.base.relations.items():
             if id not in self.head.nodes and id not in kept:
-                edits.by_id[id] = Edit(old, None, clean_sql(self.base, old))
-        for id, owner in written_by_edited_hooks(self.base, self.head, list(edits.by_id)).items():
-            edit = edits.by_id.get(id) or self._as_it_is(self.base.nodes[id])
-            edits.by_id[id] = replace(edit, unseen=f"is written to by an edited hook of {owner}")
-        return edits
-
-    def _as_it_is(self, old: Node) -> Edit:
-        sql = clean_sql(self.base, old)
-        return Edit(old, self.head.nodes.get(old.unique_id, old), sql, sql, only_sql=True)
-
-    def _edits_untaken_branch(self, old: Node, new: Node) -> bool:
-        if (
-            not (old.sql and new.sql)
-            or new.resource_type == "test"
-            or (old.template == new.template and not self._macros_differ)
-        ):
-            return False
-        before, after = templates.whole_text(self.base, old), templates.whole_text(self.head, new)
-        if before == after or not branches.ENVIRONMENT.search(before + after):
-            return False
-        if self.placement.is_other_target and branches.target_logic(before) != branches.target_logic(after):
-            return True
-        if not (is_incremental(old.config) and is_incremental(new.config)):
-            return False
-        old_all, old_untaken = branches.untaken_logic(before, old.sql, old.relation_name or "")
-        new_all, new_untaken = branches.untaken_logic(after, new.sql, new.relation_name or "")
-        return bool(new_untaken - old_all or old_untaken - new_all)
+                found[id] = Edit(old, None, clean_sql(self.base, old))
+        for id, phrase in side_effects(self.base, self.head, list(found)):
+            self._add_unseen(id, phrase)
+        return self._edits
 
     def head_sql(self, node: Node) -> str | None:
         sql = clean_sql(self.head, node)
-        return sql and self.placement.in_production_names(sql, [*self._head_references.pasted(node), node.unique_id])
+        return sql and self.placement.in_production_names(sql, [*self.head_references.pasted(node), node.unique_id])
 
-    def _edit(self, old: Node, new: Node, edits: Edits) -> Edit | None:
-        if old == new and old.sql and not self._macros_differ and not self._catalogs_differ(old, new, False):
-            return None
+    def _may_hide_an_edit(self, old: Node, new: Node) -> bool:
+        calls_edited_macro = self._macros_differ and new.depends_on and new.depends_on.macros
+        differs = old.template != new.template or old.raw_config != new.raw_config or calls_edited_macro
+        return bool(differs) and new.resource_type != "test"
+
+    def _add_unseen(self, id: str, phrase: str | None) -> None:
+        if not phrase:
+            return
+        old = self.base.nodes[id]
+        sql = clean_sql(self.base, old)
+        edit = self._edits.by_id.setdefault(id, Edit(old, self.head.nodes.get(id, old), sql, sql, only_sql=True))
+        edit.unseen = phrase
+
+    def _edit(self, old: Node, new: Node) -> Edit | None:
         if new.resource_type in ("seed", "source"):
-            contents = self._contents_edit(old, new)
-            is_retyped = old.raw_config != new.raw_config and _column_types(old) != _column_types(new)
-            is_edited = contents or is_retyped or self._catalogs_differ(old, new, True)
-            return Edit(old, new, contents=contents) if is_edited else None
+            return self._table_edit(old, new)
         renamed = self.placement.renamed
-        same_parents = old.parents == new.parents or {*old.parents} == {renamed.get(id, id) for id in new.parents}
-        same_rest = same_parents and self._same_storage(old, new) and not self._catalogs_differ(old, new, False)
-        if same_rest and old.sql and old.sql == new.sql:
+        same_parents = old.depends_on == new.depends_on or {*old.parents} == {renamed.get(id, id) for id in new.parents}
+        same_settings = same_parents and self._same_storage(old, new)
+        only_sql = same_settings and not self._catalogs_differ(old, new, in_names=False)
+        if only_sql and old.sql and old.sql == new.sql:
             return None
-        old_sql, new_sql = clean_sql(self.base, old), self.head_sql(new)
-        if same_rest and old_sql and old_sql == new_sql:
+        edit = Edit(old, new, clean_sql(self.base, old), self.head_sql(new), only_sql=only_sql)
+        if only_sql and edit.old_sql and edit.old_sql == edit.new_sql:
             return None
         same_source = templates.same_source(self.base, old, self.head, new)
-        if old_sql and new_sql:
-            old_sql, new_sql = self._in_one_mode(old, new, old_sql, new_sql, same_source)
-            is_same = same_rest and old_sql.strip().splitlines() == new_sql.strip().splitlines()
+        if edit.old_sql and edit.new_sql:
+            old_sql, new_sql = self._in_one_mode(old, new, edit.old_sql, edit.new_sql, same_source)
+            is_same = only_sql and old_sql.strip().splitlines() == new_sql.strip().splitlines()
             return (
-                None
-                if is_same
-                else Edit(old, new, old_sql, new_sql, only_sql=same_rest, uncertain=same_source and same_rest)
+                None if is_same else replace(edit, old_sql=old_sql, new_sql=new_sql, uncertain=same_source and only_sql)
             )
         if not same_source:
-            return Edit(old, new, old_sql, new_sql, contents="was edited")
+            return replace(edit, contents="was edited")
+        return self._uncompiled_edit(old, new, edit, same_settings)
+
+    def _table_edit(self, old: Node, new: Node) -> Edit | None:
+        contents = self._contents_edit(old, new)
+        is_retyped = old.raw_config != new.raw_config and _column_types(old) != _column_types(new)
+        is_edited = contents or is_retyped or self._catalogs_differ(old, new, in_names=True)
+        return Edit(old, new, contents=contents) if is_edited else None
+
+    def _uncompiled_edit(self, old: Node, new: Node, edit: Edit, same_settings: bool) -> Edit | None:
+        """Its file and macros are as they were, and at least one side has no SQL."""
         if new.resource_type != "test" and new.template:
-            if new.language == "python":
-                edits.uncompared += [] if old.compiled_code and new.compiled_code else [old.unique_id]
-            elif not (old_sql and self._head_is_compiled):
-                edits.uncompared.append(old.unique_id)
-            elif templates.uses_vars(self.head, new):
-                edits.assumed_same.append(old.unique_id)
-        if old_sql:
-            return None if same_rest else Edit(old, new, old_sql, old_sql)
-        if not same_parents or not self._same_storage(old, new):
+            is_python = new.language == "python"
+            is_comparable = (
+                old.compiled_code and new.compiled_code if is_python else edit.old_sql and self._head_is_compiled
+            )
+            if not is_comparable:
+                self._edits.uncompared.append(old.unique_id)
+            elif not is_python and templates.uses_vars(self.head, new):
+                self._edits.assumed_same.append(old.unique_id)
+        if edit.old_sql:
+            return None if edit.only_sql else replace(edit, new_sql=edit.old_sql)
+        if not same_settings:
             return Edit(old, new, contents="has other parents or settings")
-        return Edit(old, new) if self._catalogs_differ(old, new, True) else None
+        return Edit(old, new) if self._catalogs_differ(old, new, in_names=True) else None
 
     def _same_storage(self, old: Node, new: Node) -> bool:
         same_columns = old.raw_columns == new.raw_columns or not _ENFORCED.search(new.raw_config)
@@ -152,7 +148,7 @@ class EditFinder:
             return "has other data"
         return None if self._same_storage(old, new) else "is loaded with other settings"
 
-    def _catalogs_differ(self, old: Node, new: Node, in_names: bool) -> bool:
+    def _catalogs_differ(self, old: Node, new: Node, *, in_names: bool) -> bool:
         """Where there is SQL it is trusted for names, and the catalogs only for a type's kind."""
         if new.resource_type == "test" or not self.head.catalog:
             return False
@@ -168,7 +164,7 @@ class EditFinder:
         """Takes out what the compile's environment made different."""
         text = templates.whole_text(self.head, new)
         if "target" in text or "this." in text or "schema" in text:
-            new_sql = self.placement.in_production_schemas(new_sql)
+            new_sql = self.placement.in_production_schemas(new_sql, old_sql)
         if not branches.ENVIRONMENT.search(text) or old_sql == new_sql:
             return old_sql, new_sql
         old_sql, new_sql = branches.same_mode(old_sql, new_sql, old.template, new.template)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dbt_reach.dbt.project import Project
 from dbt_reach.exposures.snapshot import Snapshot
 from dbt_reach.impact.edits import Edits
+from dbt_reach.impact.ledger import Ledger
 from dbt_reach.impact.result import Gap
 from dbt_reach.phrases import count, some
 
@@ -39,7 +40,10 @@ def snapshot_gaps(snapshot: Snapshot | None, missing: str | None, is_additive: b
         yield from (Gap("blind_spot", message) for message in snapshot.blind_spots)
 
 
-def notes(base: Project, head: Project, edits: Edits, unbound_models: int, unbound_cards: int) -> Iterator[str]:
+def notes(base: Project, head: Project, edits: Edits, ledger: Ledger, unbound_cards: int) -> Iterator[str]:
+    unbound_models = len(ledger.unbound_models)
+    if ledger.unchecked_additions:
+        yield f"These new models could not be analysed, so may not build: {some(ledger.unchecked_additions, 3)}."
     if edits.assumed_same:
         yield (
             f"{count(len(edits.assumed_same), 'model')} that use vars are not compiled in the head, and are taken "

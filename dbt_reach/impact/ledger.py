@@ -1,12 +1,15 @@
 """The list of changes, and the sentences that explain an effect by them."""
 
 from collections.abc import Iterable
+from typing import TypeVar
 
 from dbt_reach.graph import EVERY_COLUMN, ROWS, Effect, Fault, Precision
-from dbt_reach.impact.delta import Delta, Failure, Trace, step
+from dbt_reach.impact.delta import Delta, Failure, Trace, place
 from dbt_reach.impact.propagation import Upstream
-from dbt_reach.impact.result import Cause, Change, ChangeKind, Mechanism, Route
+from dbt_reach.impact.result import Affected, Cause, Change, ChangeKind, Mechanism, Route
 from dbt_reach.phrases import sentence
+
+A = TypeVar("A", bound=Affected)
 
 
 class Ledger:
@@ -16,6 +19,8 @@ class Ledger:
         """Edited nodes that could not be followed, with the reason."""
         self.unbound_models: set[str] = set()
         """Readers of a table that gained a column, which could not be bound again to see if that matters."""
+        self.unchecked_additions: list[str] = []
+        """New models that could not be analysed."""
         self._sorted: dict[frozenset[int], tuple[int, ...]] = {}
 
     def record(self, change: Change, upstream: Trace | None = None, is_edit: bool = True) -> Trace:
@@ -27,11 +32,11 @@ class Ledger:
             return upstream._replace(changes=upstream.changes | {index}, cause=index)
         changes = frozenset([index, *(upstream.changes if upstream else ())])
         mechanism = Mechanism.DERIVED if change.column else Mechanism.ROWS
-        return Trace(changes, index, (step(change.model, change.column),), Precision.COLUMN, mechanism)
+        return Trace(changes, index, (place(change.model, change.column),), Precision.COLUMN, mechanism)
 
     def told(self, trace: Trace) -> str:
         change = self.changes[trace.cause]
-        return f"{step(change.model, change.column)} {change.detail}"
+        return f"{place(change.model, change.column)} {change.detail}"
 
     def _fix(self, trace: Trace) -> str | None:
         change = self.changes[trace.cause]
@@ -46,7 +51,7 @@ class Ledger:
     def missing(self, trace: Trace, label: str) -> Failure:
         """For a reader of something that is gone."""
         change = self.changes[trace.cause]
-        message = f"Reads {step(change.model, change.column)}, which {change.detail}."
+        message = f"Reads {place(change.model, change.column)}, which {change.detail}."
         return self._failure(trace.into(label, ROWS), message, self._fix(trace))
 
     def caused_upstream(self, faults: list[Fault], upstream: Upstream, is_edited: bool = False) -> Failure | None:
@@ -124,6 +129,10 @@ def worst(routes: list[Route]) -> tuple[Effect, Precision]:
     effect = Effect.BREAKS if any(route.effect is Effect.BREAKS for route in routes) else Effect.CHANGES
     is_sure = any(route.precision is Precision.COLUMN for route in routes if route.effect is effect)
     return effect, Precision.COLUMN if is_sure else Precision.TABLE
+
+
+def worst_first(items: list[A]) -> list[A]:
+    return sorted(items, key=lambda item: -item.effect.rank)
 
 
 _FIXES = {

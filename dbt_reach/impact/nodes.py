@@ -178,6 +178,8 @@ def _added(step: Step, edit: Edit) -> Delta:
     sides.displaced[id] = step.ledger.record(change)
     delta = Delta(lambda: (None, after), reshaped=True)
     if not bound:
+        if node.resource_type in ("model", "snapshot") and node.template:
+            step.ledger.unchecked_additions.append(node.label)
         return delta
     delta.keys = bound.keys
     # Its readers are edited too, and what reaches them through it is told by what reached it.

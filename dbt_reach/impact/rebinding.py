@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from dbt_reach.column_types import differ
-from dbt_reach.dbt import templates
+from dbt_reach.dbt import branches, templates
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.schemas import why_no_sql
 from dbt_reach.dbt.storage import storage_of
@@ -31,7 +31,7 @@ def followed(step: Step) -> Delta:
     if reads is None or traces is None or (listed and listed.keys() != reads.values.keys()):
         return _rebound(step, sql)
     delta = inherited(traces, lambda: schemas.relation(id))
-    delta.keys = cache(lambda: _binder(step, schemas.project.nodes[id], sql, True)(True).keys())
+    delta.keys = cache(lambda: _binder(step, schemas.project.nodes[id], sql, on_head=True)(True).keys())
     return _through_macros(step, reads, delta)
 
 
@@ -46,7 +46,7 @@ def _rebound(step: Step, production_sql: str) -> Delta:
     sides, id, edit, upstream = step.sides, step.id, step.edit, step.upstream
     old, old_sql = sides.base.nodes[id], (edit and edit.old_sql) or production_sql
     as_it_was, unedited = (_binder(step, old, old_sql, on_head) for on_head in (False, True))
-    as_it_will_be = _binder(step, step.node, edit.new_sql, True) if edit and edit.new_sql else unedited
+    as_it_will_be = _binder(step, step.node, edit.new_sql, on_head=True) if edit and edit.new_sql else unedited
     before, after = bind_both(as_it_was, as_it_will_be, upstream)
     listed, head_listed = sides.schemas.listed_types(id), sides.head.catalog_types(step.node.unique_id)
     recast = _recast_by_contract(step, old, listed or {}) if edit else {}
@@ -61,7 +61,7 @@ def _rebound(step: Step, production_sql: str) -> Delta:
     delta = settle(step.ledger, step.node, difference, traces, edited, upstream, bool(edit and edit.uncertain))
     # Bound again if asked, so that the walk does not keep every query's reads.
     node, sql = (step.node, edit.new_sql) if edit and edit.new_sql else (old, old_sql)
-    delta.keys = cache(lambda: _binder(step, node, sql, True)(True).keys())
+    delta.keys = cache(lambda: _binder(step, node, sql, on_head=True)(True).keys())
     delta.reshaped |= bool(listed and listed.keys() != difference.before.columns.keys())
     if _may_gain_columns(step, upstream.parents):
         step.ledger.unbound_models.add(id)
@@ -71,7 +71,15 @@ def _rebound(step: Step, production_sql: str) -> Delta:
         faults += _faults_in_production_branch(step, old, production_sql, unedited(False))
     delta = _through_macros(step, after.reads, delta)
     own_edits = merged(trace for trace in (delta.traces | delta.added).values() if len(trace.path) == 1)
-    return step.fail(delta, faults, own_edits) if faults else delta
+    return step.fail(delta, faults, own_edits) if faults else _through_untaken_branches(step, delta)
+
+
+def _through_untaken_branches(step: Step, delta: Delta) -> Delta:
+    """A branch that neither side compiled may still name a column that is gone."""
+    lost = [(name, parent.traces[name]) for parent in step.upstream.parents.values() for name in sorted(parent.lost)]
+    words = branches.branch_words(templates.whole_text(step.sides.head, step.node)) if lost else set()
+    trace = merged(trace for name, trace in lost if name.lower() in words)
+    return delta.with_other_rows(trace.into(step.node.label, ROWS).at_table_grain()) if trace else delta
 
 
 def _recast_by_contract(step: Step, old: Node, listed: Mapping[str, str | None]) -> dict[str, str | None]:

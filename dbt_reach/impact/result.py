@@ -7,6 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from dbt_reach import store
+from dbt_reach.errors import ReachError
 from dbt_reach.graph import Effect, Precision
 from dbt_reach.policy.result import Judgement
 
@@ -122,7 +123,7 @@ class Backfill(msgspec.Struct):
     unique_id: str
     name: str
     fails: bool
-    """True when its next incremental run fails; false when its stored history will differ from its logic."""
+    """True when its next run, or a reader, fails; false when its stored history will differ from its logic."""
     reason: str
 
 
@@ -169,4 +170,12 @@ class Report(Judgement, kw_only=True):
 
 
 def load_report(location: store.Location) -> Report:
-    return store.load(location, Report, FORMAT, VERSION, "Write it with `dbt-reach impact --format json`.")
+    fix = "Write it with `dbt-reach impact --save json PATH`."
+    report = store.load(location, Report, FORMAT, VERSION, fix)
+    items = (*report.nodes, *report.cards, *report.exposures)
+    indexes = {index for change in report.changes for index in change.follows}
+    indexes.update(*(route.changes for item in items for route in item.routes))
+    indexes.update(item.cause.change for item in items if item.cause.change is not None)
+    if stray := indexes.difference(range(len(report.changes))):
+        raise ReachError(f"{store.shown(location)}: it refers to change {min(stray)}, which is not in `changes`. {fix}")
+    return report

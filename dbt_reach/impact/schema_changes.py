@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import cache
 from typing import Any
 
-from dbt_reach.column_types import LITERAL, TEXT
+from dbt_reach.column_types import for_people
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.graph import EVERY_COLUMN, ROWS
 from dbt_reach.impact.delta import Delta, Trace
@@ -30,20 +30,20 @@ def settle(
     ledger: Ledger,
     node: Node,
     difference: Difference,
-    upstream: dict[str, Trace],
+    inherited: dict[str, Trace],
     edited: Collection[str],
-    parents: Upstream,
+    upstream: Upstream,
     uncertain: bool = False,
 ) -> Delta:
-    """`edited` holds the names, and `ROWS`, whose difference is this node's own doing; `upstream` explains the rest."""
+    """`edited` holds the names, and `ROWS`, that differ by this node's own doing; `inherited` explains the rest."""
     renames, traces = difference.renames, {}
     for name in (*difference.removed, *difference.changed, *difference.added):
-        trace, is_edit = upstream.get(name), name in edited
+        trace, is_edit = inherited.get(name), name in edited
         is_schema = name in difference.retyped or name not in difference.changed
         if not (trace or is_edit):
             if ROWS in traces and not is_schema:
                 continue  # an aggregate or a joined column, which differs because the rows do
-            trace = parents.last_resort(name)
+            trace = upstream.last_resort(name)
         if is_edit or is_schema or not trace:
             change = _change(node, name, difference, renames)
             change.uncertain = uncertain and (is_edit or not trace)
@@ -53,7 +53,7 @@ def settle(
     @cache
     def reordered() -> Trace:
         change = change_of(node, None, ChangeKind.LOGIC_CHANGED, "has its columns in another order")
-        return ledger.record(change, None if edited else parents.last_resort(ROWS), is_edit=False)
+        return ledger.record(change, None if edited else upstream.last_resort(ROWS), is_edit=False)
 
     added = {name: traces.pop(name) for name in difference.added}
     sides = difference.before, difference.after
@@ -72,6 +72,6 @@ def _change(node: Node, name: str, difference: Difference, renames: dict[str, st
     if name not in before:
         return change_of(node, name, ChangeKind.ADDED, "was added")
     if name in difference.retyped:
-        old, new = (str(column[name].type).replace(LITERAL, TEXT).lower() for column in (before, after))
+        old, new = (for_people(column[name].type) for column in (before, after))
         return change_of(node, name, ChangeKind.TYPE_CHANGED, f"changed type from {old} to {new}")
     return change_of(node, name, ChangeKind.LOGIC_CHANGED, "is computed differently", semantic="meaning_changed")

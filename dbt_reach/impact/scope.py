@@ -12,7 +12,8 @@ from dbt_reach.dbt.project import Project
 from dbt_reach.git import Branch
 from dbt_reach.graph import Effect, Precision
 from dbt_reach.impact.authorship import Authorship
-from dbt_reach.impact.delta import step
+from dbt_reach.impact.delta import place
+from dbt_reach.impact.ledger import worst_first
 from dbt_reach.impact.result import Affected, AffectedNode, Cause, Change, ChangeKind, Gap, Report, Route
 from dbt_reach.ordering import parents_first
 from dbt_reach.phrases import count, some
@@ -123,7 +124,7 @@ class _Narrowing:
 
     def _kept(self, items: list[A]) -> list[A]:
         narrowed = [self._narrow(item, routes) for item in items if (routes := self._routes(item)) or not item.routes]
-        return sorted(narrowed, key=lambda item: -item.effect.rank)
+        return worst_first(list(narrowed))
 
     def _routes(self, item: Affected) -> list[Route]:
         routes = []
@@ -150,6 +151,6 @@ class _Narrowing:
             cause = replace(cause, change=first)
         else:
             change = self.changes[first]
-            subject = step(change.model, change.column)
+            subject = place(change.model, change.column)
             cause = Cause(first, (subject,), f"Depends on {subject}, which {change.detail}.")
         return replace(item, effect=worst.effect, precision=worst.precision, routes=routes, cause=cause)

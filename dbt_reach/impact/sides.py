@@ -19,10 +19,9 @@ from dbt_reach.impact.propagation import inherited
 class Sides:
     """Nodes go by the base's id, where they have one."""
 
-    def __init__(self, schemas: Schemas, placement: Placement) -> None:
-        self.schemas, self.placement = schemas, placement
+    def __init__(self, schemas: Schemas, placement: Placement, head_references: References) -> None:
+        self.schemas, self.placement, self.head_references = schemas, placement, head_references
         self.base, self.head = schemas.project, placement.head
-        self.head_references = References(self.head)
         self.deltas: dict[str, Delta] = {}
         self.unchanged: dict[str, Relation] = {}
         """Nodes that were bound and found the same, with fingerprints that see through them to their parents."""
@@ -112,7 +111,9 @@ class Sides:
 
         def lookup(name: Name, own: Relation) -> Relation | None:
             parent = self._parent(node, name, is_new)
-            return own if parent == id else self.relation(parent, parents, on_head) if parent else outside(name)
+            if parent is None:
+                return outside(name)
+            return own if parent == id else self.relation(parent, parents, on_head)
 
         keys_of = self.keys_of(parents, on_head, self.schemas.keys) if keyed else None
         project = self.head if is_new else self.base

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from dbt_reach.column_types import differ
+from dbt_reach.dbt.artifacts import as_mapping
 from dbt_reach.graph import EVERY_COLUMN, ROWS, Relation
 from dbt_reach.impact.delta import Delta, altered
 from dbt_reach.impact.difference import compare
@@ -19,7 +20,8 @@ def unfollowed(step: Step, reason: str) -> Delta:
     before, reached = step.sides.schemas.relation(step.id), step.upstream.anything()
     trace = reached and reached.into(node.label, ROWS).at_table_grain()
     if not edit and not trace:
-        ledger.unbound_models.update([step.id] if step.upstream.reshaped else [])
+        if step.upstream.reshaped:
+            ledger.unbound_models.add(step.id)
         return inherited({}, lambda: before)
     after = _as_edited(step, edit, before) if edit else before
     if edit and edit.contents:
@@ -58,7 +60,7 @@ def _as_edited(step: Step, edit: Edit, before: Relation) -> Relation:
 
 def _configured_types(edit: Edit) -> dict[str, str | None]:
     """The entries of a seed's `column_types` that were edited."""
-    was, now = ((node and node.config.get("column_types")) or {} for node in (edit.old, edit.new))
+    was, now = (as_mapping(node and node.config.get("column_types")) for node in (edit.old, edit.new))
     return {name.lower(): now.get(name) for name in was | now if was.get(name) != now.get(name)}
 
 

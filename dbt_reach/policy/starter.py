@@ -30,6 +30,7 @@ rules:
 
   - id: keep-consumers-running
     description: A dashboard, an exposure, a card or a metric would stop working.
+    on_missing_meta: fail_open  # an edit that cannot be analysed is a gap, which warns
     predicate:
       any:
         - reach: {kind: exposure, effect: breaks, where: {all: []}}

@@ -9,7 +9,6 @@ import msgspec
 from dbt_reach import store
 from dbt_reach.dbt.artifacts import Json
 from dbt_reach.errors import ReachError
-from dbt_reach.impact.reading import affected
 from dbt_reach.impact.result import Report
 from dbt_reach.policy.context import Context, Facts
 
@@ -62,9 +61,8 @@ def restore(report: Report, origin: str) -> Context:
             id: Facts(n.meta, stored.configs[n.config] | {"meta": n.meta}, n.columns, n.name) for id, n in nodes.items()
         }
 
-    changes = {index for item in affected(report) for route in item.routes for index in route.changes}
     configs = {node.config for node in (*stored.head.values(), *stored.base.values())}
-    if changes.difference(range(len(report.changes))) or configs.difference(range(len(stored.configs))):
+    if configs.difference(range(len(stored.configs))):
         raise ReachError(f"{origin}: the report is damaged; it refers to entries that it lacks. {fix}")
     return Context(side(stored.head), side(stored.base))
 

@@ -200,7 +200,8 @@ def test_two_projects_are_refused(tmp_path):
     [
         ("{% if target.name == 'prod' %} where id > 50 {% endif %}", "pr_7", True),
         ("{{ 'where id > 50' if target.name == 'prod' }}", "pr_7", True),
-        ("{% if target.name == 'ci' %} limit 5 {% endif %}", "analytics", False),
+        ("{% if target.name == 'ci' %} limit 5 {% endif %}", "analytics", True),
+        ("{% if env_var('STAGE') == 'prod' %} limit 5 {% endif %}", "analytics", True),
         ("{% if target.type == 'bigquery' %} limit 5 {% endif %}", "pr_7", False),
         ("{% if is_incremental() %} where id > 50 {% endif %}", "analytics", True),
         ("{% if is_incremental() %} -- to come\n {% endif %}", "analytics", False),

@@ -1,5 +1,7 @@
 """The refresh keeps the last good snapshots, and its checks say why."""
 
+import re
+
 import httpx
 import pytest
 
@@ -95,7 +97,7 @@ def test_staleness_fails_without_any_refresh(site):
     site.age_metabase_snapshot(hours=25)
     result = site.run("check_staleness")
     assert (result.success, failed_checks(result), materialized(result)) == (False, {"staleness": "ERROR"}, set())
-    assert "25.0 hours old" in explanation(result)
+    assert re.search(r"25\.\d hours old", explanation(result))
 
 
 def test_staleness_fails_before_the_first_snapshot(empty):

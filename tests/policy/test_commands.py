@@ -139,7 +139,7 @@ def test_replay_says_that_a_stored_report_has_no_lineage(tmp_path):
         ([], "Give stored reports"),
         (["empty"], "holds no report"),
         (["bi.json"], "not a dbt-reach report file"),
-        (["damaged.json"], "is damaged"),
+        (["damaged.json"], "not in `changes`"),
         (["reports", "--fail-on", "regression"], "go together"),
         (["reports", "--fail-on", "regression", "--baseline", "bi.json"], "policy test --format json"),
         (["reports", "--metabase", "bi.json"], "apply to --pair"),
