@@ -119,8 +119,8 @@ class Queries:
         return self._keys[id]
 
     def reads(self, query_id: str) -> Reads | None:
-        query = self.by_id[query_id]
-        if query.reads is None or not query.reads.complete or not self._stored_reads_apply(query_id):
+        reads = self.by_id[query_id].reads
+        if reads is None or not reads.complete or not self._stored_reads_apply(query_id):
             bound = self.bound(query_id)
             return bound.reads if bound else None
         ids = {".".join(name): id for name, id in self.tables(query_id).items()}
@@ -128,7 +128,6 @@ class Queries:
         def linked(inputs: frozenset[Input]) -> frozenset[Input]:
             return frozenset([(ids.get(name, name), column) for name, column in inputs])
 
-        reads = query.reads
         return msgspec.structs.replace(
             reads,
             rows=linked(reads.rows),

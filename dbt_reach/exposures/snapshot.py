@@ -17,6 +17,9 @@ VERSION = 1
 QUERY_PREFIX = "__query_"
 """SQL reads the result of another query as the table `__query_<id>`."""
 
+_NO_READS = msgspec.Raw(b"null")
+_READS = msgspec.json.Decoder(Reads | None)
+
 
 class _Record(msgspec.Struct, omit_defaults=True, gc=False):
     pass
@@ -55,8 +58,21 @@ class Query(_Record, kw_only=True):
     """Every table and `__query_<id>` that it names, as written, in lower case."""
     reason: str | None = None
     """Why it is not known column by column."""
-    reads: Reads | None = None
+    stored_reads: msgspec.Raw = msgspec.field(default_factory=_NO_READS.copy, name="reads")
     """Derived from `sql` by the release in `analysed_by`. Relations go by their written name, joined with dots."""
+
+    @property
+    def reads(self) -> Reads | None:
+        """Decoded when asked for, as most are never needed. They are a cache, so unreadable ones count as absent."""
+        try:
+            found: Reads | None = _READS.decode(self.stored_reads)
+        except msgspec.DecodeError:
+            return None
+        return found
+
+    @reads.setter
+    def reads(self, reads: Reads | None) -> None:
+        self.stored_reads = msgspec.Raw(msgspec.json.encode(reads)) if reads else _NO_READS
 
 
 class Card(_Record, kw_only=True):
@@ -159,7 +175,7 @@ def _flaws(snapshot: Snapshot) -> Iterator[str]:
     for query in snapshot.queries:
         if query.connection not in connections:
             yield f"query {query.id} has the connection {query.connection!r}, which is not listed"
-        if not all(query.tables) or (query.reads and query.reads.required and not query.tables):
+        if not all(query.tables) or (not query.tables and (reads := query.reads) and reads.required):
             yield f"query {query.id} has an empty name in `tables`, or lacks one"
         if read := [name[0].removeprefix(QUERY_PREFIX) for name in query.tables if name[0].startswith(QUERY_PREFIX)]:
             sources[query.id] = read
