@@ -117,3 +117,8 @@ def test_the_python_example(capsys):
     (example,) = fences(DOCS / "cli.md", "python")
     exec(example, {})
     assert "breaks Revenue by month Reads orders.amount" in capsys.readouterr().out
+
+
+def test_the_readme_shows_a_real_report():
+    (shown,) = fences(ROOT / "README.md", "text")
+    assert shown in CliRunner().invoke(main, ["demo"], catch_exceptions=False).stdout
