@@ -129,6 +129,12 @@ _OF_MOMENT = (
 )
 _DIFFERENCES = (exp.DateDiff, exp.TimestampDiff, exp.DatetimeDiff)
 _OF_ARRAY = (exp.Explode, exp.ArrayContains)
+_OF_LIST = (
+    *(exp.ArrayAppend, exp.ArrayPrepend, exp.ArraySort, exp.ArrayDistinct, exp.ArrayFilter, exp.Transform),
+    *(exp.ArrayMin, exp.ArrayMax, exp.Flatten),
+    *("list_sum", "list_avg", "list_unique", "list_position", "list_reverse", "list_aggregate"),
+)
+_OF_LISTS = (exp.ArrayConcat, exp.ArrayIntersect, "list_has_all")
 _NOT_MOMENTS = (TEXT, NUMBER, BOOLEAN, ARRAY, JSON)
 _NOT_NUMBERS = (TEXT, TIMESTAMP, ARRAY, JSON)
 
@@ -216,6 +222,9 @@ _RULES = [
     _Rule((exp.TimeToStr, exp.ToChar), _POSTGRES, _refuses(TEXT, BOOLEAN)),
     _Rule((exp.UnixToTime,), _POSTGRES | _DUCKDB | _BIGQUERY, _refuses(TEXT, TIMESTAMP, BOOLEAN)),
     _Rule(_OF_ARRAY, _TYPED | _SPARK, _refuses(NUMBER, TIMESTAMP, BOOLEAN, TEXT)),
+    _Rule(_OF_LIST, _DUCKDB, _refuses(*_SCALARS)),
+    _Rule(_OF_LISTS, _DUCKDB, _refuses(*_SCALARS, keys=("this", "expressions"))),
+    _Rule((exp.Comprehension,), _DUCKDB, _refuses(*_SCALARS, keys=("iterator",))),
     _Rule((exp.ArraySize,), _TYPED - _CLICKHOUSE, _refuses(*_SCALARS)),
     _Rule((exp.Bracket,), _STRICT | _DUCKDB | _CLICKHOUSE | _SPARK, _refuses(NUMBER, TIMESTAMP, BOOLEAN)),
     _Rule((exp.JSONExtract, exp.JSONExtractScalar), {"postgres"}, _refuses(*_SCALARS)),
