@@ -141,6 +141,8 @@ class Bound:
     """The sets of outputs that the SQL proves unique. A call may have to bind parents."""
     unproven_joins: frozenset[int] = frozenset()
     """Fingerprints of the LEFT JOINs that a parent's keys could still prove harmless."""
+    arguments: frozenset[Input] = frozenset()
+    """What it passes to functions, whether or not their results are used."""
 
 
 @dataclass(frozen=True)

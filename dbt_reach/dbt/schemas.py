@@ -122,9 +122,9 @@ class Schemas:
         return bind_node(self.project, node, sql, lookup, lambda: self.listed_types(id), self.keys if keyed else None)
 
     def kept(self, bound: Bound) -> Bound:
-        """Less the faults that a stale catalog explains, and the keys, which hold on to every CTE's columns."""
+        """Less the faults that a stale catalog explains, and what only a comparison needs, which is large."""
         faults = frozenset(fault for fault in bound.faults if not self.is_catalog_lag(fault))
-        return replace(bound, faults=faults, keys=frozenset)
+        return replace(bound, faults=faults, keys=frozenset, arguments=frozenset())
 
     def is_catalog_lag(self, fault: Fault) -> bool:
         """Whether a column is missing only from the catalog: its parent's SQL makes it."""

@@ -114,7 +114,7 @@ class CardWalk:
         failure = (
             self.ledger.caused_upstream(faults, upstream) if (faults := upstream.new_faults(before, after)) else None
         )
-        return delta.fail(failure) if failure else delta
+        return delta.fail(failure) if failure else upstream.doubted(after, delta)
 
     def _opaque(self, id: str, upstream: Upstream, reason: str) -> Delta:
         reached = upstream.anything()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from dbt_reach.column_types import family_of
 from dbt_reach.graph import EVERY_COLUMN, ROWS, Column, Keys, Precision, Relation, Rows
 from dbt_reach.impact.result import Cause, Mechanism
 
@@ -82,6 +83,10 @@ class Delta:
     @property
     def after(self) -> Relation | None:
         return self._sides[1]
+
+    def changes_family(self, name: str) -> bool:
+        old, new = (family_of(side.types.get(name)) if side and side.types else None for side in self._sides)
+        return bool(old and new and old != new)
 
     def with_other_rows(self, trace: Trace) -> "Delta":
         def load() -> tuple[Relation | None, Relation | None]:

@@ -107,6 +107,14 @@ class Upstream:
                 found.append(fault)
         return sorted(found, key=lambda fault: (fault.kind != "table", fault.kind != "column", fault.message))
 
+    def doubted(self, after: Bound, delta: Delta) -> Delta:
+        """A function may refuse a retyped column by a rule that is not known here, even if its result is never used."""
+        if delta.traces or not self.reshaped:
+            return delta
+        passed = after.arguments & self._differing.keys()
+        trace = self.behind([(id, name) for id, name in passed if self.parents[id].changes_family(name)])
+        return delta.with_other_rows(trace.into(self.label, ROWS)) if trace else delta
+
     def behind_fault(self, fault: Fault) -> Trace | None:
         if fault.kind == "table":
             gone = (delta.traces[ROWS] for delta in self.parents.values() if delta.after is None)

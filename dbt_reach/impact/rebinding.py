@@ -70,8 +70,10 @@ def _rebound(step: Step, production_sql: str) -> Delta:
     if old_sql != production_sql and upstream.reshaped:
         faults += _faults_in_production_branch(step, old, production_sql, unedited(False))
     delta = _through_macros(step, after.reads, delta)
+    if not faults:
+        return upstream.doubted(after, _through_untaken_branches(step, delta))
     own_edits = merged(trace for trace in (delta.traces | delta.added).values() if len(trace.path) == 1)
-    return step.fail(delta, faults, own_edits) if faults else _through_untaken_branches(step, delta)
+    return step.fail(delta, faults, own_edits)
 
 
 def _through_untaken_branches(step: Step, delta: Delta) -> Delta:

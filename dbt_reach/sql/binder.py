@@ -88,6 +88,7 @@ class Binder:
         self.picks_columns = self.dialect.name in ("duckdb", "clickhouse") and any(map(words.__contains__, _PICKING))
         self.collates, self.marks_joins = "collate" in words, "(+)" in words and self.dialect.name in _MARKS_JOINS
         self.unproven_joins: dict[int, Inputs] = {}
+        self.arguments: set[Input] = set()
         self._findings = _Findings()
         self.required = self._findings.required
         self._ctes: dict[str, tuple[Frame, _Findings] | None] = {}
@@ -245,8 +246,8 @@ class Binder:
         )
         listed = {name: Column(value.type, value.fingerprint) for name, value in columns.items()}
         relation = Relation("", listed, frame.rows, *((rest.shared.fingerprint, rest.hidden) if rest else ()))
-        keys = cache(_named_keys(frame.keys, listed))
-        return Bound(relation, reads, frozenset(faults), keys, frozenset(self.unproven_joins))
+        keys, arguments = cache(_named_keys(frame.keys, listed)), reads.required & self.arguments
+        return Bound(relation, reads, frozenset(faults), keys, frozenset(self.unproven_joins), arguments)
 
     def _collected(self) -> tuple[set[Fault], set[Input]]:
         used, pending = {id(self._findings): self._findings}, [self._findings]

@@ -83,6 +83,8 @@ def operation(node: exp.Expr, scope: Scope, this: Value | None = None) -> Value:
         parts = [combine("list", arguments["expressions"], ordered=False), *arguments["this"]]
     commutes = kind in _SYMMETRIC or (kind is exp.Add and types.family_of(result) == types.NUMBER)
     value = combine(tuple(label), parts, result, ordered=not commutes)
+    if isinstance(node, exp.Func):
+        scope.binder.arguments |= value.sources
     for part in parts:
         if part.fields:
             return _with_fields(value, node, tuple(label), arguments, scope)

@@ -135,3 +135,10 @@ def test_a_function_in_the_targets_schema_is_no_change_and_an_alias_like_it_stay
 def test_a_wrong_qualifier_breaks(tmp_path):
     edits = {"reader": "select sum(x.amount) as total from {{ ref('m') }} o"}
     assert effects(assess(tmp_path, {"m": SQL} | READER, edits)) == {"reader": "breaks"}
+
+
+@pytest.mark.parametrize(("type", "matters"), [("varchar", True), ("double", False)])
+def test_an_unused_call_may_refuse_a_column_of_another_family(tmp_path, type, matters):
+    reader = {"reader": "select id from (select id, cbrt(amount) as root from {{ ref('m') }})"}
+    report = assess(tmp_path, {"m": SQL} | reader, {"m": SQL.replace("amount", f"amount::{type} as amount")})
+    assert ("reader" in effects(report)) is matters

@@ -252,3 +252,12 @@ ON looks first at the tables after the last comma:
   m: select k, «v→-v» as v from @a
   card: select count(*) as n from @c c, @m m join @b b on v = b.i1
   effect: changes
+an unused call of a function that has no type rule refuses a retyped column:
+  m: select k, «t1→len(t1)» as t1 from @a
+  card: select k from (select k, strip_accents(t1) as plain from @m)
+  effect: breaks
+  cautious: true
+a retyped column that is only passed on, and then dropped, is nothing:
+  m: select k, «t1→len(t1)» as t1 from @a
+  card: select k from (select k, t1 from @m)
+  effect: same
