@@ -23,6 +23,8 @@ LITERAL = "string literal"
 _OF_WORDS = " of words"
 WORDS = TEXT + _OF_WORDS
 """Text that no cast can read as a number, a time or a boolean."""
+SCALARS = (NUMBER, TEXT, TIMESTAMP, BOOLEAN)
+"""The families that hold one plain value."""
 
 _KINDS = {
     ARRAY: r"(array|list)\b.*|.*\[\d*\]",

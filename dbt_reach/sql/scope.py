@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_reach.column_types import JSON, STRUCT, kind_of
+from dbt_reach.column_types import JSON, SCALARS, STRUCT, family_of, kind_of
 from dbt_reach.sql.keywords import NOT_COLUMNS
 from dbt_reach.sql.structs import struct
 from dbt_reach.sql.values import (
@@ -220,7 +220,8 @@ class Scope:
                 found.append(value)
         if alias and (not found or self.alias_rank is Aliases.EITHER) and (value := alias()):
             return _any_of([*found, value]), None if found else self._guess(name)
-        if len(found) > 1:
+        is_settled = name in self.shared and self.binder.dialect.name == "duckdb"  # it prefers what USING made
+        if len(found) > 1 and not is_settled:
             self._ambiguous(name, found)
         if found:
             return found[0], None
@@ -239,6 +240,8 @@ class Scope:
         known = field_names(value)
         if known and name.lower() not in known:
             self.binder.fault("column", name.lower(), value.sources, f"the struct has no field {name}")
+        elif self.binder.dialect.name == "duckdb" and (family := family_of(value.type)) in SCALARS:
+            self.binder.fault("type", f"field of {family}", value.sources, f"{family} has no field {name}")
         return field_of(value, name)
 
     def _in_other_case(self, sources: list[Source], name: str) -> Value | None:

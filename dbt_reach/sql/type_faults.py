@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from sqlglot import exp
 
 from dbt_reach import column_types as types
-from dbt_reach.column_types import ARRAY, BOOLEAN, JSON, NUMBER, TEXT, TIMESTAMP, family_of, kind_of
+from dbt_reach.column_types import ARRAY, BOOLEAN, JSON, NUMBER, SCALARS, TEXT, TIMESTAMP, family_of, kind_of
 from dbt_reach.sql.type_inference import Arguments, Operation, is_among
 from dbt_reach.sql.values import Value
 
@@ -53,7 +53,6 @@ def _refuses(*families: str, keys: Sequence[str] = ("this",)) -> Test:
     return lambda arguments: [value for value in _operands(arguments, keys) if _family(value) in families]
 
 
-_SCALARS = (NUMBER, TEXT, TIMESTAMP, BOOLEAN)
 _BOTH = ("this", "expression")
 _PEERS = (*_BOTH, "expressions", "query", "results")
 
@@ -100,7 +99,7 @@ def _with_subquery(test: Test) -> Test:
     return lambda arguments: test(arguments) if "query" in arguments else ()
 
 
-_DUCKDB_ALIKE = _keeps_apart(*_SCALARS, ARRAY, but=(NUMBER, BOOLEAN))
+_DUCKDB_ALIKE = _keeps_apart(*SCALARS, ARRAY, but=(NUMBER, BOOLEAN))
 _NUMBERS = (types.INTEGER, types.DECIMAL, NUMBER)
 _MOMENTS = (types.DATE, TIMESTAMP, types.MOMENT)
 
@@ -168,7 +167,7 @@ _RULES = [
     _Rule((exp.Add, exp.Sub), _TYPED | _SPARK, _refuses_pair((*_NUMBERS, ARRAY), [types.INTERVAL])),
     _Rule((exp.Add,), _TYPED | _SPARK, _refuses_pair(_MOMENTS, _MOMENTS)),
     _Rule((exp.Sub,), _TYPED | _SPARK, _refuses_pair(_NUMBERS, _MOMENTS)),
-    _Rule(_ALIKE, _STRICT, _keeps_apart(*_SCALARS, ARRAY, JSON)),
+    _Rule(_ALIKE, _STRICT, _keeps_apart(*SCALARS, ARRAY, JSON)),
     _Rule((*_ORDERING, *_CHOICES, *_EXTREMES, "unpivot"), _DUCKDB, _DUCKDB_ALIKE),
     _Rule((exp.In,), _DUCKDB, _with_subquery(_DUCKDB_ALIKE)),
     _Rule((*_ORDERING, *_EQUALITY, *_EXTREMES), _CLICKHOUSE, _keeps_apart(TEXT, NUMBER, ARRAY)),
@@ -186,7 +185,7 @@ _RULES = [
     _Rule(
         (*_ORDERING, *_CHOICES, *_EXTREMES),
         _STRICT | _DUCKDB,
-        _keeps_apart(types.INTERVAL, *_SCALARS, ARRAY, but=(NUMBER, BOOLEAN)),
+        _keeps_apart(types.INTERVAL, *SCALARS, ARRAY, but=(NUMBER, BOOLEAN)),
     ),
     _Rule(
         (exp.Round, exp.Floor, exp.Ceil, exp.Sqrt, exp.Ln, exp.Exp, exp.Pow, *_SPREADS),
@@ -222,12 +221,12 @@ _RULES = [
     _Rule((exp.TimeToStr, exp.ToChar), _POSTGRES, _refuses(TEXT, BOOLEAN)),
     _Rule((exp.UnixToTime,), _POSTGRES | _DUCKDB | _BIGQUERY, _refuses(TEXT, TIMESTAMP, BOOLEAN)),
     _Rule(_OF_ARRAY, _TYPED | _SPARK, _refuses(NUMBER, TIMESTAMP, BOOLEAN, TEXT)),
-    _Rule(_OF_LIST, _DUCKDB, _refuses(*_SCALARS)),
-    _Rule(_OF_LISTS, _DUCKDB, _refuses(*_SCALARS, keys=("this", "expressions"))),
-    _Rule((exp.Comprehension,), _DUCKDB, _refuses(*_SCALARS, keys=("iterator",))),
-    _Rule((exp.ArraySize,), _TYPED - _CLICKHOUSE, _refuses(*_SCALARS)),
+    _Rule(_OF_LIST, _DUCKDB, _refuses(*SCALARS)),
+    _Rule(_OF_LISTS, _DUCKDB, _refuses(*SCALARS, keys=("this", "expressions"))),
+    _Rule((exp.Comprehension,), _DUCKDB, _refuses(*SCALARS, keys=("iterator",))),
+    _Rule((exp.ArraySize,), _TYPED - _CLICKHOUSE, _refuses(*SCALARS)),
     _Rule((exp.Bracket,), _STRICT | _DUCKDB | _CLICKHOUSE | _SPARK, _refuses(NUMBER, TIMESTAMP, BOOLEAN)),
-    _Rule((exp.JSONExtract, exp.JSONExtractScalar), {"postgres"}, _refuses(*_SCALARS)),
+    _Rule((exp.JSONExtract, exp.JSONExtractScalar), {"postgres"}, _refuses(*SCALARS)),
     _Rule(("cast to timestamp",), _STRICT | _DUCKDB, _refuses(NUMBER, BOOLEAN, ARRAY)),
     _Rule(("cast to number", "cast to boolean"), _STRICT | _DUCKDB, _refuses(TIMESTAMP, ARRAY)),
 ]

@@ -261,3 +261,15 @@ a retyped column that is only passed on, and then dropped, is nothing:
   m: select k, «t1→len(t1)» as t1 from @a
   card: select k from (select k, t1 from @m)
   effect: same
+a wrong qualifier that is the name of a text column:
+  m: select k from (select t0.k, «t0→t1».b1 as unused from @a t0)
+  card: select count(*) as n from @a
+  effect: same
+a text column has no fields:
+  m: "select k, «{'x': v}→t1» as s from @a"
+  card: select k from (select k, s.x as unused from @m)
+  effect: breaks
+DuckDB prefers the column that USING made:
+  m: select id as mine«→, v as k» from @a
+  card: select sum(k) as n from @a a join @b b using (k) join @m m on m.mine = a.id
+  effect: same
