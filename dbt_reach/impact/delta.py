@@ -85,7 +85,8 @@ class Delta:
         return self._sides[1]
 
     def changes_family(self, name: str) -> bool:
-        old, new = (family_of(side.types.get(name)) if side and side.types else None for side in self._sides)
+        columns = (side.columns.get(name) if side else None for side in self._sides)
+        old, new = (family_of(column.type) if column else None for column in columns)
         return bool(old and new and old != new)
 
     def with_other_rows(self, trace: Trace) -> "Delta":
