@@ -20,11 +20,12 @@ import dagster as dg
 import httpx
 from dagster_graphql import DagsterGraphQLClient
 
-from dbt_reach import demo, store
-from dbt_reach.dagster.names import IMPACT_REPORT
+from dbt_reach import demo
+from dbt_reach.dagster.keys import IMPACT_REPORT
 from dbt_reach.demo import metabase
 from dbt_reach.deployment.folder import Folder
 from dbt_reach.deployment.layout import Store
+from dbt_reach.files import store
 from tests.fake_metabase import API_KEY, FakeMetabase
 
 ROOT = Path(__file__).parents[1]

@@ -18,9 +18,9 @@ from pathlib import Path
 
 import msgspec
 
-from dbt_reach import store
+from dbt_reach.deployment.dashboard_reads import Exposure, Index
 from dbt_reach.deployment.layout import Store
-from dbt_reach.deployment.lineage import Exposure, Index
+from dbt_reach.files import store
 
 ROUNDS = 3
 ALLOWED_SECONDS = 3

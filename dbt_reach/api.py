@@ -2,15 +2,15 @@
 
 from datetime import datetime, timedelta
 
-from dbt_reach.collector import relaxed_collector
+from dbt_reach.bi.snapshot import Snapshot, load_snapshot
+from dbt_reach.core.collector import relaxed_collector
+from dbt_reach.core.errors import ReachError
 from dbt_reach.dbt.project import Project, load_project
 from dbt_reach.dbt.snapshot import dump_dbt_snapshot, load_dbt_snapshot
-from dbt_reach.errors import ReachError
-from dbt_reach.exposures.snapshot import Snapshot, load_snapshot
+from dbt_reach.files.store import Location, MissingFileError, shown
 from dbt_reach.impact.assess import assess
-from dbt_reach.impact.result import Report, load_report
 from dbt_reach.policy.gate import judge
-from dbt_reach.store import Location, MissingFileError, shown
+from dbt_reach.result.report import Report, load_report
 
 __all__ = [
     "Project",
@@ -52,13 +52,13 @@ def impact(
         rules = load_policy(policy)
     declared = []
     if exposures is not None:
-        from dbt_reach.exposures.declared import load_declared
+        from dbt_reach.bi.declared import load_declared
 
         declared = load_declared(exposures, [base, head])
     snapshot, missing = _snapshot_or_missing(metabase)
     report = assess(base, head, snapshot, missing, declared, stale_after, now)
     if scope_git is not None:
-        from dbt_reach.impact.scope import restrict
+        from dbt_reach.impact.branch_scope import restrict
 
         report = restrict(report, base, head, scope_git)
     return judge(report, base, head, rules, fail_on=fail_on, overrides=overrides)

@@ -5,9 +5,9 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from dbt_reach import store
 from dbt_reach.cli import main
-from dbt_reach.errors import ReachError
+from dbt_reach.core.errors import ReachError
+from dbt_reach.files import store
 from tests.impact.runs import ORDERS
 from tests.projects import artifacts, write
 

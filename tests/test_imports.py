@@ -11,16 +11,17 @@ from tests.impact.runs import ORDERS
 from tests.projects import artifacts, write
 
 PACKAGE = Path(__file__).parents[1] / "dbt_reach"
+LAYERS = (
+    "core files sql dbt jinja edits bi result impact policy explore report metabase measure ci deployment api "
+    "demo cli dagster __main__"
+).split()
 IMPORTED_ONLY_BY = {
     "sqlglot": ("sql/",),
-    "httpx": ("metabase/", "send/", "demo/", "dagster/"),
+    "httpx": ("metabase/", "ci/", "demo/", "dagster/"),
     "dagster": ("dagster/",),
     "dagster_dbt": ("dagster/",),
-    "click": ("cli/", "progress.py", "report/", "dagster/example.py"),
+    "click": ("cli/", "core/progress.py", "report/", "dagster/example.py"),
     "dbt_reach.cli": ("cli/", "__main__.py"),
-    "dbt_reach.dagster": ("dagster/",),
-    "dbt_reach.metabase": ("metabase/", "cli/", "dagster/", "demo/"),
-    "dbt_reach.report": ("report/", "send/", "cli/", "dagster/", "lineage/", "demo/", "audit/", "metabase/summary.py"),
 }
 
 
@@ -46,13 +47,19 @@ def test_who_imports_what(module):
     assert [path for path in found if not path.startswith(IMPORTED_ONLY_BY[module])] == []
 
 
-def test_the_shared_values_import_nothing_of_ours():
-    assert "graph.py" not in importers("dbt_reach")
+def layer_of(path):
+    return path.relative_to(PACKAGE).parts[0].removesuffix(".py")
 
 
-def test_the_binder_knows_nothing_of_dbt_or_of_dashboards():
-    parts = ("dbt", "exposures", "impact")
-    assert [path for part in parts for path in importers(f"dbt_reach.{part}") if path.startswith("sql/")] == []
+def test_each_package_imports_only_from_those_before_it():
+    backwards = []
+    for path in PACKAGE.rglob("*.py"):
+        if layer_of(path) == "__init__":
+            continue
+        later = LAYERS[LAYERS.index(layer_of(path)) + 1 :]
+        ours = [name for name in imports(path) if name.startswith("dbt_reach.")]
+        backwards += [f"{path.relative_to(PACKAGE)} imports {name}" for name in ours if name.split(".")[1] in later]
+    assert backwards == []
 
 
 def loaded_by_impact(tmp_path, head_sql, *options):
@@ -75,7 +82,9 @@ def test_the_gate_loads_no_client_and_no_dagster(tmp_path):
     options = ["--policy", tmp_path / "policy.yml", "--metabase", tmp_path / "bi.json", "--format", "markdown"]
     loaded = loaded_by_impact(tmp_path, f"select id from {ORDERS}", *options)
     assert {"sqlglot", "dbt_reach.impact.cards", "dbt_reach.policy.load"} <= loaded
-    assert loaded.isdisjoint({"httpx", "dagster", "dbt_reach.metabase", "dbt_reach.metabase.client", "dbt_reach.send"})
+    assert loaded.isdisjoint(
+        {"httpx", "dagster", "dbt_reach.metabase", "dbt_reach.metabase.client", "dbt_reach.ci.http"}
+    )
 
 
 def test_a_new_target_alone_parses_nothing(tmp_path):

@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from dbt_reach.errors import ReachError
-from dbt_reach.impact.result import Backfill
-from dbt_reach.impact.scope import restrict
+from dbt_reach.core.errors import ReachError
+from dbt_reach.impact.branch_scope import restrict
+from dbt_reach.result.report import Backfill
 from tests.projects import project
 from tests.report.reports import BREAKS, CHANGES, card, change, dashboard, node, report, route
 

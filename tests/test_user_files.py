@@ -4,8 +4,8 @@ from typing import Any, Literal
 import pytest
 from pydantic import BaseModel, ConfigDict
 
-from dbt_reach import user_files
-from dbt_reach.errors import ReachError
+from dbt_reach.core.errors import ReachError
+from dbt_reach.files import user_files
 
 
 class Item(BaseModel):

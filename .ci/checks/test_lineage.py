@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from dbt_reach.dbt.entities import entities
 from dbt_reach.dbt.metrics import metrics
 from dbt_reach.dbt.project import load_project
-from dbt_reach.lineage.trace import lineage
+from dbt_reach.explore.entities import entities
+from dbt_reach.explore.lineage.trace import lineage
 from tests.lineage.shop import declare, impact
 from tests.projects import write
 

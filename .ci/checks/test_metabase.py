@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from dbt_reach import api
+from dbt_reach.core.graph import Precision
 from dbt_reach.dbt.project import load_project
-from dbt_reach.graph import Precision
 from tests import projects
 from tests.metabase import instances as mb
 

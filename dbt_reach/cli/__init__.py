@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from dbt_reach import __version__
-from dbt_reach.collector import relaxed_collector
-from dbt_reach.errors import ReachError
+from dbt_reach.core.collector import relaxed_collector
+from dbt_reach.core.errors import ReachError
 
 COMMANDS = (
     "impact",

@@ -25,9 +25,9 @@ def command(
     """List broken cards, and models and columns that nothing reads."""
     import msgspec
 
-    from dbt_reach.audit import audit
-    from dbt_reach.audit.text import render
     from dbt_reach.cli.inputs import load_inputs
+    from dbt_reach.explore.audit import audit
+    from dbt_reach.report.audit_text import render
 
     project, snapshot, declared = load_inputs(manifest, catalog, adapter, metabase, exposures)
     if snapshot is None:

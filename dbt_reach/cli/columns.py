@@ -15,8 +15,8 @@ def command(manifest: str, catalog: str | None, adapter: str | None, format: str
     """List each model's columns and where their values come from."""
     import msgspec
 
-    from dbt_reach.dbt.columns import columns
     from dbt_reach.dbt.project import load_project
+    from dbt_reach.explore.columns import columns
 
     project = load_project(manifest, catalog, adapter)
     nodes = columns(project)

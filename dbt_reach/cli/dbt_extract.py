@@ -12,9 +12,9 @@ from dbt_reach.cli import options
 @click.option("-o", "--output", default="dbt_snapshot.json", show_default=True, metavar="PATH", help="A file or URL.")
 def command(manifest: str, catalog: str | None, adapter: str | None, output: str) -> None:
     """Snapshot production's dbt artifacts, for impact --base-snapshot."""
-    from dbt_reach import store
     from dbt_reach.dbt.project import load_project
     from dbt_reach.dbt.snapshot import dump_dbt_snapshot
+    from dbt_reach.files import store
 
     project = load_project(manifest, catalog, adapter)
     store.publish(output, dump_dbt_snapshot(project))

@@ -12,7 +12,7 @@ def command() -> None:
     from dbt_reach import api, demo
     from dbt_reach.demo.metabase import transport
     from dbt_reach.metabase.extract import extract
-    from dbt_reach.metabase.settings import Credentials, Settings
+    from dbt_reach.metabase.extract_settings import Credentials, Settings
     from dbt_reach.report import formats
 
     base = api.load_project(demo.PRODUCTION, demo.PRODUCTION)

@@ -30,7 +30,7 @@ def command(
     import msgspec
 
     from dbt_reach.cli.inputs import load_inputs
-    from dbt_reach.dbt.entities import entities
+    from dbt_reach.explore.entities import entities
 
     project, snapshot, _ = load_inputs(manifest, catalog, adapter, metabase)
     records = entities(project, scope=scope, snapshot=snapshot, column_lineage=not no_column_lineage)

@@ -31,8 +31,8 @@ def command(
         raise click.UsageError("Give --metabase, --exposures or both: there is nothing to export without them.")
 
     from dbt_reach.cli.inputs import load_inputs
-    from dbt_reach.exposures.export import export_exposures
-    from dbt_reach.phrases import count
+    from dbt_reach.core.phrases import count
+    from dbt_reach.explore.export import export_exposures
 
     project, snapshot, declared = load_inputs(manifest, catalog, adapter, metabase, exposures)
     exported = export_exposures(project, output, declared=declared, snapshot=snapshot, tags=tags)

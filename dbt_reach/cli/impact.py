@@ -11,8 +11,8 @@ from dbt_reach.policy.gate import FAIL_ON
 
 if TYPE_CHECKING:
     from dbt_reach.dbt.project import Project
-    from dbt_reach.impact.result import Report
     from dbt_reach.report.formats import Inputs
+    from dbt_reach.result.report import Report
 
 _FORMATS = ("text", "markdown", "json", "html", "selector")
 
@@ -61,7 +61,7 @@ def command(format: str, full: bool, save: list[tuple[str, str]], ci: bool, emit
     Compares the pull request's manifest (from `dbt compile`) with production. Works offline; any PATH may also be an
     s3:// or gs:// URL.
     """
-    from dbt_reach import store
+    from dbt_reach.files import store
     from dbt_reach.report import formats
 
     report, inputs = _assess(**given)
@@ -87,7 +87,7 @@ def _assess(
     **settings: Any,
 ) -> tuple["Report", "Inputs"]:
     from dbt_reach import api
-    from dbt_reach.policy.find import default_policy
+    from dbt_reach.policy.default_file import default_policy
     from dbt_reach.report.formats import Inputs
 
     if base_manifest is not None and base_snapshot is None:
@@ -108,8 +108,8 @@ def _assess(
 
 
 def _emit_selector(report: "Report", head: "Project") -> None:
-    from dbt_reach.report import workflow
-    from dbt_reach.report.selector import selector
+    from dbt_reach.ci import workflow
+    from dbt_reach.ci.selector import selector
 
     selected = selector(report, head)
     workflow.write_outputs({"has_rebuild": "true" if selected else "false", "rebuild_selector": selected})
@@ -117,8 +117,8 @@ def _emit_selector(report: "Report", head: "Project") -> None:
 
 
 def _tell_github(report: "Report", head: "Project", to_stderr: bool) -> None:
-    from dbt_reach.dbt.files import project_folder
-    from dbt_reach.report import workflow
+    from dbt_reach.ci import workflow
+    from dbt_reach.dbt.checkout import project_folder
 
     workflow.write_summary(report)
     workflow.write_outputs(workflow.outputs(report))

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from dbt_reach.bi.snapshot import Snapshot, load_snapshot
+from dbt_reach.core.graph import Consumer
 from dbt_reach.dbt.project import Project, load_project
-from dbt_reach.exposures.snapshot import Snapshot, load_snapshot
-from dbt_reach.graph import Consumer
 
 
 class Loaded(NamedTuple):
@@ -20,6 +20,6 @@ def load_inputs(
     snapshot = load_snapshot(metabase) if metabase else None
     if not exposures:
         return Loaded(project, snapshot, [])
-    from dbt_reach.exposures.declared import load_declared  # imports pydantic, which is slow
+    from dbt_reach.bi.declared import load_declared  # imports pydantic, which is slow
 
     return Loaded(project, snapshot, load_declared(exposures, [project]))

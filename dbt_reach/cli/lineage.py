@@ -7,7 +7,7 @@ import click
 from dbt_reach.cli import options
 
 if TYPE_CHECKING:
-    from dbt_reach.lineage.trace import Direction
+    from dbt_reach.explore.lineage.trace import Direction
 
 
 @click.command("lineage")
@@ -52,8 +52,8 @@ def command(
     import msgspec
 
     from dbt_reach.cli.inputs import load_inputs
-    from dbt_reach.lineage import formats
-    from dbt_reach.lineage.trace import lineage
+    from dbt_reach.explore.lineage.trace import lineage
+    from dbt_reach.report import lineage_text
 
     project, snapshot, declared = load_inputs(manifest, catalog, adapter, metabase, exposures)
     if format == "html":
@@ -69,5 +69,5 @@ def command(
         if format == "json":
             text = msgspec.json.encode(found).decode() + "\n"
         else:
-            text = formats.dot(found) if format == "dot" else formats.text(found)
+            text = lineage_text.dot(found) if format == "dot" else lineage_text.text(found)
     click.echo(text.encode(), nl=False)

@@ -123,12 +123,12 @@ def command(
     **choices: Any,
 ) -> None:
     """Snapshot what Metabase's cards and dashboards read."""
-    from dbt_reach import store
+    from dbt_reach.bi.snapshot import dump_snapshot
+    from dbt_reach.bi.table_links import tables_only
     from dbt_reach.dbt.project import load_project
-    from dbt_reach.exposures.links import tables_only
-    from dbt_reach.exposures.snapshot import dump_snapshot
+    from dbt_reach.files import store
     from dbt_reach.metabase.extract import extract
-    from dbt_reach.metabase.settings import Credentials, Settings
+    from dbt_reach.metabase.extract_settings import Credentials, Settings
     from dbt_reach.metabase.summary import concerns, summary
 
     settings = Settings(url=metabase_url, search_paths={id: s.split(",") for id, s in search_paths.items()}, **choices)

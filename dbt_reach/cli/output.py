@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import click
 
-from dbt_reach.report.escape import terminal
+from dbt_reach.core.escape import terminal
 
 
 def echo_lines(lines: Iterable[str], err: bool = False) -> None:

@@ -8,8 +8,8 @@ import click
 
 from dbt_reach.cli import options
 from dbt_reach.cli.output import echo_lines, warn
-from dbt_reach.errors import ReachError
-from dbt_reach.policy.find import NAMES, default_policy
+from dbt_reach.core.errors import ReachError
+from dbt_reach.policy.default_file import NAMES, default_policy
 
 if TYPE_CHECKING:
     from dbt_reach.dbt.project import Project
@@ -36,8 +36,8 @@ def init(manifest: str, metabase: str | None, adapter: str | None, output: str, 
 
     It blocks what breaks, warns of what changes, and suggests a rule for each meta key that the project uses.
     """
-    from dbt_reach import store
     from dbt_reach.cli.inputs import load_inputs
+    from dbt_reach.files import store
     from dbt_reach.policy.starter import starter_policy
 
     if not (force or stdout) and (existing := _superseded_by(output)):
@@ -114,7 +114,7 @@ def test(
 
     from dbt_reach.policy import replay
     from dbt_reach.policy.load import load_policy
-    from dbt_reach.policy.result import Verdict
+    from dbt_reach.result.verdict import Verdict
 
     if not reports and not pair:
         raise click.UsageError("Give stored reports, or --pair BASE HEAD.")
@@ -140,7 +140,8 @@ def test(
 def _paired_trials(
     policy: str, pairs: Iterable[tuple[str, str]], metabase: str | None, exposures: str | None, adapter: str | None
 ) -> Iterator["Trial"]:
-    from dbt_reach import api, store
+    from dbt_reach import api
+    from dbt_reach.files import store
     from dbt_reach.policy.replay import Trial
 
     def project(location: str) -> "Project":
@@ -157,7 +158,7 @@ def _paired_trials(
 
 def _superseded_by(output: str) -> str | None:
     """The file that a policy written to `output` would replace or hide."""
-    from dbt_reach import store
+    from dbt_reach.files import store
 
     if store.is_url(output):
         try:

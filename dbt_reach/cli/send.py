@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dbt_reach.cli.output import echo_lines
-from dbt_reach.errors import ReachError
+from dbt_reach.core.errors import ReachError
 
 if TYPE_CHECKING:
-    from dbt_reach.impact.result import Report
+    from dbt_reach.result.report import Report
 
 _HOSTS = {"github": "GitHub", "gitlab": "GitLab"}
 
@@ -36,13 +36,13 @@ def command(location: str, to: tuple[str, ...], key: str | None, link: str | Non
     Credentials come from GITHUB_TOKEN, GITLAB_TOKEN, and SLACK_BOT_TOKEN or SLACK_WEBHOOK_URL. Exits 0 whatever the
     verdict, and 2 if a delivery failed.
     """
-    from dbt_reach.impact.result import load_report
-    from dbt_reach.send import environment, http
+    from dbt_reach.ci import http, job_environment
+    from dbt_reach.result.report import load_report
 
     report = load_report(location)
     given = {name: value for name, value in given.items() if value}
-    host = environment.host()
-    job = environment.pull_request(host) if host else None
+    host = job_environment.host()
+    job = job_environment.pull_request(host) if host else None
     if not to:
         to = (host, "slack") if host and job and (job.number or given) else ("slack",)
         if given and not host:
@@ -62,9 +62,9 @@ def command(location: str, to: tuple[str, ...], key: str | None, link: str | Non
 
 
 def _comment(report: "Report", host: str, key: str | None, given: dict[str, Any]) -> str:
-    from dbt_reach.send import comment, environment, http
+    from dbt_reach.ci import comment, http, job_environment
 
-    request = environment.pull_request(host)._replace(**given)
+    request = job_environment.pull_request(host)._replace(**given)
     if not (request.repository and request.number):
         raise http.DeliveryError("the pull request is unknown. Pass --repo and --pr.")
     if not (token := os.environ.get(request.token_variable)):
@@ -75,8 +75,8 @@ def _comment(report: "Report", host: str, key: str | None, given: dict[str, Any]
 
 
 def _notify(report: "Report", link: str | None) -> list[str]:
-    from dbt_reach.phrases import count
-    from dbt_reach.send import slack
+    from dbt_reach.ci import slack
+    from dbt_reach.core.phrases import count
 
     token, webhook_url = os.environ.get("SLACK_BOT_TOKEN"), os.environ.get("SLACK_WEBHOOK_URL")
     failures = slack.deliver(report, token=token, webhook_url=webhook_url, link=link)

@@ -7,7 +7,7 @@ import click
 
 from dbt_reach.cli import options
 from dbt_reach.cli.output import echo_lines
-from dbt_reach.errors import ReachError
+from dbt_reach.core.errors import ReachError
 
 if TYPE_CHECKING:
     from dbt_reach.deployment.inbox import Submission

@@ -6,7 +6,7 @@ Modules here must not use `from __future__ import annotations`: Dagster reads th
 from dbt_reach.dagster.component import DbtReachComponent
 from dbt_reach.dagster.definitions import build_dbt_reach_defs
 from dbt_reach.dagster.impact_op import impact_op
-from dbt_reach.dagster.names import COMMIT_TAG, DEPLOY_GATE, PULL_REQUESTS
+from dbt_reach.dagster.keys import COMMIT_TAG, DEPLOY_GATE, PULL_REQUESTS
 from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource, SlackResource
 
 __all__ = [

@@ -5,9 +5,9 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from dbt_reach.core.errors import ReachError
 from dbt_reach.dagster.definitions import DBT_COMMAND, REFRESH_CRON, build_dbt_reach_defs
 from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource, SlackResource
-from dbt_reach.errors import ReachError
 
 
 class DbtReachComponent(dg.Component, dg.Model, dg.Resolvable):

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import dagster as dg
 from pydantic import Field
 
-from dbt_reach import store
 from dbt_reach.deployment.snapshots import Pointer, Snapshots, sharp_falls
+from dbt_reach.files import store
 
 NAME = "coverage"
 

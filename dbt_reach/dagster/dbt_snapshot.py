@@ -12,9 +12,9 @@ from dbt_reach import api
 from dbt_reach.dagster import coverage
 from dbt_reach.dagster.coverage import RefreshConfig
 from dbt_reach.dagster.failures import explained
-from dbt_reach.dagster.names import DBT_SNAPSHOT, GROUP
-from dbt_reach.deployment.compiled import sql_models
+from dbt_reach.dagster.keys import DBT_SNAPSHOT, GROUP
 from dbt_reach.deployment.folder import Folder
+from dbt_reach.deployment.has_sql import sql_models
 from dbt_reach.deployment.inbox import load_artifacts
 from dbt_reach.deployment.layout import Store
 

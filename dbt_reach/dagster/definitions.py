@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from dbt_reach.dagster import verdict
+from dbt_reach.dagster import checks
+from dbt_reach.dagster.dashboard_assets import load_exposure_specs
 from dbt_reach.dagster.dbt_snapshot import DBT_RESOURCE, build_dbt_snapshot
-from dbt_reach.dagster.lineage import load_exposure_specs
+from dbt_reach.dagster.keys import DBT_SNAPSHOT, DEPLOY_GATE, IMPACT_REPORT, METABASE_SNAPSHOT
 from dbt_reach.dagster.metabase_snapshot import build_metabase_snapshot
-from dbt_reach.dagster.names import DBT_SNAPSHOT, DEPLOY_GATE, IMPACT_REPORT, METABASE_SNAPSHOT
 from dbt_reach.dagster.notify import build_notify_defs
-from dbt_reach.dagster.report import build_impact_report, deploy_gate
+from dbt_reach.dagster.pull_request_assets import build_impact_report, deploy_gate
 from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource, SlackResource
 from dbt_reach.dagster.sensor import build_pull_requests_sensor
 from dbt_reach.dagster.staleness import staleness_checks
 from dbt_reach.deployment.layout import Store
+from dbt_reach.files.store import Location
 from dbt_reach.policy.gate import check_level
-from dbt_reach.store import Location
 
 if TYPE_CHECKING:
     from dagster_dbt import DbtCliResource, DbtProject
@@ -73,7 +73,7 @@ def build_dbt_reach_defs(
         assets=[
             build_dbt_snapshot(artifacts, dbt_command, freshness),
             build_metabase_snapshot(freshness),
-            build_impact_report(verdict.rule_checks(settings.policy), notify=slack is not None),
+            build_impact_report(checks.rule_checks(settings.policy), notify=slack is not None),
             deploy_gate,
             *load_exposure_specs(lineage_index or store.lineage, _specs(dbt_assets)),
         ],

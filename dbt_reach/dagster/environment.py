@@ -5,9 +5,9 @@ from typing import Any
 
 import dagster as dg
 
+from dbt_reach.core.errors import ReachError
 from dbt_reach.dagster.definitions import build_dbt_reach_defs
 from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource, SlackResource
-from dbt_reach.errors import ReachError
 
 _REQUIRED = ("DBT_REACH_STORE", "DBT_REACH_ARTIFACTS", "METABASE_URL", "METABASE_DATABASE_ID")
 _OPTIONAL = {

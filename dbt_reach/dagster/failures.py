@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import dagster as dg
 
-from dbt_reach.errors import ReachError
+from dbt_reach.core.errors import ReachError
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import dagster as dg
 import msgspec
 
 from dbt_reach import api
-from dbt_reach.dagster import verdict
+from dbt_reach.dagster import checks
 from dbt_reach.dagster.failures import explained
 from dbt_reach.dagster.resources import DbtReachResource
 
@@ -16,6 +16,6 @@ def impact_op(dbt_reach: DbtReachResource, manifest: str, catalog: str | None = 
     """Assesses a compiled manifest against the stored snapshots. Fails, with the report, if the gate is shut."""
     with explained():
         report, _ = dbt_reach.assess(api.load_project(manifest, catalog))
-    if shut := verdict.why_shut(report):
-        raise dg.Failure(f"The gate is shut: {shut}", metadata=verdict.summary(report), allow_retries=False)
-    return dg.Output(msgspec.json.decode(msgspec.json.encode(report)), metadata=verdict.summary(report))
+    if shut := checks.why_shut(report):
+        raise dg.Failure(f"The gate is shut: {shut}", metadata=checks.summary(report), allow_retries=False)
+    return dg.Output(msgspec.json.decode(msgspec.json.encode(report)), metadata=checks.summary(report))

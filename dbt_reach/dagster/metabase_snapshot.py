@@ -7,18 +7,18 @@ from typing import Any
 import dagster as dg
 
 from dbt_reach import api
-from dbt_reach.audit import broken_cards
+from dbt_reach.bi.queries import Queries
+from dbt_reach.bi.snapshot import dump_snapshot
+from dbt_reach.core import escape
+from dbt_reach.core.graph import Precision
 from dbt_reach.dagster import coverage
 from dbt_reach.dagster.coverage import RefreshConfig
+from dbt_reach.dagster.dashboard_assets import publish_index
 from dbt_reach.dagster.failures import explained
-from dbt_reach.dagster.lineage import publish_index
-from dbt_reach.dagster.names import DBT_SNAPSHOT, GROUP, METABASE_SNAPSHOT, PULL_REQUESTS
+from dbt_reach.dagster.keys import DBT_SNAPSHOT, GROUP, METABASE_SNAPSHOT, PULL_REQUESTS
 from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource
 from dbt_reach.dbt.schemas import Schemas
-from dbt_reach.exposures.queries import Queries
-from dbt_reach.exposures.snapshot import dump_snapshot
-from dbt_reach.graph import Precision
-from dbt_reach.report import escape
+from dbt_reach.explore.audit import broken_cards
 
 _BROKEN_CARDS = "broken_cards"
 _CARDS_LISTED = 50

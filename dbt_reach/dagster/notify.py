@@ -15,7 +15,7 @@ _SUBMISSION_TAG = "dbt_reach/submission"
 @dg.op(retry_policy=dg.RetryPolicy(max_retries=3, delay=20, backoff=dg.Backoff.EXPONENTIAL))
 def post_to_slack(context: dg.OpExecutionContext, dbt_reach: DbtReachResource, dbt_reach_slack: SlackResource) -> None:
     """Sends the notifications of the report that the run's tag names, or all that are pending."""
-    from dbt_reach.send.slack import deliver  # imports httpx, which the other steps do without
+    from dbt_reach.ci.slack import deliver  # imports httpx, which the other steps do without
 
     slack, store, failures = dbt_reach_slack, dbt_reach.open_store(), []
     send = partial(deliver, token=slack.token, webhook_url=slack.webhook_url, transport=slack.transport())

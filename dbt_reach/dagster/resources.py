@@ -8,10 +8,10 @@ from pydantic import ConfigDict, Field
 
 from dbt_reach import api
 from dbt_reach.dagster.failures import explained
-from dbt_reach.dagster.names import COMMIT_TAG
-from dbt_reach.deployment.compiled import require_compiled_edits
+from dbt_reach.dagster.keys import COMMIT_TAG
+from dbt_reach.deployment.has_sql import require_compiled_edits
 from dbt_reach.deployment.layout import Store
-from dbt_reach.metabase.settings import Credentials, Settings
+from dbt_reach.metabase.extract_settings import Credentials, Settings
 
 if TYPE_CHECKING:
     import httpx

@@ -4,7 +4,7 @@ from typing import Any
 
 import dagster as dg
 
-from dbt_reach.dagster.names import COMMIT_TAG, PULL_REQUESTS
+from dbt_reach.dagster.keys import COMMIT_TAG, PULL_REQUESTS
 from dbt_reach.deployment.inbox import Submission
 from dbt_reach.deployment.layout import Store
 

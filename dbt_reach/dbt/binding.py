@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from dbt_reach.core.graph import EPHEMERAL_PREFIX, EVERY_COLUMN, Bound, Keys, Name, Relation
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.storage import OWN_TABLE, storage_of, stored
-from dbt_reach.graph import EPHEMERAL_PREFIX, EVERY_COLUMN, Bound, Keys, Name, Relation
 
 
 def bind_node(

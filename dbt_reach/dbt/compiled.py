@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 
-from dbt_reach.clock import aware
+from dbt_reach.core.clock import aware
 from dbt_reach.dbt.artifacts import Metadata, Node
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.templates import whole_text

@@ -1,9 +1,9 @@
 """The exposures that a dbt project defines in its own YAML."""
 
+from dbt_reach.core.graph import EVERY_COLUMN, Consumer, Precision
 from dbt_reach.dbt.artifacts import Json
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.semantic_layer import Resource, section
-from dbt_reach.graph import EVERY_COLUMN, Consumer, Precision
 
 DASHBOARD_KEY = "dbt_reach_dashboard"
 """In the meta of an exposure that `export` wrote from a BI snapshot: the id of its dashboard."""

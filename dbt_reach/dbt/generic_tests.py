@@ -1,8 +1,8 @@
 """What dbt's own generic tests read, without parsing their SQL, which many manifests lack."""
 
+from dbt_reach.core.graph import ROWS, Input, Reads
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.project import Project
-from dbt_reach.graph import ROWS, Input, Reads
 
 _BUILT_IN = ("unique", "not_null", "accepted_values", "relationships")
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from operator import attrgetter
 
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Consumer, Precision, Unanalysable
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.semantic_layer import (
     Conversion,
@@ -19,7 +20,6 @@ from dbt_reach.dbt.semantic_layer import (
     section,
 )
 from dbt_reach.dbt.semantic_models import Part, SemanticModels, combine, expression
-from dbt_reach.graph import EVERY_COLUMN, ROWS, Consumer, Precision, Unanalysable
 
 _REFERENCE = re.compile(r"\b(Dimension|TimeDimension|Entity|Metric)\s*\(\s*(?:\w+\s*=\s*)?['\"](\w+)['\"]([^()]*)\)")
 _TAG = re.compile(r"\{\{([^{}]*)\}\}")

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
-from dbt_reach.graph import EVERY_COLUMN, ROWS
 
 
 def relation_names(project: Project) -> dict[str, str]:

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import msgspec
 
-from dbt_reach import store
+from dbt_reach.core.dialects import Dialect, dialect_of
+from dbt_reach.core.errors import ReachError
+from dbt_reach.core.graph import Name
 from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, CatalogEntry, Manifest, Node
-from dbt_reach.dialects import Dialect, dialect_of
-from dbt_reach.errors import ReachError
-from dbt_reach.graph import Name
+from dbt_reach.files import store
 
 RELATION_KINDS = ("model", "seed", "snapshot", "source")
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
+from dbt_reach.core.graph import EPHEMERAL_PREFIX, Name
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.project import Project, same_table
-from dbt_reach.graph import EPHEMERAL_PREFIX, Name
 
 _WORDS_ONLY = str.maketrans(dict.fromkeys("(),;", " ") | dict.fromkeys('"`[]'))
 

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import msgspec
 
+from dbt_reach.core.errors import ReachError
+from dbt_reach.core.graph import Bound, Fault, Keys, Name, Reads, Relation, Unanalysable
+from dbt_reach.core.ordering import parents_first
 from dbt_reach.dbt.binding import bind_node, outside
 from dbt_reach.dbt.compiled import clean_sql, generated_at
 from dbt_reach.dbt.generic_tests import plain_reads
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.references import References
-from dbt_reach.errors import ReachError
-from dbt_reach.graph import Bound, Fault, Keys, Name, Reads, Relation, Unanalysable
-from dbt_reach.ordering import parents_first
 
 _STALE_CATALOG = timedelta(days=1)
 _DEEPEST_PROOF = 20

@@ -4,9 +4,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from dbt_reach.core.errors import ReachError
 from dbt_reach.dbt.artifacts import DependsOn, Json, merged_meta
 from dbt_reach.dbt.project import Project
-from dbt_reach.errors import ReachError
 
 T = TypeVar("T")
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from dbt_reach.core.dialects import Dialect
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Input, Relation, Unanalysable
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.semantic_layer import Element, Measure, SemanticModel, section
-from dbt_reach.dialects import Dialect
-from dbt_reach.graph import EVERY_COLUMN, ROWS, Input, Relation, Unanalysable
 
 _PLAIN_NAME = re.compile(r"(?!(?:true|false|null|current_\w+)$)[a-z_]\w*", re.IGNORECASE)
 _KEY_TYPES = ("primary", "unique", "natural")

@@ -4,15 +4,15 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from dbt_reach import store
-from dbt_reach.collector import relaxed_collector
+from dbt_reach.core.collector import relaxed_collector
+from dbt_reach.core.graph import ROWS, Reads, engine_version
+from dbt_reach.core.progress import progress
 from dbt_reach.dbt.artifacts import Catalog, Manifest, Node
 from dbt_reach.dbt.generic_tests import plain_reads
 from dbt_reach.dbt.project import Project, assemble
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.dbt.templates import is_built_in
-from dbt_reach.graph import ROWS, Reads, engine_version
-from dbt_reach.progress import progress
+from dbt_reach.files import store
 
 FORMAT = "dbt-reach/dbt-snapshot"
 VERSION = 1

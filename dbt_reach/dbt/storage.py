@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
-from dbt_reach.column_types import TEXT, TIMESTAMP, family_of
+from dbt_reach.core.column_types import TEXT, TIMESTAMP, family_of
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Bound, Column, Fault, Input, Rows
 from dbt_reach.dbt.artifacts import Json, Node, as_mapping
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.templates import closure, macros_of
-from dbt_reach.graph import EVERY_COLUMN, ROWS, Bound, Column, Fault, Input, Rows
 
 OWN_TABLE = "#this"
 """The id under which an incremental model reads itself."""

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from dbt_reach import store
-from dbt_reach.errors import ReachError
+from dbt_reach.core.errors import ReachError
+from dbt_reach.files import store
 
 TIME_IN_NAME = "%Y%m%dT%H%M%S%fZ"
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from dbt_reach import store
+from dbt_reach.core.errors import ReachError
 from dbt_reach.dbt.project import Project, in_folder, load_project
 from dbt_reach.deployment.folder import TIME_IN_NAME, Folder
-from dbt_reach.errors import ReachError
+from dbt_reach.files import store
 
 _MANIFEST = "manifest.json"
 _CATALOG = "catalog.json"

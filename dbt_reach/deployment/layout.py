@@ -3,13 +3,13 @@
 import os
 from datetime import datetime
 
+from dbt_reach.core.errors import ReachError
 from dbt_reach.deployment.folder import Folder
 from dbt_reach.deployment.inbox import Inbox, Submission
 from dbt_reach.deployment.outbox import Outbox
 from dbt_reach.deployment.reports import Reports
 from dbt_reach.deployment.snapshots import Pointer, Snapshots
-from dbt_reach.errors import ReachError
-from dbt_reach.store import Location
+from dbt_reach.files.store import Location
 
 
 class Store:

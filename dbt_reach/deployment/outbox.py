@@ -7,10 +7,10 @@ from hashlib import sha256
 import msgspec
 from msgspec.structs import replace
 
-from dbt_reach import store
 from dbt_reach.deployment.folder import Folder
 from dbt_reach.deployment.inbox import Submission, filed
-from dbt_reach.impact.result import Report
+from dbt_reach.files import store
+from dbt_reach.result.report import Report
 
 _PENDING = "pending"
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import msgspec
 
-from dbt_reach import store
 from dbt_reach.deployment.folder import Folder
 from dbt_reach.deployment.inbox import Submission, filed
-from dbt_reach.impact.result import Report, load_report
+from dbt_reach.files import store
+from dbt_reach.result.report import Report, load_report
 
 FORMAT = "dbt-reach/outcome"
 VERSION = 1

@@ -7,8 +7,8 @@ from hashlib import sha256
 
 import msgspec
 
-from dbt_reach import store
 from dbt_reach.deployment.folder import TIME_IN_NAME, Folder
+from dbt_reach.files import store
 
 FORMAT = "dbt-reach/snapshot-pointer"
 VERSION = 1

@@ -5,29 +5,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from dbt_reach.clock import aware
+from dbt_reach.bi.queries import Queries
+from dbt_reach.bi.snapshot import Snapshot
+from dbt_reach.core.clock import aware
+from dbt_reach.core.errors import ReachError
+from dbt_reach.core.graph import Consumer, Precision
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.compiled import generated_at
-from dbt_reach.dbt.environment import with_production_config
-from dbt_reach.dbt.placement import Placement
 from dbt_reach.dbt.project import Project, share_equal_parts
 from dbt_reach.dbt.schemas import Schemas
-from dbt_reach.dbt.side_effects import edited_build_macros
-from dbt_reach.errors import ReachError
-from dbt_reach.exposures.queries import Queries
-from dbt_reach.exposures.snapshot import Snapshot
-from dbt_reach.graph import Consumer, Precision
+from dbt_reach.edits.finder import EditFinder, with_borrowed_sql
+from dbt_reach.edits.placement import Placement
+from dbt_reach.edits.side_effects import edited_build_macros
+from dbt_reach.edits.target_config import with_production_config
 from dbt_reach.impact import gaps
 from dbt_reach.impact.backfills import backfill
 from dbt_reach.impact.cards import CardWalk
 from dbt_reach.impact.consumers import ConsumerWalk
 from dbt_reach.impact.delta import Delta, merged
-from dbt_reach.impact.edits import EditFinder, with_borrowed_sql
 from dbt_reach.impact.ledger import Ledger, worst, worst_first
 from dbt_reach.impact.nodes import NodeWalk
-from dbt_reach.impact.result import Affected, AffectedNode, Change, ChangeKind, Checked, Report, SnapshotStatus
 from dbt_reach.impact.sides import Sides
 from dbt_reach.impact.tests import affected_tests
+from dbt_reach.result.report import Affected, AffectedNode, Assessment, Change, ChangeKind, Checked, SnapshotStatus
 
 
 def assess(
@@ -38,7 +38,7 @@ def assess(
     declared: Sequence[Consumer],
     stale_after: timedelta,
     now: datetime | None,
-) -> Report:
+) -> Assessment:
     _require_one_project(base, head)
     share_equal_parts(head, base)
     head = with_production_config(_without_older_catalog(head, base), base)
@@ -67,7 +67,7 @@ def assess(
     is_additive = not any(change.breaking for change in ledger.changes)
     kinds = Counter(node.resource_type for node in head.nodes.values())
     stored = ((base.nodes.get(sides.key(node.unique_id)), node, delta) for node, delta in reached)
-    return Report(
+    return Assessment(
         project=head.name,
         changes=ledger.changes,
         nodes=worst_first(nodes),

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable
 
+from dbt_reach.core.graph import ROWS
+from dbt_reach.core.phrases import some
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.storage import is_incremental
-from dbt_reach.graph import ROWS
+from dbt_reach.edits.finder import Edit
 from dbt_reach.impact.delta import Delta
-from dbt_reach.impact.edits import Edit
 from dbt_reach.impact.ledger import Ledger
-from dbt_reach.impact.result import Backfill, ChangeKind
-from dbt_reach.phrases import some
+from dbt_reach.result.report import Backfill, ChangeKind
 
 
 def backfill(old: Node, new: Node, delta: Delta, ledger: Ledger, edits: Iterable[Edit]) -> Backfill | None:

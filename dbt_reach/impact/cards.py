@@ -4,18 +4,18 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cache, partial
 
+from dbt_reach.bi.queries import Queries
+from dbt_reach.bi.snapshot import QUERY_PREFIX, Card, Dashboard
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Bound, Effect, Relation, Unanalysable
+from dbt_reach.core.ordering import parents_first
+from dbt_reach.core.progress import progress
 from dbt_reach.dbt.project import same_table
-from dbt_reach.exposures.queries import Queries
-from dbt_reach.exposures.snapshot import QUERY_PREFIX, Card, Dashboard
-from dbt_reach.graph import EVERY_COLUMN, ROWS, Bound, Effect, Relation, Unanalysable
 from dbt_reach.impact.delta import Delta, merged
 from dbt_reach.impact.difference import compare
 from dbt_reach.impact.ledger import Ledger, pooled, worst
 from dbt_reach.impact.propagation import Upstream, bind_both, inherited
-from dbt_reach.impact.result import AffectedCard, AffectedExposure, Cause, Route
 from dbt_reach.impact.sides import Sides
-from dbt_reach.ordering import parents_first
-from dbt_reach.progress import progress
+from dbt_reach.result.report import AffectedCard, AffectedExposure, Cause, Route
 
 
 class CardWalk:

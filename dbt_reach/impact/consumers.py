@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from dbt_reach.bi.merge import merged_exposures
+from dbt_reach.bi.snapshot import Snapshot
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Consumer, Precision
 from dbt_reach.dbt.exposures import dbt_exposures
 from dbt_reach.dbt.metrics import metrics
-from dbt_reach.exposures.merge import merged_exposures
-from dbt_reach.exposures.snapshot import Snapshot
-from dbt_reach.graph import EVERY_COLUMN, ROWS, Consumer, Precision
 from dbt_reach.impact.delta import Delta, merged
 from dbt_reach.impact.ledger import Ledger, pooled, worst
-from dbt_reach.impact.result import AffectedExposure, Change, ChangeKind
 from dbt_reach.impact.sides import Sides
+from dbt_reach.result.report import AffectedExposure, Change, ChangeKind
 
 
 class ConsumerWalk:

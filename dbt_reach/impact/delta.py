@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from dbt_reach.column_types import family_of
-from dbt_reach.graph import EVERY_COLUMN, ROWS, Column, Keys, Precision, Relation, Rows
-from dbt_reach.impact.result import Cause, Mechanism
+from dbt_reach.core.column_types import family_of
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Column, Keys, Precision, Relation, Rows
+from dbt_reach.result.report import Cause, Mechanism
 
 _LONGEST_PATH = 12
 

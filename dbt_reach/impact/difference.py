@@ -3,8 +3,8 @@
 from collections.abc import KeysView, Mapping
 from dataclasses import dataclass, replace
 
-from dbt_reach.column_types import TEXT, differ, differ_in_kind, holds_words
-from dbt_reach.graph import EVERY_COLUMN, ROWS, Column, Relation
+from dbt_reach.core.column_types import TEXT, differ, differ_in_kind, holds_words
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Column, Relation
 
 Types = Mapping[str, str | None]
 Names = KeysView[str]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from dbt_reach.bi.snapshot import Snapshot
+from dbt_reach.core.phrases import count, some
 from dbt_reach.dbt.project import Project
-from dbt_reach.exposures.snapshot import Snapshot
-from dbt_reach.impact.edits import Edits
+from dbt_reach.edits.finder import Edits
 from dbt_reach.impact.ledger import Ledger
-from dbt_reach.impact.result import Gap
-from dbt_reach.phrases import count, some
+from dbt_reach.result.report import Gap
 
 
 def dbt_gaps(edits: Edits, unanalysed: dict[str, str]) -> Iterator[Gap]:

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from dbt_reach.graph import EVERY_COLUMN, ROWS, Effect, Fault, Precision
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Effect, Fault, Precision
+from dbt_reach.core.phrases import sentence
 from dbt_reach.impact.delta import Delta, Failure, Trace, place
 from dbt_reach.impact.propagation import Upstream
-from dbt_reach.impact.result import Affected, Cause, Change, ChangeKind, Mechanism, Route
-from dbt_reach.phrases import sentence
+from dbt_reach.result.report import Affected, Cause, Change, ChangeKind, Mechanism, Route
 
 A = TypeVar("A", bound=Affected)
 

@@ -4,22 +4,22 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache, cached_property
 
+from dbt_reach.core.graph import ROWS, Relation, Unanalysable
+from dbt_reach.core.ordering import parents_first
+from dbt_reach.core.progress import progress
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import why_no_sql
-from dbt_reach.graph import ROWS, Relation, Unanalysable
+from dbt_reach.edits.finder import Edit
 from dbt_reach.impact.delta import Delta, merged
-from dbt_reach.impact.edits import Edit
 from dbt_reach.impact.ledger import Ledger
 from dbt_reach.impact.propagation import Upstream
 from dbt_reach.impact.rebinding import followed
-from dbt_reach.impact.result import ChangeKind
 from dbt_reach.impact.schema_changes import change_of
 from dbt_reach.impact.sides import Sides
 from dbt_reach.impact.step import Step
 from dbt_reach.impact.tables import declared_twice, unfollowed
-from dbt_reach.ordering import parents_first
-from dbt_reach.progress import progress
+from dbt_reach.result.report import ChangeKind
 
 _MOST_BYPASSED = 100
 """Past this many models, a rewiring counts as a change without a closer look."""

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from dbt_reach.graph import EVERY_COLUMN, ROWS, Bound, Fault, Input, Reads, Relation
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Bound, Fault, Input, Reads, Relation
 from dbt_reach.impact.delta import Delta, Trace, altered, merged
 from dbt_reach.impact.difference import Difference
-from dbt_reach.impact.result import Mechanism
+from dbt_reach.result.report import Mechanism
 
 Bind = Callable[[bool], Bound]
 """Binds a query on one side; with True, using its parents' keys."""

@@ -4,15 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 
-from dbt_reach.column_types import differ
-from dbt_reach.dbt import branches, templates
+from dbt_reach.core.column_types import differ
+from dbt_reach.core.graph import ROWS, Bound, Fault, Reads, Unanalysable
+from dbt_reach.dbt import templates
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.schemas import why_no_sql
 from dbt_reach.dbt.storage import storage_of
-from dbt_reach.graph import ROWS, Bound, Fault, Reads, Unanalysable
+from dbt_reach.edits import branches
+from dbt_reach.edits.finder import Edit
 from dbt_reach.impact.delta import Delta, altered, merged
 from dbt_reach.impact.difference import compare
-from dbt_reach.impact.edits import Edit
 from dbt_reach.impact.propagation import Bind, Upstream, bind_both, inherited
 from dbt_reach.impact.schema_changes import settle
 from dbt_reach.impact.step import Step

@@ -4,14 +4,14 @@ from collections.abc import Collection
 from functools import cache
 from typing import Any
 
-from dbt_reach.column_types import for_people
+from dbt_reach.core.column_types import for_people
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS
 from dbt_reach.dbt.artifacts import Node
-from dbt_reach.graph import EVERY_COLUMN, ROWS
 from dbt_reach.impact.delta import Delta, Trace
 from dbt_reach.impact.difference import Difference
 from dbt_reach.impact.ledger import Ledger
 from dbt_reach.impact.propagation import Upstream
-from dbt_reach.impact.result import Change, ChangeKind
+from dbt_reach.result.report import Change, ChangeKind
 
 
 def change_of(node: Node, column: str | None, kind: ChangeKind, detail: str, **more: Any) -> Change:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 
+from dbt_reach.core.graph import ROWS, Bound, Fault, Input, Keys, Name, Relation
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.binding import bind_node, outside
-from dbt_reach.dbt.placement import Placement
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.references import References
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.dbt.templates import generated_columns
-from dbt_reach.graph import ROWS, Bound, Fault, Input, Keys, Name, Relation
+from dbt_reach.edits.placement import Placement
 from dbt_reach.impact.delta import Delta, Trace
 from dbt_reach.impact.difference import compare
 from dbt_reach.impact.propagation import inherited

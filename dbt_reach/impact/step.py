@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from dbt_reach.core.graph import Bound, Fault, Unanalysable
 from dbt_reach.dbt.artifacts import Node
-from dbt_reach.graph import Bound, Fault, Unanalysable
+from dbt_reach.edits.finder import Edit
 from dbt_reach.impact.delta import Delta, Trace
-from dbt_reach.impact.edits import Edit
 from dbt_reach.impact.ledger import Ledger
 from dbt_reach.impact.propagation import Upstream
-from dbt_reach.impact.result import ChangeKind
 from dbt_reach.impact.schema_changes import change_of
 from dbt_reach.impact.sides import Sides
+from dbt_reach.result.report import ChangeKind
 
 
 @dataclass(frozen=True)

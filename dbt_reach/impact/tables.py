@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from dbt_reach.column_types import differ
+from dbt_reach.core.column_types import differ
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Relation
 from dbt_reach.dbt.artifacts import as_mapping
-from dbt_reach.graph import EVERY_COLUMN, ROWS, Relation
+from dbt_reach.edits.finder import Edit
 from dbt_reach.impact.delta import Delta, altered
 from dbt_reach.impact.difference import compare
-from dbt_reach.impact.edits import Edit
 from dbt_reach.impact.propagation import inherited
-from dbt_reach.impact.result import ChangeKind
 from dbt_reach.impact.schema_changes import change_of, settle
 from dbt_reach.impact.step import Step
+from dbt_reach.result.report import ChangeKind
 
 
 def unfollowed(step: Step, reason: str) -> Delta:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from dbt_reach.core.graph import ROWS, Fault, Reads, Relation, Unanalysable
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.generic_tests import plain_reads, tested_columns
-from dbt_reach.graph import ROWS, Fault, Reads, Relation, Unanalysable
 from dbt_reach.impact.delta import Delta
 from dbt_reach.impact.nodes import NodeWalk
 from dbt_reach.impact.step import Step

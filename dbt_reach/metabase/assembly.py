@@ -2,23 +2,23 @@
 
 from collections import defaultdict
 
+from dbt_reach.bi.analysis import Analysis
+from dbt_reach.bi.snapshot import QUERY_PREFIX, Card, Connection, Snapshot, Table
+from dbt_reach.bi.table_links import Links
+from dbt_reach.core.errors import ReachError
+from dbt_reach.core.graph import Name
+from dbt_reach.core.ordering import parents_first
+from dbt_reach.core.progress import progress
 from dbt_reach.dbt.project import Project
-from dbt_reach.errors import ReachError
-from dbt_reach.exposures.analysis import Analysis
-from dbt_reach.exposures.links import Links
-from dbt_reach.exposures.snapshot import QUERY_PREFIX, Card, Connection, Snapshot, Table
-from dbt_reach.graph import Name
 from dbt_reach.metabase import replies
 from dbt_reach.metabase.connections import connection_of, full_name, written_name
-from dbt_reach.metabase.consumers import Consumers
-from dbt_reach.metabase.context import Context
+from dbt_reach.metabase.containers import Consumers
 from dbt_reach.metabase.controls import Controls
 from dbt_reach.metabase.downloads import Downloads
+from dbt_reach.metabase.extract_settings import Settings
 from dbt_reach.metabase.instance import Instance
-from dbt_reach.metabase.settings import Settings
+from dbt_reach.metabase.standing import Context
 from dbt_reach.metabase.translator import Translator
-from dbt_reach.ordering import parents_first
-from dbt_reach.progress import progress
 
 
 class Assembly:

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from dbt_reach.graph import Unanalysable
-from dbt_reach.metabase import operators
-from dbt_reach.metabase.columns import MAIN, Column, Columns
+from dbt_reach.core.graph import Unanalysable
+from dbt_reach.metabase import mbql_operators
 from dbt_reach.metabase.cycles import cycle_error
 from dbt_reach.metabase.instance import Instance, Unreadable
 from dbt_reach.metabase.mbql import Clause, Join, Native, Stage, stages_of
 from dbt_reach.metabase.native import MAX_CHARACTERS
 from dbt_reach.metabase.sources import Names, Output, Source, quoted
+from dbt_reach.metabase.stage_columns import MAIN, Column, Columns
 from dbt_reach.sql.masking import Masks
 
 _JOINS = {"left-join": "left", "right-join": "right", "inner-join": "inner", "full-join": "full"}
@@ -166,8 +166,8 @@ class _Select:
                 return self._aggregate_name(stage.aggregations[0])
         if clause.operator == "sum-where" and clause.args and isinstance(clause.args[0], Clause):
             return f"sum_where_{self._output_of(clause.args[0]).stem}"
-        is_simple = clause.operator in operators.AGGREGATES
-        return operators.RESULT_NAMES.get(clause.operator, clause.operator) if is_simple else "expression"
+        is_simple = clause.operator in mbql_operators.AGGREGATES
+        return mbql_operators.RESULT_NAMES.get(clause.operator, clause.operator) if is_simple else "expression"
 
     def _sort_key(self, clause: Clause) -> str:
         if clause.operator not in ("asc", "desc") or len(clause.args) != 1:
@@ -181,7 +181,7 @@ class _Select:
         return f"({' and '.join(map(self._sql, conditions)) or 'true'})"
 
     def _sql(self, value: Any) -> str:
-        sql = self._clause(value) if isinstance(value, Clause) else operators.literal(value, self._masks)
+        sql = self._clause(value) if isinstance(value, Clause) else mbql_operators.literal(value, self._masks)
         # Definitions that each use another twice would double the text at every level.
         self._length += len(sql)
         if self._length > MAX_CHARACTERS:
@@ -192,9 +192,9 @@ class _Select:
         operator, options, args = clause
         match operator, args:
             case "field", _:
-                return operators.bucketed(self._field(clause), options)
+                return mbql_operators.bucketed(self._field(clause), options)
             case "expression", [str(name), *_]:
-                return operators.bucketed(self._custom_column(name), options)
+                return mbql_operators.bucketed(self._custom_column(name), options)
             case "aggregation", [key, *_]:
                 return self._aggregation(key)
             case "segment", _:
@@ -205,11 +205,11 @@ class _Select:
             case "case" | "if", [list(branches), *default]:
                 return self._case(branches, default)
         sql = [self._sql(arg) for arg in args]
-        if operator in operators.AGGREGATES:
-            return operators.aggregate(operator, sql, self._conditions)
+        if operator in mbql_operators.AGGREGATES:
+            return mbql_operators.aggregate(operator, sql, self._conditions)
         if operator in ("+", "-") and any(isinstance(arg, Clause) and arg.operator == "interval" for arg in args):
-            return operators.call("datetime-add", sql)
-        return operators.call(operator, sql)
+            return mbql_operators.call("datetime-add", sql)
+        return mbql_operators.call(operator, sql)
 
     def _field(self, reference: Clause) -> str:
         column = self._columns.find(reference)

@@ -13,10 +13,10 @@ import httpx
 import msgspec
 
 from dbt_reach import __version__
-from dbt_reach.errors import ReachError
+from dbt_reach.core.errors import ReachError
+from dbt_reach.files.store import MAX_BYTES, shown
+from dbt_reach.metabase.extract_settings import Credentials, Settings
 from dbt_reach.metabase.salvage import salvage
-from dbt_reach.metabase.settings import Credentials, Settings
-from dbt_reach.store import MAX_BYTES, shown
 
 T = TypeVar("T")
 

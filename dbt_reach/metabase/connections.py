@@ -3,10 +3,10 @@
 import re
 from pathlib import PureWindowsPath
 
-from dbt_reach.dialects import Dialect
-from dbt_reach.exposures.snapshot import Connection
+from dbt_reach.bi.snapshot import Connection
+from dbt_reach.core.dialects import Dialect
 from dbt_reach.metabase import replies
-from dbt_reach.metabase.settings import Settings
+from dbt_reach.metabase.extract_settings import Settings
 
 _DATABASE_KEYS = {
     "athena": ("catalog",),

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from dbt_reach.exposures.snapshot import Control
-from dbt_reach.graph import Unanalysable
+from dbt_reach.bi.snapshot import Control
+from dbt_reach.core.graph import Unanalysable
 from dbt_reach.metabase import replies
 from dbt_reach.metabase.instance import Instance, Unreadable
 from dbt_reach.metabase.mbql import Clause, Stage, expression, stages_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dbt_reach.errors import ReachError
+from dbt_reach.core.errors import ReachError
 from dbt_reach.metabase.replies import Card, Snippet
 
 _NAMED = 10

@@ -5,10 +5,10 @@ from concurrent.futures import Executor
 from functools import cached_property
 from typing import Any, TypeVar
 
-from dbt_reach.errors import ReachError
+from dbt_reach.core.errors import ReachError
+from dbt_reach.core.progress import progress
 from dbt_reach.metabase import replies
 from dbt_reach.metabase.client import Client, RefusedError, UnexpectedReplyError
-from dbt_reach.progress import progress
 
 T = TypeVar("T")
 

@@ -6,17 +6,17 @@ from datetime import UTC, datetime
 
 import httpx
 
-from dbt_reach import store
-from dbt_reach.collector import relaxed_collector
+from dbt_reach.bi.snapshot import FORMAT, VERSION, Snapshot
+from dbt_reach.core.collector import relaxed_collector
+from dbt_reach.core.errors import ReachError
 from dbt_reach.dbt.project import Project
-from dbt_reach.errors import ReachError
-from dbt_reach.exposures.snapshot import FORMAT, VERSION, Snapshot
+from dbt_reach.files import store
 from dbt_reach.metabase import replies
 from dbt_reach.metabase.client import Client
-from dbt_reach.metabase.context import Context, UserMeta
 from dbt_reach.metabase.downloads import Downloads
+from dbt_reach.metabase.extract_settings import Credentials, Settings
 from dbt_reach.metabase.instance import Instance, is_paid, release_of
-from dbt_reach.metabase.settings import Credentials, Settings
+from dbt_reach.metabase.standing import Context, UserMeta
 
 WORKERS = 8
 _NAMED = 5

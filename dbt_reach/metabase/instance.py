@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
-from dbt_reach.errors import ReachError
-from dbt_reach.graph import Unanalysable
+from dbt_reach.core.errors import ReachError
+from dbt_reach.core.graph import Unanalysable
 from dbt_reach.metabase.client import Client, UnexpectedReplyError
 from dbt_reach.metabase.connections import written_name
 from dbt_reach.metabase.replies import Card, Database, Databases, Definition, Field, Snippet, Table

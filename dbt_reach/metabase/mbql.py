@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from dbt_reach.graph import Unanalysable
+from dbt_reach.core.graph import Unanalysable
 from dbt_reach.metabase.replies import Json
 
 _UNDERSTOOD = frozenset(

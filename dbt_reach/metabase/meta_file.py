@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from dbt_reach import user_files
-from dbt_reach.metabase.context import UserMeta
-from dbt_reach.store import Location
+from dbt_reach.files import user_files
+from dbt_reach.files.store import Location
+from dbt_reach.metabase.standing import UserMeta
 
 
 class _MetaFile(BaseModel):

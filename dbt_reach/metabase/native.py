@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Container
 
-from dbt_reach.dialects import Dialect
-from dbt_reach.graph import Unanalysable
+from dbt_reach.core.dialects import Dialect
+from dbt_reach.core.graph import Unanalysable
 from dbt_reach.metabase.cycles import cycle_error
 from dbt_reach.metabase.instance import Instance, Unreadable
 from dbt_reach.metabase.mbql import Clause, Native, expression, tags_of

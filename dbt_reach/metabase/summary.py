@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from dbt_reach.bi.snapshot import Snapshot
+from dbt_reach.bi.table_links import Links
+from dbt_reach.core.errors import ReachError
+from dbt_reach.core.escape import terminal
+from dbt_reach.core.graph import Precision
 from dbt_reach.dbt.project import Project
-from dbt_reach.errors import ReachError
-from dbt_reach.exposures.links import Links
-from dbt_reach.exposures.snapshot import Snapshot
-from dbt_reach.graph import Precision
-from dbt_reach.report.escape import terminal
 
 _CARDS_SHOWN = 10
 

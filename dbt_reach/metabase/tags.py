@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from dbt_reach.graph import Unanalysable
+from dbt_reach.core.graph import Unanalysable
 
 MAX_DEPTH = 50
 TAG = re.compile(r"\{\{(?!\{)((?:[^{}]|\{(?!\{))*+)\}\}")  # a snippet's name may hold an opening brace

@@ -6,18 +6,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from dbt_reach.dialects import Dialect
-from dbt_reach.exposures.analysis import Analysis
-from dbt_reach.exposures.snapshot import QUERY_PREFIX, Query
-from dbt_reach.graph import Unanalysable
+from dbt_reach.bi.analysis import Analysis
+from dbt_reach.bi.snapshot import QUERY_PREFIX, Query
+from dbt_reach.core.dialects import Dialect
+from dbt_reach.core.graph import Unanalysable
 from dbt_reach.metabase import replies
 from dbt_reach.metabase.builder import Builder
 from dbt_reach.metabase.cycles import cycle_error
 from dbt_reach.metabase.instance import Instance, Unreadable
 from dbt_reach.metabase.mbql import Native, Stage, stages_of
 from dbt_reach.metabase.native import Template
-from dbt_reach.metabase.references import References
 from dbt_reach.metabase.sources import Source, quoted, recorded_outputs
+from dbt_reach.metabase.table_search import References
 from dbt_reach.sql.masking import mask
 
 _MOST_FORMS = 20

@@ -3,9 +3,9 @@
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 
-from dbt_reach.graph import Effect
-from dbt_reach.impact.reading import affected
-from dbt_reach.impact.result import Affected, AffectedNode, Mechanism, Report, Route
+from dbt_reach.core.graph import Effect
+from dbt_reach.result.reading import affected
+from dbt_reach.result.report import Affected, AffectedNode, Assessment, Mechanism, Route
 
 MODEL_KINDS = ("model", "snapshot", "seed")
 UNEXPLAINED = -1
@@ -22,7 +22,7 @@ class Consequences:
     """The edits to SQL that could not be analysed: what they reach is known, but not how."""
 
     @classmethod
-    def of(cls, report: Report) -> "Consequences":
+    def of(cls, report: Assessment) -> "Consequences":
         built = [node for node in report.nodes if node.kind in (*MODEL_KINDS, "test")]
         unanalysed = {id for gap in report.gaps if gap.kind == "unanalysed" for id in gap.subjects}
         return cls(
@@ -48,19 +48,19 @@ def arrives_by(route: Route, mechanisms: Container[Mechanism]) -> bool:
     return route.mechanism in mechanisms or route.effect is Effect.BREAKS
 
 
-def reaches_anything(report: Report) -> bool:
+def reaches_anything(report: Assessment) -> bool:
     """An edited model is not part of its own reach, unless the edit breaks it."""
     return bool(report.cards or report.exposures) or any(
         node.effect is Effect.BREAKS or any(_arriving(report, node)) for node in report.nodes
     )
 
 
-def recomputes_a_column(report: Report) -> bool:
+def recomputes_a_column(report: Assessment) -> bool:
     models = (node for node in report.nodes if node.kind in MODEL_KINDS)
     return any(arrives_by(route, [Mechanism.DERIVED]) for node in models for route in _arriving(report, node))
 
 
-def _arriving(report: Report, node: AffectedNode) -> Iterator[Route]:
+def _arriving(report: Assessment, node: AffectedNode) -> Iterator[Route]:
     for route in node.routes:
         if any(report.changes[index].unique_id != node.unique_id for index in route.changes):
             yield route

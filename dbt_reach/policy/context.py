@@ -9,9 +9,9 @@ from functools import cache
 import msgspec
 
 from dbt_reach.dbt.artifacts import Json, Node, merged_meta
-from dbt_reach.dbt.placement import Placement
 from dbt_reach.dbt.project import Project
-from dbt_reach.impact.result import Report
+from dbt_reach.edits.placement import Placement
+from dbt_reach.result.report import Assessment
 
 _SOME_META = re.compile(rb'"meta":\s*\{\s*"')
 
@@ -51,7 +51,7 @@ class Context:
         return (self.facts(id, Side.HEAD).columns | self.facts(id, Side.BASE).columns).keys()
 
 
-def capture(report: Report, base: Project, head: Project) -> Context:
+def capture(report: Assessment, base: Project, head: Project) -> Context:
     ids = [item.unique_id for item in report.changes] + [node.unique_id for node in report.nodes]
     ids += [exposure.id for exposure in report.exposures if exposure.source == "dbt"]
     reader = _Reader()

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from dbt_reach.dbt.artifacts import Json
 from dbt_reach.dbt.project import Project
-from dbt_reach.impact.result import Change, ChangeKind, Report
 from dbt_reach.policy.consequences import Consequences
 from dbt_reach.policy.context import Context, Side
 from dbt_reach.policy.inheritance import Inheritance
@@ -15,6 +14,7 @@ from dbt_reach.policy.language import REPORT_FACTS, KeyTest, Predicate, Reach
 from dbt_reach.policy.operators import ABSENT, SETS, compare, lookup
 from dbt_reach.policy.reach import Reached, ReachIndex
 from dbt_reach.policy.truth import ERROR, FALSE, MISSING, TRUE, Truth, any_of, holds, known
+from dbt_reach.result.report import Assessment, Change, ChangeKind
 
 _LOOKS_FALSE = ("false", "no", "off", "0")
 
@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
 class Evaluator:
     """A rule is tried on the head and on the base, so that deleting a tag in the same pull request evades nothing."""
 
-    def __init__(self, report: Report, context: Context, projects: tuple[Project, Project] | None) -> None:
+    def __init__(self, report: Assessment, context: Context, projects: tuple[Project, Project] | None) -> None:
         """`projects` are the base and the head. Without them, as for a stored report, no meta is inherited."""
         self.reach = ReachIndex(report, context)
         self.false_texts: set[str] = set()

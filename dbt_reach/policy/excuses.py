@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.project import Project
-from dbt_reach.impact.result import Change, ChangeKind, Report
 from dbt_reach.policy.pragmas import ALLOW_BREAK, Pragma, find_pragmas
-from dbt_reach.policy.result import Override, Verdict, worst
+from dbt_reach.result.report import Assessment, Change, ChangeKind
+from dbt_reach.result.verdict import Override, Verdict, worst
 
 
 class _Excuse(NamedTuple):
@@ -58,7 +58,7 @@ class Excuses:
         return [override for index, override in enumerate(self.matched) if index not in self._used]
 
 
-def find_excuses(report: Report, base: Project, head: Project, breaks: frozenset[int]) -> Excuses:
+def find_excuses(report: Assessment, base: Project, head: Project, breaks: frozenset[int]) -> Excuses:
     """`breaks` holds the changes that break something, which `allow-change` does not excuse."""
     excuses = Excuses()
     history = _History(base, head)

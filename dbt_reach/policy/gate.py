@@ -2,15 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-import msgspec
-
+from dbt_reach.core.errors import ReachError
 from dbt_reach.dbt.project import Project
-from dbt_reach.errors import ReachError
-from dbt_reach.impact.result import Report
 from dbt_reach.policy import context, stored_context
 from dbt_reach.policy.consequences import Consequences, reaches_anything, recomputes_a_column
 from dbt_reach.policy.excuses import Excuses, find_excuses
-from dbt_reach.policy.result import PolicyVerdict, Verdict, worst
+from dbt_reach.result.report import Assessment, Report
+from dbt_reach.result.verdict import PolicyVerdict, Verdict, worst
 
 if TYPE_CHECKING:
     from dbt_reach.policy.language import Policy
@@ -22,7 +20,7 @@ _RULES_NAMED = 3
 
 
 def judge(
-    report: Report,
+    report: Assessment,
     base: Project,
     head: Project,
     policy: "Policy | None",
@@ -57,8 +55,9 @@ def judge(
         "critical": recomputes_a_column(report),
         "any": reaches_anything(report),
     }
-    return msgspec.structs.replace(
-        report,
+    found = {name: getattr(report, name) for name in Assessment.__struct_fields__}
+    return Report(
+        **found,
         verdict=verdict,
         reasons=reasons,
         fail_on=fail_on,
@@ -83,7 +82,7 @@ def check_level(fail_on: str, has_policy: bool) -> None:
         )
 
 
-def _built_in(report: Report, consequences: Consequences, excuses: Excuses) -> list[_Finding]:
+def _built_in(report: Assessment, consequences: Consequences, excuses: Excuses) -> list[_Finding]:
     findings = []
     for usual, changes, what in (
         (Verdict.BLOCK, consequences.breaks, "something that runs today will fail"),

@@ -3,10 +3,10 @@
 from functools import cached_property
 from typing import Any
 
+from dbt_reach.core.graph import Input
 from dbt_reach.dbt.artifacts import Json
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
-from dbt_reach.graph import Input
 from dbt_reach.policy.context import column_meta
 from dbt_reach.policy.operators import ABSENT, lookup
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator, model_validator
 from pydantic_core.core_schema import ValidationInfo
 
-from dbt_reach.graph import Effect, Precision
-from dbt_reach.impact.result import ChangeKind, Mechanism
-from dbt_reach.policy.result import Verdict
-from dbt_reach.user_files import choose_from
+from dbt_reach.core.graph import Effect, Precision
+from dbt_reach.files.user_files import choose_from
+from dbt_reach.result.report import ChangeKind, Mechanism
+from dbt_reach.result.verdict import Verdict
 
 Operator = Literal[
     "exists", "absent", "is_true", "is_false", "eq", "ne", "in", "not_in", "matches",

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from dbt_reach import store, user_files
-from dbt_reach.errors import ReachError
+from dbt_reach.core.errors import ReachError
+from dbt_reach.files import store, user_files
 from dbt_reach.policy import messages
 from dbt_reach.policy.language import ChangeTest, Comparison, Policy, Predicate, Rule
 from dbt_reach.policy.operators import unusable_value

@@ -2,12 +2,12 @@
 
 import re
 
-from dbt_reach.impact.owners import owner, owner_text
-from dbt_reach.impact.result import AffectedExposure, Change
-from dbt_reach.phrases import some
+from dbt_reach.core.phrases import some
 from dbt_reach.policy.context import Side
 from dbt_reach.policy.reach import Reached, ReachIndex
-from dbt_reach.policy.result import Hit
+from dbt_reach.result.owners import owner, owner_text
+from dbt_reach.result.report import AffectedExposure, Change
+from dbt_reach.result.verdict import Hit
 
 PLACEHOLDER = re.compile(r"\{((?:rule|change|reach)\.\w+)\}")
 NAMES = (

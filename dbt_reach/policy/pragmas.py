@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dbt_reach.graph import EPHEMERAL_PREFIX
+from dbt_reach.core.graph import EPHEMERAL_PREFIX
 
 ALLOW_CHANGE = "allow-change"
 ALLOW_BREAK = "allow-break"

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from dbt_reach.core.graph import Effect, Precision
 from dbt_reach.dbt.artifacts import Json
-from dbt_reach.graph import Effect, Precision
-from dbt_reach.impact.reading import bi_tool, card_key, exposure_key, is_discovered
-from dbt_reach.impact.result import Affected, AffectedCard, AffectedExposure, AffectedNode, Mechanism, Report, Route
 from dbt_reach.policy.consequences import MODEL_KINDS, arrives_by
 from dbt_reach.policy.context import Context, Side
+from dbt_reach.result.reading import bi_tool, card_key, exposure_key, is_discovered
+from dbt_reach.result.report import Affected, AffectedCard, AffectedExposure, AffectedNode, Assessment, Mechanism, Route
 
 ROW_SET = "(row-set)"
 
@@ -32,7 +32,7 @@ class Reached(NamedTuple):
 class ReachIndex:
     """Objects go by their position in `objects`, so that a rule intersects sets of numbers."""
 
-    def __init__(self, report: Report, context: Context) -> None:
+    def __init__(self, report: Assessment, context: Context) -> None:
         self._report = report
         self._context = context
         self.objects: list[Reached] = []

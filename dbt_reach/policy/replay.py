@@ -7,15 +7,15 @@ from pathlib import Path
 
 import msgspec
 
-from dbt_reach import store
-from dbt_reach.errors import ReachError
-from dbt_reach.impact.result import load_report
+from dbt_reach.core.errors import ReachError
+from dbt_reach.files import store
 from dbt_reach.policy import stored_context
 from dbt_reach.policy.evaluate import uses_inferred_meta
 from dbt_reach.policy.excuses import Excuses
 from dbt_reach.policy.language import Policy
-from dbt_reach.policy.result import PolicyVerdict, Verdict
 from dbt_reach.policy.rules import apply_policy
+from dbt_reach.result.report import load_report
+from dbt_reach.result.verdict import PolicyVerdict, Verdict
 
 FORMAT = "dbt-reach/policy-test"
 VERSION = 1

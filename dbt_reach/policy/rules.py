@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from dbt_reach.dbt.project import Project
-from dbt_reach.impact.result import ChangeKind, Report
 from dbt_reach.policy.context import Context
 from dbt_reach.policy.evaluate import Evaluator, Outcome, is_about_report
 from dbt_reach.policy.excuses import Excuses
 from dbt_reach.policy.language import Action, Policy, Rule
 from dbt_reach.policy.messages import fill
-from dbt_reach.policy.result import Hit, Notification, PolicyVerdict, Verdict, worst
 from dbt_reach.policy.truth import ERROR, MISSING, TRUE, UNKNOWNS, Truth
+from dbt_reach.result.report import Assessment, ChangeKind
+from dbt_reach.result.verdict import Hit, Notification, PolicyVerdict, Verdict, worst
 
 MAX_MATCHED = 100
 
@@ -27,7 +27,7 @@ class _Firing(NamedTuple):
 
 
 def apply_policy(
-    policy: Policy, report: Report, context: Context, excuses: Excuses, projects: tuple[Project, Project] | None
+    policy: Policy, report: Assessment, context: Context, excuses: Excuses, projects: tuple[Project, Project] | None
 ) -> PolicyVerdict:
     run = _Run(policy, report, context, excuses, Evaluator(report, context, projects))
     for rule in policy.rules:
@@ -37,7 +37,7 @@ def apply_policy(
 
 class _Run:
     def __init__(
-        self, policy: Policy, report: Report, context: Context, excuses: Excuses, evaluator: Evaluator
+        self, policy: Policy, report: Assessment, context: Context, excuses: Excuses, evaluator: Evaluator
     ) -> None:
         self._policy = policy
         self._report = report

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from textwrap import dedent, indent
 from typing import Any
 
+from dbt_reach.bi.snapshot import Snapshot
 from dbt_reach.dbt.artifacts import Json, merged_meta
 from dbt_reach.dbt.exposures import dbt_exposures
 from dbt_reach.dbt.project import Project
-from dbt_reach.exposures.snapshot import Snapshot
 from dbt_reach.policy.stored_context import is_sensitive
 
 _KEYS_OF_EACH_KIND = 10

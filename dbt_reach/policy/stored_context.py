@@ -6,11 +6,11 @@ from typing import Any
 
 import msgspec
 
-from dbt_reach import store
+from dbt_reach.core.errors import ReachError
 from dbt_reach.dbt.artifacts import Json
-from dbt_reach.errors import ReachError
-from dbt_reach.impact.result import Report
+from dbt_reach.files import store
 from dbt_reach.policy.context import Context, Facts
+from dbt_reach.result.report import Report
 
 WITHHELD = "(withheld)"
 

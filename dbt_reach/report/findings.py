@@ -3,10 +3,13 @@
 from collections.abc import Sequence, Sized
 from itertools import chain
 
-from dbt_reach.graph import Effect, Precision
-from dbt_reach.impact.owners import owner
-from dbt_reach.impact.reading import affected, first_edits, second_halves_of_renames
-from dbt_reach.impact.result import (
+from dbt_reach.core.graph import Effect, Precision
+from dbt_reach.core.phrases import count, plural, some
+from dbt_reach.report import wording
+from dbt_reach.report.entries import Entry, Section, Span, first, grouped, line
+from dbt_reach.result.owners import owner
+from dbt_reach.result.reading import affected, first_edits, second_halves_of_renames
+from dbt_reach.result.report import (
     Affected,
     AffectedCard,
     AffectedExposure,
@@ -16,9 +19,6 @@ from dbt_reach.impact.result import (
     ChangeKind,
     Report,
 )
-from dbt_reach.phrases import count, plural, some
-from dbt_reach.report import wording
-from dbt_reach.report.entries import Entry, Section, Span, first, grouped, line
 
 _LISTS_IN_A_SECTION = 3
 _KINDS = list(ChangeKind)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import click
 import msgspec
 
+from dbt_reach.bi.snapshot import load_snapshot
 from dbt_reach.dbt.project import Project
-from dbt_reach.exposures.snapshot import load_snapshot
-from dbt_reach.impact.result import Report
-from dbt_reach.store import Location
+from dbt_reach.files.store import Location
+from dbt_reach.result.report import Report
 
 
 class Inputs(NamedTuple):
@@ -51,7 +51,7 @@ def render(report: Report, format: str, full: bool = False, inputs: Inputs | Non
             snapshot = load_snapshot(inputs.metabase) if inputs.metabase and report.snapshot else None
             return impact_page(report, inputs.base, inputs.head, snapshot)
         case "selector" if inputs:
-            from dbt_reach.report.selector import selector
+            from dbt_reach.ci.selector import selector
 
             return selector(report, inputs.head) + "\n"
     raise ValueError(f"cannot render {format!r} from a report alone")

@@ -9,18 +9,18 @@ from string import Template
 
 import msgspec
 
-from dbt_reach.collector import relaxed_collector
+from dbt_reach.bi.snapshot import Snapshot
+from dbt_reach.core.collector import relaxed_collector
+from dbt_reach.core.graph import EVERY_COLUMN, Consumer
+from dbt_reach.core.phrases import count, series
+from dbt_reach.core.progress import progress
 from dbt_reach.dbt.project import Project
-from dbt_reach.exposures.snapshot import Snapshot
-from dbt_reach.graph import EVERY_COLUMN, Consumer
-from dbt_reach.impact.result import Report
-from dbt_reach.lineage.items import Items
-from dbt_reach.lineage.links import LinkIndex
-from dbt_reach.lineage.trace import Direction, Subgraph, blind_spots, coarse_notes, subgraph
-from dbt_reach.phrases import count, series
-from dbt_reach.progress import progress
+from dbt_reach.explore.lineage.items import Items
+from dbt_reach.explore.lineage.links import LinkIndex
+from dbt_reach.explore.lineage.trace import Direction, Subgraph, blind_spots, coarse_notes, subgraph
 from dbt_reach.report.page_data import Page, box, page
 from dbt_reach.report.page_impact import impact_data
+from dbt_reach.result.report import Report
 
 _SCRIPTS = ("dagre.min.js.LEGAL.txt", "dagre.min.js", "graph.js", "draw.js", "panels.js")
 

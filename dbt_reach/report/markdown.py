@@ -3,11 +3,12 @@
 import html
 from collections.abc import Iterator, Sequence
 
-from dbt_reach.impact.result import Report
-from dbt_reach.policy.result import Verdict
-from dbt_reach.report import escape, mermaid, wording
+from dbt_reach.core import escape
+from dbt_reach.report import mermaid, wording
 from dbt_reach.report.entries import Entry, Section, Span
 from dbt_reach.report.outline import sections
+from dbt_reach.result.report import Report
+from dbt_reach.result.verdict import Verdict
 
 MAX_BYTES = 64_000
 """A GitHub comment holds 65,536 characters."""

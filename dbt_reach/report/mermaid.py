@@ -3,9 +3,10 @@
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from dbt_reach.graph import Effect
-from dbt_reach.impact.result import Affected, AffectedCard, AffectedExposure, AffectedNode, Report
-from dbt_reach.report import escape, wording
+from dbt_reach.core import escape
+from dbt_reach.core.graph import Effect
+from dbt_reach.report import wording
+from dbt_reach.result.report import Affected, AffectedCard, AffectedExposure, AffectedNode, Report
 
 _COMPACT = '%%{init: {"flowchart": {"nodeSpacing": 12, "padding": 6}}}%%'
 _MAX_ENDS = 5

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from dbt_reach.graph import Effect
-from dbt_reach.impact.reading import card_key, exposure_key
-from dbt_reach.impact.result import Backfill, Gap, Report
-from dbt_reach.phrases import count, some
-from dbt_reach.policy.result import Hit, Override, Verdict
+from dbt_reach.core.graph import Effect
+from dbt_reach.core.phrases import count, some
 from dbt_reach.report import wording
 from dbt_reach.report.entries import Entry, Section, Span, first, grouped, line
 from dbt_reach.report.findings import Findings
+from dbt_reach.result.reading import card_key, exposure_key
+from dbt_reach.result.report import Backfill, Gap, Report
+from dbt_reach.result.verdict import Hit, Override, Verdict
 
 
 def sections(report: Report, limit: int) -> list[Section]:

@@ -6,10 +6,10 @@ from itertools import count
 
 import msgspec
 
-from dbt_reach.graph import Effect, Input
-from dbt_reach.lineage.items import Item, Items
-from dbt_reach.lineage.links import Link
-from dbt_reach.report.escape import web_address
+from dbt_reach.core.escape import web_address
+from dbt_reach.core.graph import Effect, Input
+from dbt_reach.explore.lineage.items import Item, Items
+from dbt_reach.explore.lineage.links import Link
 
 _LIST_ORDER = ("dashboard", "exposure", "card", "saved_query", "metric", "model", "snapshot", "seed", "source", "test")
 _LONGEST_DESCRIPTION = 400

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from difflib import unified_diff
 from itertools import islice
 
+from dbt_reach.bi.snapshot import Snapshot
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Input, Precision
+from dbt_reach.core.progress import progress
 from dbt_reach.dbt.project import Project
-from dbt_reach.exposures.snapshot import Snapshot
-from dbt_reach.graph import EVERY_COLUMN, ROWS, Input, Precision
-from dbt_reach.impact.owners import owner
-from dbt_reach.impact.reading import bi_tool, first_edits, is_discovered, second_halves_of_renames
-from dbt_reach.impact.result import Affected, AffectedExposure, ChangeKind, Report
-from dbt_reach.lineage.items import Item, Items, card_id, dashboard_id, exposure_id
-from dbt_reach.lineage.links import VALUE_LABELS, Label, Link, LinkIndex, table_links
-from dbt_reach.lineage.walk import walk
-from dbt_reach.progress import progress
+from dbt_reach.explore.lineage.items import Item, Items, card_id, dashboard_id, exposure_id
+from dbt_reach.explore.lineage.links import VALUE_LABELS, Label, Link, LinkIndex, table_links
+from dbt_reach.explore.lineage.walk import walk
 from dbt_reach.report import wording
 from dbt_reach.report.page_data import Box, Page, box, page
+from dbt_reach.result.owners import owner
+from dbt_reach.result.reading import bi_tool, first_edits, is_discovered, second_halves_of_renames
+from dbt_reach.result.report import Affected, AffectedExposure, ChangeKind, Report
 
 _LONGEST_DIFF = 400
 

@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
-from dbt_reach.impact.result import Report
-from dbt_reach.policy.result import Verdict
-from dbt_reach.report import escape, wording
+from dbt_reach.core import escape
+from dbt_reach.report import wording
 from dbt_reach.report.entries import Entry, Span
 from dbt_reach.report.outline import sections
+from dbt_reach.result.report import Report
+from dbt_reach.result.verdict import Verdict
 
 _INDENT = "  "
 _LIST_LIMIT = 10

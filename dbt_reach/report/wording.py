@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from dbt_reach.graph import Effect, Precision
-from dbt_reach.impact.reading import affected, is_discovered
-from dbt_reach.impact.result import Affected, AffectedCard, AffectedExposure, AffectedNode, Change, Report
-from dbt_reach.phrases import count, series
-from dbt_reach.policy.result import Verdict
+from dbt_reach.core.graph import Effect, Precision
+from dbt_reach.core.phrases import count, series
+from dbt_reach.result.reading import affected, is_discovered
+from dbt_reach.result.report import Affected, AffectedCard, AffectedExposure, AffectedNode, Change, Report
+from dbt_reach.result.verdict import Verdict
 
 NAMES_IN_A_LINE = 3
 

@@ -2,8 +2,8 @@
 
 from sqlglot import exp
 
-from dbt_reach import column_types as types
-from dbt_reach.graph import ROWS, Unanalysable
+from dbt_reach.core import column_types as types
+from dbt_reach.core.graph import ROWS, Unanalysable
 from dbt_reach.sql import expressions
 from dbt_reach.sql.scope import Aliases, Handler, Scope
 from dbt_reach.sql.structs import struct, with_fields

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_reach.graph import (
+from dbt_reach.core.graph import (
     EPHEMERAL_PREFIX,
     EVERY_COLUMN,
     ROWS,

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from dbt_reach import column_types as types
+from dbt_reach.core import column_types as types
 from dbt_reach.sql import expressions
 from dbt_reach.sql.scope import Handler, Scope
 from dbt_reach.sql.structs import with_cast_fields

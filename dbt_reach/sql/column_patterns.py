@@ -9,7 +9,7 @@ from glob import escape
 
 from sqlglot import exp
 
-from dbt_reach.graph import Unanalysable
+from dbt_reach.core.graph import Unanalysable
 from dbt_reach.sql import stars
 from dbt_reach.sql.scope import Scope
 from dbt_reach.sql.values import Rest, Value

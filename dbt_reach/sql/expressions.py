@@ -4,9 +4,9 @@ from functools import cache
 
 from sqlglot import exp
 
-from dbt_reach import column_types as types
-from dbt_reach.graph import Unanalysable
-from dbt_reach.sql import aggregates, casts, logic, references
+from dbt_reach.core import column_types as types
+from dbt_reach.core.graph import Unanalysable
+from dbt_reach.sql import aggregates, casts, identifiers, logic
 from dbt_reach.sql.keywords import AGGREGATES, DATE_PARTS, ROW_GENERATORS
 from dbt_reach.sql.scope import Handler, Scope
 from dbt_reach.sql.structs import field_at, listed_fields, struct, with_fields
@@ -46,7 +46,7 @@ def evaluate(node: exp.Expr, scope: Scope) -> Value:
 @cache
 def _handler(kind: type) -> Handler:
     handlers: dict[type, Handler] = dict(_HANDLERS)
-    for module in (aggregates, casts, logic, references):
+    for module in (aggregates, casts, logic, identifiers):
         handlers.update(module.HANDLERS)
     return next((handlers[base] for base in kind.__mro__ if base in handlers), operation)
 
@@ -145,7 +145,7 @@ def _anonymous(node: exp.Anonymous, scope: Scope) -> Value:
     if name == "tupleelement" and len(operands) == 2 and operands[1].is_int:
         return field_at(evaluate(operands[0], scope), int(operands[1].name) - 1)
     if name == "struct_insert" and operands and (fields := listed_fields(evaluate(operands[0], scope))):
-        return struct(fields + references.named_fields(operands[1:], scope))
+        return struct(fields + identifiers.named_fields(operands[1:], scope))
     return operation(node, scope)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_reach.column_types import BOOLEAN, kind_of
+from dbt_reach.core.column_types import BOOLEAN, kind_of
 from dbt_reach.sql import logic
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.scope import Scope, Source

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from sqlglot import exp
 
-from dbt_reach.dialects import Dialect
+from dbt_reach.core.dialects import Dialect
 from dbt_reach.sql.parse import Parsed, parse
 
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_reach.graph import Name, Unanalysable
+from dbt_reach.core.graph import Name, Unanalysable
 from dbt_reach.sql import joins
 from dbt_reach.sql.pivots import with_pivots
 from dbt_reach.sql.scope import Scope, Source

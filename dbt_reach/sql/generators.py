@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from dbt_reach import column_types as types
+from dbt_reach.core import column_types as types
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.scope import Scope
 from dbt_reach.sql.stars import Listed

@@ -10,8 +10,8 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from dbt_reach.column_types import NUMBER, family_of
-from dbt_reach.graph import Rows
+from dbt_reach.core.column_types import NUMBER, family_of
+from dbt_reach.core.graph import Rows
 from dbt_reach.sql.filters import Condition, filtered
 from dbt_reach.sql.scope import Scope, Source
 from dbt_reach.sql.values import ONE_ROW, Frame, Value, inputs_of, no_keys, tagged

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from dbt_reach import column_types as types
+from dbt_reach.core import column_types as types
 from dbt_reach.sql import expressions
 from dbt_reach.sql.scope import Handler, Scope
 from dbt_reach.sql.structs import with_fields

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from dbt_reach.column_types import is_word
-from dbt_reach.dialects import Dialect
-from dbt_reach.graph import Unanalysable
+from dbt_reach.core.column_types import is_word
+from dbt_reach.core.dialects import Dialect
+from dbt_reach.core.graph import Unanalysable
 from dbt_reach.sql.parse import grammar
 
 _MAY_HIDE_TEXT = re.compile(r"""['"$#]|--|/[*/]""")

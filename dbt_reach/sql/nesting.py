@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlglot.tokenizer_core import Token, TokenType
 
-from dbt_reach.graph import Unanalysable
+from dbt_reach.core.graph import Unanalysable
 
 MAX_NESTING = 120
 MAX_CHAIN = 1000

@@ -10,8 +10,8 @@ from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from dbt_reach.dialects import Dialect
-from dbt_reach.graph import Name, Unanalysable
+from dbt_reach.core.dialects import Dialect
+from dbt_reach.core.graph import Name, Unanalysable
 from dbt_reach.sql.nesting import check_nesting
 
 MAX_CHARACTERS = 5_000_000

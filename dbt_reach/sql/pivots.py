@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_reach.column_types import TEXT
+from dbt_reach.core.column_types import TEXT
 from dbt_reach.sql import stars
 from dbt_reach.sql.column_patterns import matching
 from dbt_reach.sql.expressions import evaluate

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_reach.graph import Rows, Unanalysable
+from dbt_reach.core.graph import Rows, Unanalysable
 from dbt_reach.sql.values import MADE_UP, Frame, Inputs, Value, combine
 
 if TYPE_CHECKING:

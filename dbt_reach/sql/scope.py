@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_reach.column_types import JSON, SCALARS, STRUCT, family_of, kind_of
+from dbt_reach.core.column_types import JSON, SCALARS, STRUCT, family_of, kind_of
 from dbt_reach.sql.keywords import NOT_COLUMNS
 from dbt_reach.sql.structs import struct
 from dbt_reach.sql.values import (

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from dbt_reach.sql import column_patterns, generators, stars
 from dbt_reach.sql.expressions import evaluate
-from dbt_reach.sql.references import column_parts
+from dbt_reach.sql.identifiers import column_parts
 from dbt_reach.sql.scope import Aliases, Scope
 from dbt_reach.sql.values import NULL, UNNAMED, Rest, Value, merge_rests
 

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_reach.column_types import INTEGER, STRUCT, kind_of
-from dbt_reach.graph import Unanalysable
+from dbt_reach.core.column_types import INTEGER, STRUCT, kind_of
+from dbt_reach.core.graph import Unanalysable
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.filters import Condition, condition, filtered
 from dbt_reach.sql.grouping import by_position, grouped, settle_outputs

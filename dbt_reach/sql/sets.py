@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_reach.column_types import TEXT, kind_of
-from dbt_reach.graph import ROWS, Rows
+from dbt_reach.core.column_types import TEXT, kind_of
+from dbt_reach.core.graph import ROWS, Rows
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.scope import Scope
 from dbt_reach.sql.structs import with_fields

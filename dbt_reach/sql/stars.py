@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_reach.graph import Unanalysable
-from dbt_reach.sql import column_patterns, expressions, references
+from dbt_reach.core.graph import Unanalysable
+from dbt_reach.sql import column_patterns, expressions, identifiers
 from dbt_reach.sql.scope import Scope, Source
 from dbt_reach.sql.structs import listed_fields
 from dbt_reach.sql.values import Rest, Value, combine, merge_rests
@@ -29,10 +29,10 @@ def expand(node: exp.Expr, scope: Scope) -> tuple[Listed, Rest | None]:
     assert isinstance(node, exp.Column)
     source = next((found for place in scope.chain() if (found := place.source(node.table))), None)
     if source and source is not scope.source(node.table):
-        return _of_struct(node.this, scope.find(references.column_parts(node)[-2:-1]) or source.whole(), scope)
+        return _of_struct(node.this, scope.find(identifiers.column_parts(node)[-2:-1]) or source.whole(), scope)
     if source:
         return _modified(node.this, scope, [source], qualified=True)
-    return _of_struct(node.this, scope.resolve(references.column_parts(node)[:-1]), scope)
+    return _of_struct(node.this, scope.resolve(identifiers.column_parts(node)[:-1]), scope)
 
 
 def _of_struct(star: exp.Star, value: Value, scope: Scope) -> tuple[Listed, Rest | None]:
@@ -90,7 +90,7 @@ def _apply(
         elif not column.args.get("table"):
             excluded.add(existing(column.this))
         else:
-            owner, *path = parts = references.column_parts(column)
+            owner, *path = parts = identifiers.column_parts(column)
             scope.resolve(parts)
             if not scope.source(column.table):  # Databricks leaves a field out of a struct
                 whole = trimmed.get(existing(owner)) or scope.resolve([owner])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dbt_reach import column_types as types
+from dbt_reach.core import column_types as types
 from dbt_reach.sql.type_inference import common_type
 from dbt_reach.sql.values import NOTHING, NULL, Rest, Value, combine, field_names, field_of
 

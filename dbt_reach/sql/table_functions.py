@@ -2,8 +2,8 @@
 
 from sqlglot import exp
 
-from dbt_reach import column_types as types
-from dbt_reach.graph import Rows, Unanalysable
+from dbt_reach.core import column_types as types
+from dbt_reach.core.graph import Rows, Unanalysable
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.generators import entries, generated, position
 from dbt_reach.sql.scope import Scope, Source

@@ -3,7 +3,7 @@
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from dbt_reach.dialects import Dialect
+from dbt_reach.core.dialects import Dialect
 from dbt_reach.sql.parse import grammar
 
 _WORDS = (TokenType.VAR, TokenType.IDENTIFIER)

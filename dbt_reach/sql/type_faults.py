@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sqlglot import exp
 
-from dbt_reach import column_types as types
-from dbt_reach.column_types import ARRAY, BOOLEAN, JSON, NUMBER, SCALARS, TEXT, TIMESTAMP, family_of, kind_of
+from dbt_reach.core import column_types as types
+from dbt_reach.core.column_types import ARRAY, BOOLEAN, JSON, NUMBER, SCALARS, TEXT, TIMESTAMP, family_of, kind_of
 from dbt_reach.sql.type_inference import Arguments, Operation, is_among
 from dbt_reach.sql.values import Value
 

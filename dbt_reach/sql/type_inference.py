@@ -6,8 +6,8 @@ from functools import cache
 
 from sqlglot import exp
 
-from dbt_reach import column_types as types
-from dbt_reach.column_types import family_of, kind_of
+from dbt_reach.core import column_types as types
+from dbt_reach.core.column_types import family_of, kind_of
 from dbt_reach.sql.values import NULL, Value
 
 Arguments = Mapping[str, Sequence[Value]]

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from dbt_reach.column_types import fields_of
-from dbt_reach.graph import EVERY_COLUMN, Input, Rows
+from dbt_reach.core.column_types import fields_of
+from dbt_reach.core.graph import EVERY_COLUMN, Input, Rows
 
 Inputs = frozenset[Input]
 Key = frozenset[int]

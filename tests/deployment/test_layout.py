@@ -5,9 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from dbt_reach import demo, store
+from dbt_reach import demo
+from dbt_reach.core.errors import ReachError
 from dbt_reach.deployment.layout import Store
-from dbt_reach.errors import ReachError
+from dbt_reach.files import store
 
 MANIFEST = demo.PASSING.manifest
 NOW = datetime(2026, 6, 1, tzinfo=UTC)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dbt_reach.errors import ReachError
+from dbt_reach.core.errors import ReachError
 from tests.impact.runs import ORDERS, assess, changes, effects
 from tests.projects import catalog_entry
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from dbt_reach.bi.declared import Declarations, load_declared
+from dbt_reach.bi.queries import Queries
+from dbt_reach.bi.snapshot import load_snapshot
+from dbt_reach.core.errors import ReachError
 from dbt_reach.dbt.schemas import Schemas
-from dbt_reach.errors import ReachError
-from dbt_reach.exposures.declared import Declarations, load_declared
-from dbt_reach.exposures.queries import Queries
-from dbt_reach.exposures.rot import rotten
-from dbt_reach.exposures.snapshot import load_snapshot
+from dbt_reach.explore.audit.rot import rotten
 from tests.lineage.shop import MODELS, build, declare, impact, load, snapshot
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -1,7 +1,7 @@
 import pytest
 
+from dbt_reach.core.errors import ReachError
 from dbt_reach.dbt.metrics import metrics
-from dbt_reach.errors import ReachError
 from tests.lineage.shop import METRICS, build, load, metric, semantic_models
 
 COUNT = {"measure": {"name": "orders"}}

@@ -5,11 +5,11 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
+from dbt_reach.bi.queries import Queries
+from dbt_reach.bi.snapshot import QUERY_PREFIX, dump_snapshot, load_snapshot
 from dbt_reach.dbt.schemas import Schemas
-from dbt_reach.exposures.queries import Queries
-from dbt_reach.exposures.snapshot import QUERY_PREFIX, dump_snapshot, load_snapshot
 from dbt_reach.metabase.extract import extract
-from dbt_reach.metabase.settings import Credentials, Settings
+from dbt_reach.metabase.extract_settings import Credentials, Settings
 from tests import projects
 from tests.fake_metabase import API_KEY, Api, Refusal
 

@@ -3,10 +3,10 @@
 import httpx
 import pytest
 
-from dbt_reach.errors import ReachError
+from dbt_reach.core.errors import ReachError
 from dbt_reach.metabase.client import ATTEMPTS, Client
 from dbt_reach.metabase.extract import extract
-from dbt_reach.metabase.settings import Credentials, Settings
+from dbt_reach.metabase.extract_settings import Credentials, Settings
 from tests.fake_metabase import API_KEY, PASSWORD, USERNAME, FakeMetabase, Fault
 from tests.metabase import instances as mb
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from dbt_reach import api
-from dbt_reach.exposures.snapshot import dump_snapshot
+from dbt_reach.bi.snapshot import dump_snapshot
 from tests import projects
 from tests.metabase import instances as mb
 from tests.metabase.instances import built, card, dashboard, field, native

@@ -2,12 +2,12 @@
 
 import pytest
 
-from dbt_reach.dialects import dialect_of
-from dbt_reach.exposures.links import Links
-from dbt_reach.graph import Precision
+from dbt_reach.bi.table_links import Links
+from dbt_reach.core.dialects import dialect_of
+from dbt_reach.core.graph import Precision
 from dbt_reach.metabase.connections import connection_of
+from dbt_reach.metabase.extract_settings import Settings
 from dbt_reach.metabase.replies import Database
-from dbt_reach.metabase.settings import Settings
 from tests.metabase import instances as mb
 
 

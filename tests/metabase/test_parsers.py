@@ -6,9 +6,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from dbt_reach.dialects import dialect_of
-from dbt_reach.errors import ReachError
-from dbt_reach.graph import Precision, Unanalysable
+from dbt_reach.core.dialects import dialect_of
+from dbt_reach.core.errors import ReachError
+from dbt_reach.core.graph import Precision, Unanalysable
 from dbt_reach.metabase.tags import Block, Tag, scan
 from dbt_reach.sql.masking import mask
 from tests.metabase import instances as mb

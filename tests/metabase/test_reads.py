@@ -2,8 +2,8 @@
 
 import pytest
 
-from dbt_reach.errors import ReachError
-from dbt_reach.graph import Precision
+from dbt_reach.core.errors import ReachError
+from dbt_reach.core.graph import Precision
 from tests import projects
 from tests.metabase import instances as mb
 from tests.metabase.instances import built, card, field, native, stage, stages

@@ -8,7 +8,7 @@ import jsonschema
 import msgspec
 
 from dbt_reach import api
-from dbt_reach.exposures.snapshot import Snapshot, dump_snapshot
+from dbt_reach.bi.snapshot import Snapshot, dump_snapshot
 from tests import projects
 from tests.metabase import instances as mb
 

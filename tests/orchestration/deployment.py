@@ -6,10 +6,10 @@ from datetime import timedelta
 import dagster as dg
 
 from dbt_reach import demo
+from dbt_reach.bi.snapshot import dump_snapshot, load_snapshot
 from dbt_reach.dagster import PULL_REQUESTS, DbtReachResource, build_dbt_reach_defs
 from dbt_reach.dagster.example import example_metabase
 from dbt_reach.deployment.layout import Store
-from dbt_reach.exposures.snapshot import dump_snapshot, load_snapshot
 
 HARMFUL, HARMLESS = demo.BLOCKED.manifest, demo.PASSING.manifest
 

@@ -7,11 +7,12 @@ import warnings
 import dagster as dg
 import pytest
 
-from dbt_reach import demo, store
+from dbt_reach import demo
+from dbt_reach.core.errors import ReachError
 from dbt_reach.dagster import DbtReachResource, MetabaseResource, SlackResource
 from dbt_reach.dagster.example import ExampleMetabase, example_metabase
 from dbt_reach.demo import metabase
-from dbt_reach.errors import ReachError
+from dbt_reach.files import store
 from tests.fake_metabase import API_KEY, FakeMetabase
 from tests.orchestration.deployment import HARMLESS, explanation
 

@@ -4,7 +4,7 @@ import dagster as dg
 import pytest
 
 from dbt_reach.dagster import COMMIT_TAG, DEPLOY_GATE, PULL_REQUESTS, DbtReachResource, impact_op
-from dbt_reach.dagster.names import IMPACT_REPORT
+from dbt_reach.dagster.keys import IMPACT_REPORT
 from tests.orchestration.deployment import (
     HARMFUL,
     HARMLESS,

@@ -8,9 +8,9 @@ from click.testing import CliRunner
 
 from dbt_reach import demo
 from dbt_reach.cli import main, submit
+from dbt_reach.core.errors import ReachError
 from dbt_reach.dagster import COMMIT_TAG, PULL_REQUESTS
-from dbt_reach.dagster.names import IMPACT_REPORT
-from dbt_reach.errors import ReachError
+from dbt_reach.dagster.keys import IMPACT_REPORT
 from tests.orchestration.deployment import HARMFUL, HARMLESS, failed_checks, metadata
 
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import yaml
 
 from dbt_reach import api
-from dbt_reach.exposures import snapshot as bi
-from dbt_reach.graph import Precision
+from dbt_reach.bi import snapshot as bi
+from dbt_reach.core.graph import Precision
 from tests.projects import artifacts, write
 
 NOW = datetime(2026, 1, 2, tzinfo=UTC)

@@ -1,6 +1,6 @@
 import pytest
 
-from dbt_reach.policy.result import Notification
+from dbt_reach.result.verdict import Notification
 from tests.policy.shop import (
     ANYTHING,
     EXECUTIVE,

@@ -6,8 +6,8 @@ import jsonschema
 import pytest
 import yaml
 
-from dbt_reach.errors import ReachError
-from dbt_reach.policy.find import NAMES, default_policy
+from dbt_reach.core.errors import ReachError
+from dbt_reach.policy.default_file import NAMES, default_policy
 from dbt_reach.policy.language import json_schema
 from dbt_reach.policy.load import load_policy
 from tests.policy.shop import ANYTHING, change, fact, meta, reach, rule, write_policy

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from dbt_reach.graph import Effect, Precision
-from dbt_reach.impact.result import (
+from dbt_reach.core.graph import Effect, Precision
+from dbt_reach.result.report import (
     AffectedCard,
     AffectedExposure,
     AffectedNode,
@@ -18,7 +18,7 @@ from dbt_reach.impact.result import (
     Route,
     SnapshotStatus,
 )
-from dbt_reach.policy.result import Hit, Notification, Override, PolicyVerdict, Verdict
+from dbt_reach.result.verdict import Hit, Notification, Override, PolicyVerdict, Verdict
 
 BREAKS, CHANGES = Effect.BREAKS, Effect.CHANGES
 
@@ -69,7 +69,11 @@ def status(**fields):
 
 def report(**fields):
     empty = {key: [] for key in ("changes", "nodes", "cards", "exposures", "gaps")}
-    return Report(**empty | {"project": "shop", "checked": Checked(models=20, cards=40, dashboards=5)} | fields)
+    return Report(
+        **empty
+        | {"verdict": Verdict.ALLOW, "project": "shop", "checked": Checked(models=20, cards=40, dashboards=5)}
+        | fields
+    )
 
 
 def blocked(**fields):

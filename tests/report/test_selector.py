@@ -1,6 +1,6 @@
 import pytest
 
-from dbt_reach.report.selector import selector
+from dbt_reach.ci.selector import selector
 from tests.projects import project
 from tests.report.reports import change, node, report
 

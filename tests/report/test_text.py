@@ -1,10 +1,10 @@
 import click
 import pytest
 
-from dbt_reach.graph import Precision
-from dbt_reach.impact.result import Gap
-from dbt_reach.policy.result import Hit, Override, PolicyVerdict, Verdict
+from dbt_reach.core.graph import Precision
 from dbt_reach.report import text
+from dbt_reach.result.report import Gap
+from dbt_reach.result.verdict import Hit, Override, PolicyVerdict, Verdict
 from tests.report.reports import TROUBLESOME_NAMES, blocked, card, change, dashboard, report, status, wide
 
 

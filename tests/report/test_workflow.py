@@ -1,6 +1,6 @@
 import pytest
 
-from dbt_reach.report import workflow
+from dbt_reach.ci import workflow
 from tests.report.reports import CHANGES, TROUBLESOME_NAMES, blocked, card, change, node, wide
 
 

@@ -4,7 +4,7 @@ import re
 import httpx
 import pytest
 
-from dbt_reach.send import slack
+from dbt_reach.ci import slack
 from tests.report.reports import TROUBLESOME_NAMES, blocked, notifying
 
 

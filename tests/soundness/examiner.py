@@ -7,8 +7,8 @@ import msgspec
 
 from benchmarks.accuracy.builder.execute import compare
 from dbt_reach import api
-from dbt_reach.exposures import snapshot as bi
-from dbt_reach.graph import Precision
+from dbt_reach.bi import snapshot as bi
+from dbt_reach.core.graph import Precision
 from tests import projects
 from tests.soundness.pull_requests import PullRequest
 from tests.soundness.warehouse import compiled

@@ -10,7 +10,7 @@ import msgspec
 import pytest
 
 from dbt_reach import api
-from dbt_reach.graph import Effect
+from dbt_reach.core.graph import Effect
 from tests.soundness.examiner import UNSOUND, Examiner, shown
 from tests.soundness.pull_requests import RandomProject
 from tests.soundness.warehouse import Warehouse

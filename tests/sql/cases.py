@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from dbt_reach.dialects import dialect_of
-from dbt_reach.graph import Relation
+from dbt_reach.core.dialects import dialect_of
+from dbt_reach.core.graph import Relation
 from dbt_reach.sql.binder import bind
 from dbt_reach.sql.parse import parse
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dbt_reach.graph import Relation, Unanalysable
+from dbt_reach.core.graph import Relation, Unanalysable
 from dbt_reach.sql.nesting import MAX_NESTING
 from tests.sql.cases import bound
 

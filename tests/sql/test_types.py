@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from dbt_reach.graph import Relation
+from dbt_reach.core.graph import Relation
 from tests.sql.cases import bound
 
 TYPES = ["integer", "decimal(10,2)", "varchar", "date", "timestamp", "boolean", "json", "integer[]", "interval"]

@@ -1,0 +1,1 @@
+"""What CI does with a finished report: comments, Slack, workflow outputs and the selector."""

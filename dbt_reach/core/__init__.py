@@ -1,0 +1,1 @@
+"""The values and small helpers that every other package shares."""

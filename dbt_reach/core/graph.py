@@ -1,0 +1,175 @@
+"""The values that every part shares. A model, a test and a card are all queries over relations."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import msgspec
+
+Name = tuple[str, ...]
+"""A table's name as SQL writes it: one to three parts, in lower case, without quotes."""
+
+Input = tuple[str, str]
+"""A relation's id and one of its columns, or `ROWS`, or `EVERY_COLUMN`."""
+
+Keys = frozenset[frozenset[str]]
+"""Sets of columns on which a relation is unique."""
+
+ROWS = ""
+EVERY_COLUMN = "*"
+EPHEMERAL_PREFIX = "__dbt__cte__"
+"""A CTE so named is a pasted copy, and gives way to the relation of that name if there is one."""
+
+
+class Unanalysable(Exception):
+    """A query that cannot be followed column by column. Its text is the reason."""
+
+
+class Effect(StrEnum):
+    CHANGES = "changes"
+    BREAKS = "breaks"
+
+    @property
+    def rank(self) -> int:
+        return 1 if self is Effect.BREAKS else 0
+
+
+class Precision(StrEnum):
+    UNRESOLVED = "unresolved"
+    TABLE = "table"
+    COLUMN = "column"
+
+
+class Rows(NamedTuple):
+    """The fingerprint of a set of rows. Filters stay apart from their origin so that their order plays no part."""
+
+    origin: int
+    filters: frozenset[int] = frozenset()
+    leaves: frozenset[int] | None = None
+    """What its values are made from, if known. Relations that share no leaf have no fingerprint in common."""
+
+
+class Column(NamedTuple):
+    type: str | None
+    """As the warehouse spells it, or as inferred; None when unknown."""
+    fingerprint: int
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """What a query can know of a table that it reads.
+
+    Fingerprints come from `hash`, so they mean nothing outside this process and are never stored.
+    """
+
+    id: str
+    columns: Mapping[str, Column]
+    """In order, under the names that `dialects.Dialect.stored` gives."""
+    rows: Rows
+    rest: int | None = None
+    """Set when there may be more columns than are listed: the fingerprint that they share."""
+    hidden: frozenset[str] = frozenset()
+    """Names that are surely not among the unlisted columns."""
+
+    @classmethod
+    def opaque(cls, id: str, types: Mapping[str, str | None] | None, identity: object = None) -> "Relation":
+        """A relation whose contents are known only to be its own. With `types` None, so are its columns."""
+        origin = hash(identity or id)
+        return cls(id, {}, Rows(origin, leaves=frozenset([origin])), origin if types is None else None).with_types(
+            types or {}
+        )
+
+    @property
+    def types(self) -> dict[str, str | None]:
+        return {name: column.type for name, column in self.columns.items()}
+
+    def with_types(self, types: Mapping[str, str | None]) -> "Relation":
+        """An opaque relation with these columns in place of its own."""
+        origin = self.rows.origin
+        return replace(self, columns={name: Column(type, hash((origin, name))) for name, type in types.items()})
+
+
+class Reads(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a query's result depends on. While its parents keep their schemas, this says whether it is affected."""
+
+    rows: frozenset[Input] = frozenset()
+    """What decides which rows come back: filters, join keys, grouping, and the rows of its parents."""
+    values: dict[str, frozenset[Input]] = {}
+    """Every output column, in order, with the columns that its value is made of."""
+    context: dict[str, frozenset[Input]] = {}
+    """What else decides an output's value: the join that it came through, the rows that it aggregates."""
+    copies: frozenset[str] = frozenset()
+    """The outputs that are an unchanged copy of one parent column."""
+    lookups: frozenset[Input] = frozenset()
+    """What decides the rows too, unless a parent on the right of a LEFT JOIN proves to be unique on the join's key."""
+    required: frozenset[Input] = frozenset()
+    """Everything that the query names, and so needs to exist: `ROWS` of each relation, and columns."""
+    complete: bool = True
+    """False when a name did not resolve or a star met unknown columns: bind again rather than trust these reads."""
+
+    def inputs(self) -> Iterator[Input]:
+        """Everything that is read in any role, with repeats."""
+        for group in (self.rows, self.lookups, self.required, *self.values.values(), *self.context.values()):
+            yield from group
+
+
+class Fault(NamedTuple):
+    """A reason why a query cannot run."""
+
+    kind: str
+    """`table`, `qualifier`, `column`, `case`, `ambiguous`, `duplicate`, `width`, `grouping`, `type` or `config`."""
+    subject: str
+    """The column, table or operation at fault."""
+    inputs: frozenset[Input]
+    """What it is about, in the query's parents."""
+    message: str
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """A query resolved against its parents."""
+
+    relation: Relation
+    reads: Reads
+    faults: frozenset[Fault]
+    keys: Callable[[], Keys]
+    """The sets of outputs that the SQL proves unique. A call may have to bind parents."""
+    unproven_joins: frozenset[int] = frozenset()
+    """Fingerprints of the LEFT JOINs that a parent's keys could still prove harmless."""
+    arguments: frozenset[Input] = frozenset()
+    """What it passes to functions, whether or not their results are used."""
+
+
+@dataclass(frozen=True)
+class Consumer:
+    """Something with no SQL that reads a dbt project: a metric, a saved query, a dbt or declared exposure."""
+
+    id: str
+    name: str
+    kind: str
+    inputs: frozenset[Input]
+    """`(unique id, column)`, with `ROWS` or `EVERY_COLUMN` for a whole node or for another consumer."""
+    precision: Precision = Precision.COLUMN
+    definition: str = ""
+    """Differs between two projects exactly when an edit to the consumer itself can change its result."""
+    url: str | None = None
+    owner: Mapping[str, str] = field(default_factory=dict)
+    """`name` and `email`, where known."""
+    meta: Mapping[str, Any] = field(default_factory=dict)
+
+
+@cache
+def engine_version() -> str:
+    """Stored reads are used only by the code that made them; a release number would miss an install from git."""
+    package = Path(__file__).parents[1]
+    parts = ("core", "sql", "dbt", "bi")
+    sources = sorted(path for part in parts for path in (package / part).glob("*.py"))
+    parser = find_spec("sqlglot")
+    if parser and parser.origin:
+        sources.append(Path(parser.origin).with_name("_version.py"))
+    return f"{crc32(b''.join(path.read_bytes() for path in sources)):08x}"

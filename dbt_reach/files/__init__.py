@@ -1,0 +1,1 @@
+"""The files that programs write, and the files that people write."""

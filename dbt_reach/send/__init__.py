@@ -1,1 +1,0 @@
-"""Delivers a finished report: a comment on a pull request, messages in Slack."""
