@@ -5,16 +5,24 @@ from pathlib import Path
 import msgspec
 
 from dbt_reach.dbt.artifacts import Node
-from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.project import PROJECT_FILE, Project
 
-PROJECT_FILE = "dbt_project.yml"
+__all__ = ["PROJECT_FILE", "checkout_of", "fqn", "posix", "project_folder"]
+
+
+def checkout_of(project: Project) -> Path | None:
+    """The folder that was given for it, else the dbt project that holds its manifest."""
+    if project.folder:
+        return project.folder
+    for folder in Path(project.origin).resolve().parents:
+        if (folder / PROJECT_FILE).is_file():
+            return folder
+    return None
 
 
 def project_folder(project: Project) -> Path:
-    """The dbt project that holds the manifest, else the current folder."""
-    return next(
-        (path for path in Path(project.origin).resolve().parents if (path / PROJECT_FILE).is_file()), Path.cwd()
-    )
+    """Its checkout, else the current folder."""
+    return checkout_of(project) or Path.cwd()
 
 
 def posix(path: str) -> str:

@@ -1,5 +1,6 @@
 """One state of a dbt project: its nodes, their tables and what the catalog says of them."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -15,6 +16,7 @@ from dbt_reach.core.graph import Name
 from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, CatalogEntry, Manifest, Node
 from dbt_reach.files import store
 
+PROJECT_FILE = "dbt_project.yml"
 RELATION_KINDS = ("model", "seed", "snapshot", "source")
 
 _BULK = ("raw_code", "compiled_code", "raw_columns", "raw_config", "raw_test_metadata", "depends_on")
@@ -31,6 +33,8 @@ class Project:
     """Where it was read from, for messages."""
     stored_reads: Mapping[str, msgspec.Raw] = field(default_factory=dict)
     """From a dbt snapshot: what binding each query would give."""
+    folder: Path | None = None
+    """The checkout that it was compiled from, where seeds are read. None when that is not at hand."""
 
     @cached_property
     def nodes(self) -> dict[str, Node]:
@@ -135,15 +139,26 @@ def _location(node: Node) -> Name:
 
 
 def load_project(
-    manifest: store.Location, catalog: store.Location | None = None, adapter: str | None = None
+    manifest: store.Location,
+    catalog: store.Location | None = None,
+    adapter: str | None = None,
+    project_dir: str | os.PathLike[str] | None = None,
 ) -> Project:
-    """Reads raw artifacts. A folder such as `target/` stands for the file in it."""
+    """Reads raw artifacts. A folder such as `target/` stands for the file in it.
+
+    `project_dir` is the checkout that they were compiled from.
+    """
     manifest = in_folder(manifest, "manifest.json")
     fix = "Give the target/manifest.json that `dbt compile` writes."
     data = store.read(manifest)
     _check_kind(data, "manifest", manifest, fix)
     decoded = store.decode(data, Manifest, manifest, "a dbt manifest", fix)
-    return assemble(decoded, _load_catalog(catalog) if catalog else None, manifest, adapter)
+    project = assemble(decoded, _load_catalog(catalog) if catalog else None, manifest, adapter)
+    if project_dir is not None:
+        project.folder = Path(project_dir)
+        if not (project.folder / PROJECT_FILE).is_file():
+            raise ReachError(f"{project.folder}: it has no {PROJECT_FILE}. Give the folder of the dbt project.")
+    return project
 
 
 def assemble(manifest: Manifest, catalog: Catalog | None, origin: store.Location, adapter: str | None) -> Project:
