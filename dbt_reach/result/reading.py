@@ -20,12 +20,21 @@ def is_discovered(exposure: AffectedExposure) -> bool:
 
 def card_key(report: Assessment, card: AffectedCard) -> str:
     """How a policy's hits list it."""
-    return f"{bi_tool(report)}.card.{card.id}"
+    return f"{_snapshot_label(report, card.snapshot) or card.source}.card.{card.id}"
 
 
-def exposure_key(exposure: AffectedExposure) -> str:
-    """How a policy's hits list it."""
-    return f"{exposure.source}.{exposure.kind}.{exposure.id}" if is_discovered(exposure) else exposure.name
+def exposure_key(exposure: AffectedExposure, report: Assessment | None = None) -> str:
+    """How a policy's hits list it. Without the report, two snapshots of one source cannot be told apart."""
+    if not is_discovered(exposure):
+        return exposure.name
+    label = report and _snapshot_label(report, exposure.snapshot)
+    return f"{label or exposure.source}.{exposure.kind}.{exposure.id}"
+
+
+def _snapshot_label(report: Assessment, index: int | None) -> str | None:
+    if index is None or index >= len(report.snapshots):
+        return None
+    return report.snapshots[index].label
 
 
 def second_halves_of_renames(changes: Sequence[Change]) -> set[int]:

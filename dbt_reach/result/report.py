@@ -52,6 +52,12 @@ class Change(msgspec.Struct, kw_only=True, gc=False):
     uncertain: bool = False
     """The compiled SQL differs though the file and its macros do not: a var, or a value read while compiling."""
     file: str | None = None
+    line: int | None = None
+    """The edited line of `file` on the head, counted from 1, where one can be pointed at."""
+    clause: str | None = None
+    """What was done to the SQL, as a phrase that follows the name: "gains the filter `total > 0`"."""
+    multiplies_rows: bool = False
+    """It adds or alters a join that nothing proves unique."""
 
 
 class Route(msgspec.Struct, frozen=True, gc=False):
@@ -73,6 +79,8 @@ class Cause(msgspec.Struct, frozen=True, gc=False):
     """From the change to here, as `model.column`, or `model` for its rows. The middle of a long one is "…"."""
     message: str
     fix: str | None = None
+    line: int | None = None
+    """For a node that breaks: the line of its own file that is at fault, where that is known."""
 
 
 class Affected(msgspec.Struct, kw_only=True, gc=False):
@@ -82,6 +90,8 @@ class Affected(msgspec.Struct, kw_only=True, gc=False):
     precision: Precision
     cause: Cause
     routes: list[Route]
+    stale_behind: str | None = None
+    """Set when it only stops being refreshed: the name of the failing model that it waits behind."""
 
 
 class AffectedNode(Affected, kw_only=True):
@@ -91,12 +101,26 @@ class AffectedNode(Affected, kw_only=True):
     file: str | None = None
 
 
+class Use(msgspec.Struct, frozen=True, gc=False):
+    """How much a card or dashboard matters to people, as far as the BI tool says."""
+
+    views: int | None = None
+    last_used: datetime | None = None
+    personal: bool = False
+    """It lives in someone's personal collection."""
+
+
 class AffectedCard(Affected, kw_only=True):
     id: int | str
     url: str | None = None
     meta: dict[str, Any] = {}
     dashboards: list[str] = []
-    """The ids of the exposures that show it."""
+    """The ids of the exposures that show it, among those of its own snapshot."""
+    source: str = "metabase"
+    """The BI tool."""
+    snapshot: int = 0
+    """An index into `snapshots`. Ids are unique only within one snapshot."""
+    use: Use = Use()
 
 
 class AffectedExposure(Affected, kw_only=True):
@@ -109,6 +133,50 @@ class AffectedExposure(Affected, kw_only=True):
     owner: dict[str, str] = {}
     meta: dict[str, Any] = {}
     via_cards: list[int | str] = []
+    snapshot: int | None = None
+    """An index into `snapshots`; null for a dbt or declared exposure."""
+    use: Use = Use()
+
+
+class NotChecked(msgspec.Struct, kw_only=True, gc=False):
+    """A card that could not be followed all the way to dbt's tables. It is never counted as cleared."""
+
+    name: str
+    kind: str
+    id: int | str
+    url: str | None = None
+    source: str = "metabase"
+    snapshot: int = 0
+    reason: str
+    """A phrase that follows its name: "reads reporting.sales, a view that dbt does not build"."""
+    tables: list[str] = []
+    """Those that could not be followed."""
+    within_reach: bool = False
+    """Whether this change could reach it. Only then does it raise a warning."""
+
+
+class Repaired(msgspec.Struct, kw_only=True, gc=False):
+    """A card that cannot run today, and can after the change."""
+
+    name: str
+    kind: str
+    id: int | str
+    url: str | None = None
+    source: str = "metabase"
+    snapshot: int = 0
+    fault: str
+    """What is wrong with it today."""
+
+
+class Assumption(msgspec.Struct, frozen=True, kw_only=True):
+    """A uniqueness test of production's, because of which a LEFT JOIN is taken to keep its rows."""
+
+    test: str
+    """The test's name."""
+    unique_id: str
+    model: str
+    """The name of the relation that it tests."""
+    columns: tuple[str, ...]
 
 
 class Gap(msgspec.Struct):
@@ -117,6 +185,11 @@ class Gap(msgspec.Struct):
     kind: str
     message: str
     subjects: list[str] = []
+    """The unique ids of the nodes that it is about, or else names."""
+    blocks: bool = False
+    """True when the gate shuts, saying "could not check"; otherwise it warns."""
+    changes: list[int] = []
+    """Indexes into `changes`. A pragma that excuses all of them excuses the gap; with none, no pragma can."""
 
 
 class Backfill(msgspec.Struct):
@@ -128,7 +201,7 @@ class Backfill(msgspec.Struct):
 
 
 class SnapshotStatus(msgspec.Struct, kw_only=True):
-    """The BI snapshot that the report rests on."""
+    """A BI snapshot that the report rests on."""
 
     source: str
     base_url: str
@@ -138,10 +211,21 @@ class SnapshotStatus(msgspec.Struct, kw_only=True):
     coverage: float
     table_only_cards: int
     unresolved_cards: int
+    label: str = ""
+    """Tells it from the others in a report: its source, then `metabase-2` and so on for more of one source."""
+
+
+class BaseStatus(msgspec.Struct, kw_only=True):
+    """The age of production's dbt artifacts, by the dates in them."""
+
+    generated_at: datetime
+    age_hours: float
+    stale: bool
+    catalog_generated_at: datetime | None = None
 
 
 class Checked(msgspec.Struct, kw_only=True):
-    """How many of each there are; those that the report does not list were cleared."""
+    """How many of each there are. Those that the report lists neither as affected nor as not checked were cleared."""
 
     models: int = 0
     tests: int = 0
@@ -149,6 +233,11 @@ class Checked(msgspec.Struct, kw_only=True):
     cards: int = 0
     dashboards: int = 0
     exposures: int = 0
+    cards_reading_dbt: int | None = None
+    """How many of the cards read a table that dbt builds or declares."""
+    cards_not_checked: int = 0
+    dashboards_not_checked: int = 0
+    """Dashboards that are not listed as affected, and show a card that is not checked."""
 
 
 class Assessment(msgspec.Struct, kw_only=True):
@@ -166,7 +255,14 @@ class Assessment(msgspec.Struct, kw_only=True):
     """Limits of this answer that are worth knowing, and do not affect the verdict."""
     backfills: list[Backfill] = []
     snapshot: SnapshotStatus | None = None
+    """The first of `snapshots`."""
     checked: Checked
+    snapshots: list[SnapshotStatus] = []
+    dbt_snapshot: BaseStatus | None = None
+    not_checked: list[NotChecked] = []
+    """Those within reach come first. A card that is listed as affected is not here too."""
+    repaired: list[Repaired] = []
+    relies_on: list[Assumption] = []
 
 
 class Report(Assessment, kw_only=True):
@@ -195,7 +291,21 @@ def load_report(location: store.Location) -> Report:
     items = (*report.nodes, *report.cards, *report.exposures)
     indexes = {index for change in report.changes for index in change.follows}
     indexes.update(*(route.changes for item in items for route in item.routes))
+    indexes.update(*(gap.changes for gap in report.gaps))
     indexes.update(item.cause.change for item in items if item.cause.change is not None)
     if stray := indexes.difference(range(len(report.changes))):
         raise ReachError(f"{store.shown(location)}: it refers to change {min(stray)}, which is not in `changes`. {fix}")
+    if report.snapshot and not report.snapshots:
+        _list_its_only_snapshot(report, report.snapshot)
     return report
+
+
+def _list_its_only_snapshot(report: Report, status: SnapshotStatus) -> None:
+    """For a report that was written when there could be only one."""
+    status.label = status.source
+    report.snapshots = [status]
+    for card in report.cards:
+        card.source = status.source
+    for exposure in report.exposures:
+        if exposure.source == status.source:
+            exposure.snapshot = 0
