@@ -30,6 +30,25 @@ class Unanalysable(Exception):
     """A query that cannot be followed column by column. Its text is the reason."""
 
 
+class Unparsable(Unanalysable):
+    """SQL that is not valid in its dialect, as opposed to valid SQL that we cannot follow."""
+
+    def __init__(self, problem: str, line: int | None = None, column: int | None = None) -> None:
+        super().__init__(f"its SQL does not parse{f' at line {line}' if line else ''}")
+        self.problem = problem
+        """What is wrong there, such as "a comma stands before FROM". It quotes no string of the SQL."""
+        self.line = line
+        self.column = column
+        """Both count from 1, in the text that was parsed."""
+
+
+class InternalError(Exception):
+    """A bug of ours, met while following one query. `__cause__` is the original exception.
+
+    It is no `Unanalysable`: nothing is known of that query, so the caller must not let the change pass.
+    """
+
+
 class Effect(StrEnum):
     CHANGES = "changes"
     BREAKS = "breaks"
@@ -118,16 +137,48 @@ class Reads(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
             yield from group
 
 
+class FaultKind(StrEnum):
+    TABLE = "table"
+    """A table does not exist."""
+    QUALIFIER = "qualifier"
+    """In `a.b` the column exists, and no table of the query is called `a`."""
+    COLUMN = "column"
+    """A column, or a field of a struct, does not exist."""
+    CASE = "case"
+    """A column exists only in another case, on a warehouse that minds."""
+    AMBIGUOUS = "ambiguous"
+    DUPLICATE = "duplicate"
+    """Two outputs have one name, which a query may have and a table may not."""
+    WIDTH = "width"
+    """The number of columns is wrong, as in the arms of a UNION."""
+    GROUPING = "grouping"
+    TYPE = "type"
+    CONFIG = "config"
+    """A model's config names a column that it does not have."""
+    MISUSE = "misuse"
+    """SQL that parses and is refused whatever its parents hold, such as an aggregate in WHERE."""
+
+
 class Fault(NamedTuple):
     """A reason why a query cannot run."""
 
-    kind: str
-    """`table`, `qualifier`, `column`, `case`, `ambiguous`, `duplicate`, `width`, `grouping`, `type` or `config`."""
+    kind: FaultKind
     subject: str
     """The column, table or operation at fault."""
     inputs: frozenset[Input]
     """What it is about, in the query's parents."""
     message: str
+    suggestion: str | None = None
+    """A name that does exist and is close to `subject`, for "did you mean"."""
+
+
+class UnknownCall(NamedTuple):
+    """A function that the dialect is not known to have. The project or the warehouse may define it."""
+
+    name: Name
+    """With its schema, if the call has one."""
+    slip_for: str | None = None
+    """The built-in function of which it is most likely a misspelling."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +194,7 @@ class Bound:
     """Fingerprints of the LEFT JOINs that a parent's keys could still prove harmless."""
     arguments: frozenset[Input] = frozenset()
     """What it passes to functions, whether or not their results are used."""
+    unknown_calls: frozenset[UnknownCall] = frozenset()
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from dbt_reach.core import column_types as types
-from dbt_reach.core.graph import ROWS, Unanalysable
+from dbt_reach.core.graph import ROWS, FaultKind, Unanalysable
 from dbt_reach.sql import expressions
 from dbt_reach.sql.scope import Aliases, Handler, Scope
 from dbt_reach.sql.structs import struct, with_fields
@@ -76,7 +76,7 @@ def _window(node: exp.Window, scope: Scope) -> Value:
             clauses = {key: clause for key, clause in named.args.items() if clause and key != "this"} | clauses
     if "alias" in clauses and node.text("over").upper() == "OVER":
         name = clauses["alias"].name.lower()
-        scope.binder.fault("grouping", name, scope.frame.row_inputs, f"window {name} is not defined")
+        scope.binder.fault(FaultKind.GROUPING, name, scope.frame.row_inputs, f"window {name} is not defined")
     function = node.this
     while isinstance(function, WRAPPERS):
         function = function.this
@@ -111,7 +111,9 @@ def _check_width(node: exp.Expr, frame: Frame, scope: Scope) -> None:
     is_compared = type(user) is exp.In and type(user.this) is exp.Column and dialect not in ("spark", "databricks")
     if (is_compared or type(user) is exp.Alias) and len(frame.columns) > 1 and dialect != "clickhouse":
         inputs = frozenset((id, ROWS) for id in frame.relations)
-        scope.binder.fault("width", "subquery", inputs, f"a subquery has {len(frame.columns)} columns where one is due")
+        scope.binder.fault(
+            FaultKind.WIDTH, "subquery", inputs, f"a subquery has {len(frame.columns)} columns where one is due"
+        )
 
 
 def _exists(node: exp.Exists, scope: Scope) -> Value:

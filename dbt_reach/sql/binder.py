@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from msgspec.structs import replace
 from sqlglot import exp
 
+from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import (
     EPHEMERAL_PREFIX,
     EVERY_COLUMN,
@@ -14,7 +15,9 @@ from dbt_reach.core.graph import (
     Bound,
     Column,
     Fault,
+    FaultKind,
     Input,
+    InternalError,
     Keys,
     Name,
     Reads,
@@ -37,6 +40,7 @@ _RECURSES_UNASKED = ("tsql", "fabric", "snowflake", "oracle")
 _HAS_ROW_VALUES = ("bigquery", "duckdb", "postgres", "databricks", "spark", "materialize", "risingwave")
 _PICKING = ("columns", "like", "similar", "glob", "apply")
 _MARKS_JOINS = ("oracle", "snowflake", "redshift", "exasol")
+_LEAVE_READS_OPEN = (FaultKind.COLUMN, FaultKind.TABLE, FaultKind.WIDTH)
 _COMPOUND_CLAUSES = ("where", "group", "having", "qualify", "laterals", "match", "connect", "prewhere", "settings")
 
 
@@ -56,9 +60,10 @@ def bind(
         return binder.result(binder.query(parsed.tree, None))
     except RecursionError:
         raise Unanalysable("its SQL is nested too deeply") from None
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        # sqlglot's trees take more shapes than are foreseen here, and one query must not stop a run.
-        raise Unanalysable(f"its SQL has a form that cannot be followed ({type(error).__name__})") from error
+    except (Unanalysable, InternalError, ReachError):
+        raise
+    except Exception as error:
+        raise InternalError(f"{type(error).__name__} while following its SQL") from error
 
 
 @dataclass
@@ -101,7 +106,7 @@ class Binder:
             return text
         return self.dialect.written(str(text), bool(args.get("quoted") or args.get("is_string")))
 
-    def fault(self, kind: str, subject: str, inputs: Inputs, message: str) -> None:
+    def fault(self, kind: FaultKind, subject: str, inputs: Inputs, message: str) -> None:
         self._findings.faults.add(Fault(kind, subject, inputs, message))
 
     def constant(self, parts: list[exp.Expr], scope: Scope) -> Value | None:
@@ -198,7 +203,7 @@ class Binder:
         is_lenient = self.dialect.name == "duckdb" and alias and isinstance(alias.parent, exp.CTE)
         if len(names) > len(frame.columns) and not is_lenient:
             message = f"it gives {len(names)} names to {len(frame.columns)} columns"
-            self.fault("width", "column list", frozenset((id, ROWS) for id in frame.relations), message)
+            self.fault(FaultKind.WIDTH, "column list", frozenset((id, ROWS) for id in frame.relations), message)
         names += [base_name(name) for name in list(frame.columns)[len(names) :]]
         return replace(
             frame, columns=named(list(zip(names, frame.columns.values(), strict=False)), self.renames_repeats)
@@ -213,7 +218,7 @@ class Binder:
         relation = self.lookup(name)
         if relation is None:
             relation = Relation.opaque(written := ".".join(name), None)
-            self.fault("table", written, frozenset([(written, ROWS)]), f"table {written} does not exist")
+            self.fault(FaultKind.TABLE, written, frozenset([(written, ROWS)]), f"table {written} does not exist")
         self._parents.add(relation.id)
         frame, keys_of = _frame_of(relation), self.keys_of
         if not keys_of:
@@ -230,7 +235,9 @@ class Binder:
         for name, value in frame.columns.items():
             if REPEAT in name:
                 inputs = value.sources | frame.columns[base_name(name)].sources
-                faults.add(Fault("duplicate", base_name(name), inputs, f"two columns are named {base_name(name)}"))
+                faults.add(
+                    Fault(FaultKind.DUPLICATE, base_name(name), inputs, f"two columns are named {base_name(name)}")
+                )
         columns = {_numbered(name) if REPEAT in name else name: value for name, value in frame.columns.items()}
         rest = frame.rest
         required.update((id, ROWS) for id in self._parents)
@@ -242,7 +249,7 @@ class Binder:
             copies=frozenset(name for name, value in columns.items() if value.copy),
             lookups=NOTHING.union(*self.unproven_joins.values()),
             required=frozenset(input for input in required if not input[0].startswith("#")),
-            complete=not rest and not any(fault.kind in ("column", "table", "width") for fault in faults),
+            complete=not rest and not any(fault.kind in _LEAVE_READS_OPEN for fault in faults),
         )
         listed = {name: Column(value.type, value.fingerprint) for name, value in columns.items()}
         relation = Relation("", listed, frame.rows, *((rest.shared.fingerprint, rest.hidden) if rest else ()))

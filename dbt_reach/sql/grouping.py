@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 from sqlglot import exp
 
+from dbt_reach.core.graph import FaultKind
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.scope import Aliases, Scope
 from dbt_reach.sql.select_list import Output
@@ -21,7 +22,7 @@ def by_position(node: exp.Expr, outputs: list[Output], scope: Scope) -> Output |
         return Output("", combine(("position", node.name), everything), opaque=True)
     if not 0 < int(node.name) <= len(outputs):
         message = f"it groups or orders by column {node.name} of {len(outputs)}"
-        scope.binder.fault("grouping", node.name, scope.frame.row_inputs, message)
+        scope.binder.fault(FaultKind.GROUPING, node.name, scope.frame.row_inputs, message)
         return None
     return outputs[int(node.name) - 1]
 
@@ -64,7 +65,7 @@ def _group_key(node: exp.Expr, outputs: list[Output], scope: Scope) -> Value:
     output = by_position(node.unnest(), outputs, scope)
     if output and output.aggregates:
         message = f"it groups by {output.name}, which is an aggregate"
-        scope.binder.fault("grouping", output.name, scope.frame.row_inputs, message)
+        scope.binder.fault(FaultKind.GROUPING, output.name, scope.frame.row_inputs, message)
     return output.value if output else evaluate(node, scope)
 
 
@@ -85,7 +86,7 @@ def _check_grouping(plain: list[Output], keys: list[Value], scope: Scope) -> Non
         is_column = output.bare and any(output.name in source.frame.columns for source in scope.sources)
         if is_column or (output.value.sources - sources and not output.value.context):
             message = f"column {output.name} is neither grouped nor aggregated"
-            scope.binder.fault("grouping", output.name, output.value.sources, message)
+            scope.binder.fault(FaultKind.GROUPING, output.name, output.value.sources, message)
 
 
 def _has_sets(group: exp.Expr) -> bool:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_reach.core.column_types import JSON, SCALARS, STRUCT, family_of, kind_of
+from dbt_reach.core.graph import FaultKind
 from dbt_reach.sql.keywords import NOT_COLUMNS
 from dbt_reach.sql.structs import struct
 from dbt_reach.sql.values import (
@@ -239,9 +240,9 @@ class Scope:
     def field(self, value: Value, name: str) -> Value:
         known = field_names(value)
         if known and name.lower() not in known:
-            self.binder.fault("column", name.lower(), value.sources, f"the struct has no field {name}")
+            self.binder.fault(FaultKind.COLUMN, name.lower(), value.sources, f"the struct has no field {name}")
         elif self.binder.dialect.name == "duckdb" and (family := family_of(value.type)) in SCALARS:
-            self.binder.fault("type", f"field of {family}", value.sources, f"{family} has no field {name}")
+            self.binder.fault(FaultKind.TYPE, f"field of {family}", value.sources, f"{family} has no field {name}")
         return field_of(value, name)
 
     def _in_other_case(self, sources: list[Source], name: str) -> Value | None:
@@ -252,7 +253,7 @@ class Scope:
                 if listed.lower() == name.lower():
                     if not self.binder.portable:
                         message = f"column {name.lower()} is now spelt in another case"
-                        self.binder.fault("case", name.lower(), _looked_for(source, name), message)
+                        self.binder.fault(FaultKind.CASE, name.lower(), _looked_for(source, name), message)
                     return source.seen(value)
         return None
 
@@ -261,7 +262,7 @@ class Scope:
             return
         inputs = frozenset(input for value in candidates for input in value.sources)
         inputs |= {(id, name) for source in self.sources for id in source.frame.relations}
-        self.binder.fault("ambiguous", name, inputs, f"column {name} is ambiguous: more than one table has it")
+        self.binder.fault(FaultKind.AMBIGUOUS, name, inputs, f"column {name} is ambiguous: more than one table has it")
 
     def _missing(self, parts: list[exp.Expr]) -> Value:
         if parts[0].name.lower() in NOT_COLUMNS or parts[-1].name.lower().startswith(("metadata$", "$")):
@@ -270,7 +271,9 @@ class Scope:
         qualified = next(filter(None, qualifiers), None)
         if len(parts) > 1 and not qualified and (value := self.find(parts[-1:])):
             # The column is there and its qualifier is wrong: a fault of its own, which must not hide the read.
-            self.binder.fault("qualifier", parts[-2].name.lower(), NOTHING, f"no table here is called {parts[-2].name}")
+            self.binder.fault(
+                FaultKind.QUALIFIER, parts[-2].name.lower(), NOTHING, f"no table here is called {parts[-2].name}"
+            )
             return value
         at = next((i + 1 for i, p in enumerate(parts[:-1]) if qualified and p.name.lower() == qualified.alias), -1)
         return self.missing(self.binder.name(parts[at]), [qualified] if qualified else self.sources)
@@ -278,7 +281,7 @@ class Scope:
     def missing(self, name: str, sources: list[Source]) -> Value:
         looked_for = frozenset(input for source in sources for input in _looked_for(source, name))
         if name not in NOT_COLUMNS:
-            self.binder.fault("column", name, looked_for, f"column {name} does not exist")
+            self.binder.fault(FaultKind.COLUMN, name, looked_for, f"column {name} does not exist")
         # The warehouse may have given this name to an expression without an alias.
         unnamed = [s.seen(v) for s in sources for n, v in s.frame.columns.items() if n.startswith(UNNAMED)]
         return combine(("missing", name), [Value(hash(looked_for), None, looked_for), *unnamed])

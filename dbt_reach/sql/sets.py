@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_reach.core.column_types import TEXT, kind_of
-from dbt_reach.core.graph import ROWS, Rows
+from dbt_reach.core.graph import ROWS, FaultKind, Rows
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.scope import Scope
 from dbt_reach.sql.structs import with_fields
@@ -94,7 +94,7 @@ def _by_position(arms: list[Frame], binder: Binder) -> dict[str, list[Value]]:
     if len(set(widths)) > 1:
         inputs = frozenset((id, ROWS) for arm in arms for id in arm.relations)
         other = next(width for width in widths if width != widths[0])
-        binder.fault("width", "union", inputs, f"the arms of a UNION have {widths[0]} and {other} columns")
+        binder.fault(FaultKind.WIDTH, "union", inputs, f"the arms of a UNION have {widths[0]} and {other} columns")
     padded = [[*arm.columns.values(), *[NULL] * (widths[0] - len(arm.columns))] for arm in arms]
     return {name: [values[position] for values in padded] for position, name in enumerate(arms[0].columns)}
 

@@ -14,6 +14,7 @@ from sqlglot import exp
 
 from dbt_reach.core import column_types as types
 from dbt_reach.core.column_types import ARRAY, BOOLEAN, JSON, NUMBER, SCALARS, TEXT, TIMESTAMP, family_of, kind_of
+from dbt_reach.core.graph import FaultKind
 from dbt_reach.sql.type_inference import Arguments, Operation, is_among
 from dbt_reach.sql.values import Value
 
@@ -260,5 +261,5 @@ def check_types(operation: Operation, arguments: Arguments, binder: Binder) -> N
             inputs = frozenset(input for value in operands for input in value.sources)
             found = " and ".join(dict.fromkeys(str(family_of(value.type)) for value in operands))
             name = _SYMBOLS.get(operation) or (operation if isinstance(operation, str) else operation.__name__).upper()
-            binder.fault("type", f"{name} {found}", inputs, f"{name} cannot take {found}")
+            binder.fault(FaultKind.TYPE, f"{name} {found}", inputs, f"{name} cannot take {found}")
             return
