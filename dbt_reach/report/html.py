@@ -26,13 +26,17 @@ _SCRIPTS = ("dagre.min.js.LEGAL.txt", "dagre.min.js", "graph.js", "draw.js", "pa
 
 
 @relaxed_collector()
-def impact_page(report: Report, base: Project, head: Project, snapshot: Snapshot | None = None) -> str:
-    return _render(impact_data(report, base, head, snapshot))
+def impact_page(
+    report: Report, production: LinkIndex | Project, head: Project, snapshot: Snapshot | None = None
+) -> str:
+    if isinstance(production, Project):
+        production = LinkIndex(Items(production, snapshot))
+    return _render(impact_data(report, production, head))
 
 
 @relaxed_collector()
 def lineage_page(
-    project: Project,
+    links: LinkIndex | Project,
     node: str | None = None,
     *,
     direction: Direction = "both",
@@ -41,14 +45,16 @@ def lineage_page(
     declared: Sequence[Consumer] = (),
 ) -> str:
     """The page holds what the walk from `node` reaches, or the whole project."""
-    items = Items(project, snapshot, declared)
+    if isinstance(links, Project):
+        links = LinkIndex(Items(links, snapshot, declared))
+    items, project = links.items, links.items.project
     if node is None:
         ids = {id for id, item in items.listed.items() if item.kind != "test"}
         if not ids:
             return _render(page(project.name, "The project is empty.", {}, [], [], []))
-        found = _whole_project(LinkIndex(items), ids)
+        found = _whole_project(links, ids)
     else:
-        ids, found = set(), subgraph(LinkIndex(items), node, direction, max_depth)
+        ids, found = set(), subgraph(links, node, direction, max_depth)
     ids |= {found.root[0], *(end[0] for link in found.links for end in (link.source, link.target))}
     boxes = {id: box(items, items[id]) for id in sorted(ids)}
     kinds = Counter(shown.kind.replace("_", " ") for shown in sorted(boxes.values(), key=lambda shown: -shown.order))

@@ -4,24 +4,23 @@ from collections.abc import Mapping
 from difflib import unified_diff
 from itertools import islice
 
-from dbt_reach.bi.snapshot import Snapshot
 from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Input, Precision
 from dbt_reach.core.progress import progress
 from dbt_reach.dbt.project import Project
-from dbt_reach.explore.lineage.items import Item, Items, card_id, dashboard_id, exposure_id
+from dbt_reach.explore.lineage.items import Item, Items, dashboard_id, exposure_id
 from dbt_reach.explore.lineage.links import VALUE_LABELS, Label, Link, LinkIndex, table_links
 from dbt_reach.explore.lineage.walk import walk
 from dbt_reach.report import wording
 from dbt_reach.report.page_data import Box, Page, box, page
 from dbt_reach.result.owners import owner
-from dbt_reach.result.reading import bi_tool, first_edits, is_discovered, second_halves_of_renames
+from dbt_reach.result.reading import card_key, first_edits, is_discovered, second_halves_of_renames
 from dbt_reach.result.report import Affected, AffectedExposure, ChangeKind, Report
 
 _LONGEST_DIFF = 400
 
 
-def impact_data(report: Report, base: Project, head: Project, snapshot: Snapshot | None) -> Page:
-    before, after = LinkIndex(Items(base, snapshot)), LinkIndex(Items(head))
+def impact_data(report: Report, before: LinkIndex, head: Project) -> Page:
+    base, after = before.items.project, LinkIndex(Items(head))
     affected = _affected_by_id(report)
     boxes = {id: box(side.items, item) for side in (before, after) for id, item in side.items.listed.items()}
     boxes = {id: shown for id, shown in boxes.items() if shown.kind != "test" or id in affected}
@@ -48,11 +47,11 @@ def impact_data(report: Report, base: Project, head: Project, snapshot: Snapshot
 
 
 def _affected_by_id(report: Report) -> dict[str, Affected]:
-    source = bi_tool(report)
     found: dict[str, Affected] = {node.unique_id: node for node in report.nodes}
-    found |= {card_id(source, card.id): card for card in report.cards}
+    found |= {card_key(report, card): card for card in report.cards}
     for exposure in report.exposures:
-        found[dashboard_id(source, exposure.id) if is_discovered(exposure) else exposure_id(exposure.name)] = exposure
+        id = dashboard_id(exposure.source, exposure.id) if is_discovered(exposure) else exposure_id(exposure.name)
+        found[id] = exposure
     return found
 
 
