@@ -1,9 +1,12 @@
 """Reads and safely publishes files, local or at a URL that fsspec knows, and checks the version of our own."""
 
+import io
 import json
 import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -14,6 +17,8 @@ T = TypeVar("T")
 
 MAX_BYTES = 2 * 2**30
 _PIPE_CHUNK = 2**20  # a pipe has no size to go by
+_GZIP = b"\x1f\x8b"
+_WEB_TIMEOUT_SECONDS = 30
 
 
 class MissingFileError(ReachError):
@@ -54,13 +59,14 @@ def filesystem(location: Location) -> tuple[Any, str]:
 
 
 def read(location: Location, limit: int = MAX_BYTES) -> bytes:
+    """The bytes of a file, unpacked if it is gzipped."""
     try:
-        if is_url(location):
-            system, path = filesystem(location)
-            with system.open(path, "rb") as remote:
-                return _read_within(remote, system.size(path) or 0, limit, location)
-        with Path(location).open("rb") as local:
-            return _read_within(local, os.fstat(local.fileno()).st_size, limit, location)
+        data = _read_stored(location, limit)
+        if data.startswith(_GZIP):
+            import gzip
+
+            return _read_within(gzip.GzipFile(fileobj=io.BytesIO(data)), 0, limit, location)
+        return data
     except FileNotFoundError:
         raise MissingFileError(f"{shown(location)}: no such file. Check the path.") from None
     except (ReachError, MemoryError):
@@ -69,43 +75,110 @@ def read(location: Location, limit: int = MAX_BYTES) -> bytes:
         raise ReachError(f"{shown(location)}: cannot be read ({_why(error)}). Check the path and access.") from None
 
 
-def _read_within(file: IO[bytes], size: int, limit: int, location: Location) -> bytes:
+def _read_stored(location: Location, limit: int) -> bytes:
+    if is_web(location):
+        with open_web(location) as reply:
+            return _read_within(reply, 0, limit, location)
+    if is_url(location):
+        system, path = filesystem(location)
+        _require_within(system.size(path) or 0, limit, location)
+        # One request gives one version, even while the object is being replaced. A read in ranges would fail.
+        data: bytes = system.cat_file(path)
+        return data
+    with Path(location).open("rb") as local:
+        return _read_within(local, os.fstat(local.fileno()).st_size, limit, location)
+
+
+def is_web(location: Location) -> bool:
+    return os.fspath(location).startswith(("http://", "https://"))
+
+
+def open_web(url: Location, method: str = "GET") -> Any:
+    from urllib.error import HTTPError
+    from urllib.request import Request, urlopen
+
+    try:
+        return urlopen(Request(os.fspath(url), method=method), timeout=_WEB_TIMEOUT_SECONDS)
+    except HTTPError as error:
+        raise FileNotFoundError if error.code == 404 else OSError(0, f"HTTP {error.code}") from None
+
+
+def _read_within(file: io.BufferedIOBase, size: int, limit: int, location: Location) -> bytes:
+    """`size` is 0 when it is not known beforehand."""
+    _require_within(size, limit, location)
     chunks: list[bytes] = []
     total = 0
-    while size <= limit and total <= limit and (chunk := file.read(_PIPE_CHUNK if chunks or not size else size)):
+    while chunk := file.read(_PIPE_CHUNK if chunks or not size else size):
         chunks.append(chunk)
         total += len(chunk)
-    if max(size, total) > limit:
-        raise ReachError(f"{shown(location)}: larger than the limit of {limit // 2**20:,} MB. Is it the right file?")
+        _require_within(total, limit, location)
     return b"".join(chunks)
+
+
+def _require_within(size: int, limit: int, location: Location) -> None:
+    if size > limit:
+        raise ReachError(f"{shown(location)}: larger than the limit of {limit // 2**20:,} MB. Is it the right file?")
 
 
 def publish(location: Location, data: bytes) -> None:
     """Replaces a file whole or not at all."""
+    publish_all([(location, data)])
+
+
+def publish_all(files: Sequence[tuple[Location, bytes]]) -> None:
+    """Replaces no local file until all of them are written out, and all those at a URL are sent."""
+    drafts: list[tuple[Path, Path]] = []
     try:
-        if is_url(location):
-            system, path = filesystem(location)
-            system.pipe_file(path, data)  # an object appears only once it is complete
-        else:
-            _replace(Path(location), data)
+        for location, data in sorted(files, key=lambda file: is_url(file[0])):
+            with _writing(location):
+                if is_url(location):
+                    system, remote_path = filesystem(location)
+                    system.pipe_file(remote_path, data)  # an object appears only once it is complete
+                elif Path(location).exists() and not Path(location).is_file():
+                    Path(location).write_bytes(data)  # a device such as /dev/stdout cannot be replaced
+                else:
+                    path = Path(location).resolve()
+                    draft = path.with_name(f".{path.name}.{os.urandom(8).hex()}")
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    drafts.append((draft, path))
+                    _write_draft(draft, path, data)
+        for draft, path in drafts:
+            with _writing(path):
+                draft.replace(path)
+    finally:
+        for draft, _ in drafts:
+            draft.unlink(missing_ok=True)
+
+
+def _write_draft(draft: Path, path: Path, data: bytes) -> None:
+    with draft.open("wb") as file:
+        if path.exists():  # a private file stays private
+            draft.chmod(path.stat().st_mode & 0o777)
+        file.write(data)
+
+
+@contextmanager
+def _writing(location: Location) -> Iterator[None]:
+    try:
+        yield
     except ReachError:
         raise
     except Exception as error:  # each storage library has exceptions of its own
         raise ReachError(f"{shown(location)}: cannot be written ({_why(error)}). Choose another place.") from None
 
 
-def _replace(path: Path, data: bytes) -> None:
-    if path.exists() and not path.is_file():  # a device such as /dev/stdout must be written to, not replaced
-        path.write_bytes(data)
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.urandom(8).hex()}")
-    try:
-        draft.write_bytes(data)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+def refuse_overwriting(output: Location, *inputs: Location | None) -> None:
+    """Stops a command that would write over what it reads. An input may be the folder of dbt's artifacts."""
+    read_files = set()
+    for location in filter(None, inputs):
+        read_files.add(_identity(location))
+        read_files.update(_identity(f"{location}/{name}.json") for name in ("manifest", "catalog", "run_results"))
+    if _identity(output) in read_files:
+        raise ReachError(f"{shown(output)}: this is also an input, and would be lost. Write to another file.")
+
+
+def _identity(location: Location) -> str:
+    return os.fspath(location) if is_url(location) else os.path.realpath(location)
 
 
 def _why(error: Exception) -> str:

@@ -149,8 +149,11 @@ def _parse_json(raw: bytes) -> Any:
         data = json.loads(raw, object_pairs_hook=unique)
     except RecursionError:
         raise _Refused(_TOO_DEEP) from None
-    level = [data]
+    level, total = [data], 0
     for _ in range(MAX_DEPTH + 1):
+        total += len(level)
+        if total > MAX_VALUES:
+            raise _Refused(f"more than {MAX_VALUES:,} values. Shorten it.")
         level = [child for value in level for child in _children(value)]
     if level:
         raise _Refused(_TOO_DEEP)

@@ -70,3 +70,40 @@ class Override(msgspec.Struct, kw_only=True):
     reason: str
     note: str | None = None
     """Why it is stale, or lowered nothing."""
+
+
+class Remedy(msgspec.Struct, kw_only=True):
+    """A way past a block."""
+
+    instruction: str
+    """One sentence, which names the place when there is something to paste."""
+    file: str | None = None
+    paste: list[str] = []
+    """Lines for the top of `file`, exactly as they are."""
+
+
+class Signoff(msgspec.Struct, kw_only=True):
+    """Where a rule that names approvers stands."""
+
+    rule_id: str
+    approved: bool
+    approvers: list[str]
+    """Those whose approval would still help. Only the team's own files give these, so they may be mentioned."""
+    approved_by: list[str] = []
+    notes: list[str] = []
+    """Why an approval that was given does not count, or why none can."""
+
+
+class Retirement(msgspec.Struct, kw_only=True):
+    """A model that the pull request gives a `deprecation_date`."""
+
+    unique_id: str
+    name: str
+    date: str
+    readers: list["Reader"]
+
+
+class Reader(msgspec.Struct, kw_only=True):
+    kind: str
+    name: str
+    url: str | None = None
