@@ -9,6 +9,7 @@ import msgspec
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import Effect, Precision
 from dbt_reach.files import store
+from dbt_reach.result.measured import Measured
 from dbt_reach.result.verdict import Override, PolicyVerdict, Verdict
 
 FORMAT = "dbt-reach/report"
@@ -92,6 +93,8 @@ class Affected(msgspec.Struct, kw_only=True, gc=False):
     routes: list[Route]
     stale_behind: str | None = None
     """Set when it only stops being refreshed: the name of the failing model that it waits behind."""
+    measured: Measured | None = None
+    """What running it on both sides showed."""
 
 
 class AffectedNode(Affected, kw_only=True):
