@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -44,6 +44,8 @@ class Table(_Record, kw_only=True):
     """As fully as it is known, in lower case."""
     columns: dict[str, str | None]
     """Names as the warehouse spells them, and types."""
+    kind: Literal["table", "view"] | None = None
+    """Null when the BI tool cannot tell. A materialized view is a view."""
 
 
 class Query(_Record, kw_only=True):
@@ -58,6 +60,14 @@ class Query(_Record, kw_only=True):
     """Every table and `__query_<id>` that it names, as written, in lower case."""
     reason: str | None = None
     """Why it is not known column by column."""
+    mentions: list[str] | None = None
+    """Without `sql`: the last names of known tables that occur anywhere in its text, in lower case. Null if unknown."""
+    joins_whole: list[list[str]] = []
+    """Tables of which the BI tool's own SQL lists every column, used or not, until its next schema sync."""
+    remedy: str | None = None
+    """What mends it once a column is gone, where that is not an edit to the query."""
+    digest: str | None = None
+    """Of all that `reads` rests on, so that the next extract can tell whether they still hold."""
     stored_reads: msgspec.Raw = msgspec.field(default_factory=_NO_READS.copy, name="reads")
     """Derived from `sql` by the release in `analysed_by`. Relations go by their written name, joined with dots."""
 
@@ -88,6 +98,9 @@ class Card(_Record, kw_only=True):
     meta: dict[str, Any] = {}
     listed: bool = True
     """False for a card that is here only because others are built on it."""
+    drawn: list[str] = []
+    """The outputs that its chart, or a click on it, names. In lower case."""
+    views: int | None = None
 
 
 class Control(_Record, kw_only=True):
@@ -110,6 +123,7 @@ class Dashboard(_Record, kw_only=True):
     meta: dict[str, Any] = {}
     importance: float = 0
     """Reports list the more important first."""
+    views: int | None = None
 
 
 class Snapshot(_Record, kw_only=True):

@@ -3,6 +3,7 @@
 import re
 import ssl
 import threading
+import time
 from collections.abc import Callable, Container
 from contextlib import closing, suppress
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ import msgspec
 
 from dbt_reach import __version__
 from dbt_reach.core.errors import ReachError
+from dbt_reach.core.escape import terminal
 from dbt_reach.files.store import MAX_BYTES, shown
 from dbt_reach.metabase.extract_settings import Credentials, Settings
 from dbt_reach.metabase.salvage import salvage
@@ -25,6 +27,8 @@ LONGEST_WAIT = 60.0
 UNAVAILABLE = (402, 403, 404)
 """A paid feature, no permission, or no such thing."""
 _REDIRECTS = 5
+_BUSY = (408, 429, 502, 503, 504)
+_LONGEST_DETAIL = 300
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _ADVICE = {
     401: "Metabase refused the credentials. Check the API key, or the username and password.",
@@ -34,9 +38,17 @@ _ADVICE = {
 
 
 class RefusedError(ReachError):
-    def __init__(self, message: str, status: int) -> None:
+    """Metabase understood the request and turned it down."""
+
+    def __init__(self, message: str, status: int, detail: str = "") -> None:
         super().__init__(message)
         self.status = status
+        self.detail = detail
+        """Metabase's own words, on one line. They may quote SQL or data."""
+
+
+class NoAnswerError(ReachError):
+    """Every attempt met a server error, a time-out or a dropped connection. A write may still have been made."""
 
 
 class UnexpectedReplyError(ReachError):
@@ -68,6 +80,7 @@ class Client:
         self.misread: set[str] = set()
         """The parts of replies that were not understood, and so left out."""
         self._credentials = credentials
+        self._timeout = settings.timeout
         self._stopped = threading.Event()
         self._sleep = sleep or self._stopped.wait
         self._http = httpx.Client(
@@ -105,31 +118,43 @@ class Client:
                 return None
             raise
 
-    def _request(self, method: str, path: str, shape: type[T], body: Any = None) -> T:
+    def post(self, path: str, body: Any, shape: type[T]) -> T:
+        """For a request that is safe to repeat. A 500 is a refusal here: Metabase gives it for a faulty query."""
+        return self._request("POST", path, shape, body)
+
+    def put(self, path: str, body: Any) -> None:
+        """Tried once, since a repeat could overwrite what someone saved in between."""
+        self._request("PUT", path, msgspec.Raw, body, attempts=1)
+
+    def _request(self, method: str, path: str, shape: type[T], body: Any = None, attempts: int = ATTEMPTS) -> T:
         place = f"{self.base_url}/api/{path}"
 
         def lose(key: str) -> None:
             self.misread.add(f"{key} in /api/{path.partition('?')[0]}")
 
-        for attempt in range(1, ATTEMPTS + 1):
+        for attempt in range(1, attempts + 1):
             try:
                 response, content = self._send(self._http.build_request(method, f"api/{path}", json=body), place)
-                _check(response, content, place)
+                _check(response, content, place, sends_content=method != "GET" and path != "session")
                 return _decode(content, shape, place, lose)
             except _PassingError as error:
                 problem, wait = str(error), 2**attempt / 4 if error.wait is None else error.wait
-            if attempt == ATTEMPTS or self._stopped.is_set():
+            if attempt == attempts or self._stopped.is_set():
                 break
             self._sleep(min(wait, LONGEST_WAIT))
-        raise ReachError(f"{place}: {problem}, {attempt} times in a row. Check that Metabase is up, and try again.")
+        repeats = f", {attempt} times in a row" if attempt > 1 else ""
+        raise NoAnswerError(f"{place}: {problem}{repeats}. Check that Metabase is up, and try again.")
 
     def _send(self, request: httpx.Request, place: str) -> tuple[httpx.Response, bytearray]:
+        deadline = time.monotonic() + self._timeout  # httpx times each read, so a trickle would never end
         for _ in range(_REDIRECTS):
             try:
                 with closing(self._http.send(request, stream=True)) as response:
                     body = bytearray()  # grown in place, since joining the chunks would hold a large reply twice
                     for chunk in response.iter_bytes():
                         body += chunk
+                        if time.monotonic() > deadline:
+                            raise _PassingError("no whole reply within --timeout")
                         if len(body) > MAX_BYTES:
                             raise ReachError(
                                 f"{place}: the reply is over {MAX_BYTES // 2**20:,} MB. Check --metabase-url."
@@ -148,18 +173,30 @@ class Client:
         raise ReachError(f"{place}: redirects in a loop. Check --metabase-url and any proxy in front of Metabase.")
 
 
-def _check(response: httpx.Response, body: bytearray, place: str) -> None:
+def _check(response: httpx.Response, body: bytearray, place: str, sends_content: bool) -> None:
     status = response.status_code
     answer = f"answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
-    if status in (408, 429) or response.is_server_error:
+    if status in _BUSY or (response.is_server_error and not sends_content):
         raise _PassingError(answer, _retry_after(response))
     if not response.is_success:
-        raise RefusedError(f"{place}: {answer}. {_ADVICE.get(status, _ADVICE[404])}", status)
+        detail = _detail(body) if sends_content else ""
+        advice = _ADVICE.get(status) or detail or _ADVICE[404]
+        raise RefusedError(f"{place}: {answer}. {advice}", status, detail)
     if body[:100].lstrip().startswith(b"<"):
         raise ReachError(
             f"{place}: answered with a web page, not JSON. Check --metabase-url; if a sign-in proxy stands in front "
             "of Metabase, pass its token with --header."
         )
+
+
+def _detail(body: bytearray) -> str:
+    """The sentence in an error reply, which is JSON or plain text."""
+    text = body.decode(errors="replace")
+    with suppress(msgspec.DecodeError, RecursionError):
+        reply = msgspec.json.decode(text)
+        if isinstance(reply, dict):
+            text = str(reply.get("message") or reply.get("error") or reply.get("errors") or "")
+    return "" if text.lstrip().startswith("<") else terminal(text[:_LONGEST_DETAIL])
 
 
 def _decode(body: bytearray, shape: type[T], place: str, lose: Callable[[str], None]) -> T:

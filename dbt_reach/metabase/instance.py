@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from dbt_reach.core.errors import ReachError
+from dbt_reach.core.escape import terminal
 from dbt_reach.core.graph import Unanalysable
 from dbt_reach.metabase.client import Client, UnexpectedReplyError
 from dbt_reach.metabase.connections import written_name
@@ -134,7 +135,8 @@ class Instance:
                 for field in table.fields or ():
                     field.table_id = table.id
             return database
-        listed = ", ".join(f"{other.id} ({other.name})" for other in self._client.get("database", Databases).data)
+        others = self._client.get("database", Databases).data
+        listed = terminal(", ".join(f"{other.id} ({other.name})" for other in others))
         raise ReachError(
             f"{self._client.base_url}: this key cannot read the tables of database {id}. Check --database-id and the "
             f"key's group. It sees these databases: {listed or 'none'}."
