@@ -20,6 +20,13 @@ def as_mapping(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
+def as_list(value: object) -> list[Any]:
+    """dbt takes one value wherever it takes a list."""
+    if isinstance(value, list):
+        return value
+    return [value] if value else []
+
+
 def mapping(raw: Raw) -> Json:
     return as_mapping(msgspec.json.decode(raw))
 
@@ -36,6 +43,8 @@ class Metadata(_Record):
     adapter_type: str | None = None
     project_name: str | None = None
     project_id: str | None = None
+    dbt_version: str | None = None
+    quoting: Json | None = None
 
 
 class DependsOn(_Record):
@@ -81,6 +90,8 @@ class Node(_Record):
     description: str | None = None
     column_name: str | None = None
     attached_node: str | None = None
+    access: str | None = None
+    deprecation_date: str | None = None
     raw_test_metadata: Raw = msgspec.field(default=_NULL, name="test_metadata")
     raw_config: Raw = msgspec.field(default=_NULL, name="config")
     unrendered_config: Raw = _NULL
@@ -109,6 +120,11 @@ class Node(_Record):
         return tuple(dict.fromkeys(self.depends_on.nodes or ())) if self.depends_on else ()
 
     @property
+    def macros(self) -> tuple[str, ...]:
+        """The ids of the macros that it calls itself."""
+        return (self.depends_on and self.depends_on.macros) or ()
+
+    @property
     def label(self) -> str:
         """What people call it."""
         if self.source_name:
@@ -134,8 +150,7 @@ class Node(_Record):
 
     @property
     def tags(self) -> list[str]:
-        groups = (msgspec.json.decode(self.raw_tags), self.config.get("tags"))
-        tags = (tag for group in groups if group for tag in (group if isinstance(group, list) else [group]))
+        tags = [*as_list(msgspec.json.decode(self.raw_tags)), *as_list(self.config.get("tags"))]
         return list(dict.fromkeys(map(str, tags)))
 
 
@@ -143,6 +158,11 @@ class Macro(_Record):
     macro_sql: str | None = None
     original_file_path: str | None = None
     depends_on: DependsOn | None = None
+
+    @property
+    def macros(self) -> tuple[str, ...]:
+        """The ids of the macros that it calls itself."""
+        return (self.depends_on and self.depends_on.macros) or ()
 
 
 class Manifest(_Record):
@@ -155,6 +175,7 @@ class Manifest(_Record):
     semantic_models: dict[str, Json] | None = None
     saved_queries: dict[str, Json] | None = None
     functions: dict[str, Json] | None = None
+    unit_tests: dict[str, Json] | None = None
     groups: dict[str, Json] | None = None
     disabled: Raw = _NULL
 

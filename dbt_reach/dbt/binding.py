@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from dbt_reach.core.graph import EPHEMERAL_PREFIX, EVERY_COLUMN, Bound, Keys, Name, Relation
+from dbt_reach.core.graph import EPHEMERAL_PREFIX, EVERY_COLUMN, Bound, FaultKind, Keys, Name, Relation
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.storage import OWN_TABLE, storage_of, stored
@@ -33,7 +33,7 @@ def bind_node(
         columns = own_columns() or bound.relation.types
         bound = bind_with(Relation.opaque(OWN_TABLE, columns or None))
     if node.resource_type == "test" or node.unique_id in project.ephemeral:  # no table is made of these
-        return replace(bound, faults=frozenset(fault for fault in bound.faults if fault.kind != "duplicate"))
+        return replace(bound, faults=frozenset(fault for fault in bound.faults if fault.kind != FaultKind.DUPLICATE))
     return stored(bound, storage_of(project, node))
 
 

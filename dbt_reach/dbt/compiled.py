@@ -29,40 +29,49 @@ def _moment(text: str) -> datetime | None:
 
 
 def clean_sql(project: Project, node: Node) -> str | None:
-    """None when there is no SQL that says what a real build would do."""
+    """None when there is no SQL that says what a real build would do.
+
+    `(select * from orders where false limit 0)`, which `--empty` writes for a `ref`, becomes `orders`. So does the
+    filter of one microbatch. The run's id and time become words that are the same in every run.
+    """
     sql = node.sql
-    if sql is None or ("returned" in sql and _NO_COLUMNS.search(sql) and not _NO_COLUMNS.search(node.template)):
+    if sql is None or _lists_no_columns(node, sql):
         return None
     if "where false limit 0" in sql and "where false limit 0" not in node.template:
         sql = _EMPTY.sub(r"\1", sql)
     if b"microbatch" in bytes(node.raw_config):
         sql = _BATCH.sub(r"\1", sql)
+    sql = without_invocation(project, sql)
+    if "'20" in sql:
+        sql = _MOMENT.sub(lambda literal: _without_run_time(literal, project, node), sql)
+    return sql
+
+
+def without_invocation(project: Project, text: str) -> str:
     invocation = project.manifest.metadata.invocation_id
-    if invocation and invocation in sql:
-        sql = sql.replace(invocation, "<invocation>")
-    return _MOMENT.sub(lambda literal: _without_run_time(literal, project, node), sql) if "'20" in sql else sql
+    return text.replace(invocation, "<invocation>") if invocation else text
+
+
+def _lists_no_columns(node: Node, sql: str) -> bool:
+    """`dbt_utils.star` leaves a comment when the table that it lists does not exist."""
+    return "returned" in sql and bool(_NO_COLUMNS.search(sql)) and not _NO_COLUMNS.search(node.template)
 
 
 def _without_run_time(literal: re.Match[str], project: Project, node: Node) -> str:
     """Two of three signs make a literal the time of the run: microseconds, its date, and Jinja that asks the clock."""
-    if literal[1] in node.template:
-        return literal[0]
-    moment, run = _moment(literal[0].strip("'")), generated_at(project.manifest.metadata)
-    is_near = bool(moment and run and abs(moment - run) < _LONGEST_RUN)
-    is_fine = bool(literal[2] and len(literal[2]) > 6 and len(set(literal[2][1:])) > 1)
-    if (
-        not moment
-        or not run
-        or not ((is_near and is_fine) or ((is_near or is_fine) and _CLOCK.search(whole_text(project, node))))
-    ):
-        return literal[0]
+    text, date, fraction = literal[0], literal[1], literal[2] or ""
+    moment, run = _moment(text.strip("'")), generated_at(project.manifest.metadata)
+    if date in node.template or not moment or not run:
+        return text
+    is_near = abs(moment - run) < _LONGEST_RUN
+    has_microseconds = len(fraction) > 6 and len(set(fraction[1:])) > 1
+    signs = is_near + has_microseconds
+    if signs == 0 or (signs == 1 and not _CLOCK.search(whole_text(project, node))):
+        return text
     # The distance stays, so that "7 days ago" differs from "90 days ago".
-    days = (
-        round((moment - run) / timedelta(days=1))
-        if literal[2] or ":" in literal[0]
-        else (moment.date() - run.date()).days
-    )
-    return f"'{days} days from the run'"
+    if ":" in text:
+        return f"'{round((moment - run) / timedelta(days=1))} days from the run'"
+    return f"'{(moment.date() - run.date()).days} days from the run'"
 
 
 def clock_logic(template: str) -> set[str]:

@@ -48,6 +48,11 @@ class Project:
         return {id: node for id, node in self.nodes.items() if node.resource_type != "test"}
 
     @cached_property
+    def operations(self) -> dict[str, Node]:
+        """The hooks that a run starts and ends with."""
+        return {id: node for id, node in self.manifest.nodes.items() if node.resource_type == "operation"}
+
+    @cached_property
     def name(self) -> str:
         metadata = self.manifest.metadata
         if metadata.project_name:
@@ -55,13 +60,11 @@ class Project:
         from hashlib import md5
 
         # Before dbt 1.6 a manifest gives only the name's hash.
-        packages = sorted({id.split(".")[1] for id in (*self.nodes, *(self.manifest.macros or ())) if "." in id})
-        named = (
-            name for name in packages if md5(name.encode(), usedforsecurity=False).hexdigest() == metadata.project_id
-        )
-        return next(named, None) or next(
-            (node.package_name for node in self.nodes.values() if node.package_name), "dbt"
-        )
+        packages = {id.split(".")[1] for id in (*self.nodes, *(self.manifest.macros or ())) if "." in id}
+        for name in packages:
+            if md5(name.encode(), usedforsecurity=False).hexdigest() == metadata.project_id:
+                return name
+        return next((node.package_name for node in self.nodes.values() if node.package_name), "dbt")
 
     @cached_property
     def ephemeral(self) -> frozenset[str]:
@@ -180,9 +183,17 @@ def _load_catalog(location: store.Location) -> Catalog:
 
 
 def in_folder(location: store.Location, file: str) -> store.Location:
+    """The location itself, or the file of that name in it, if it is a folder."""
     if store.is_url(location):
-        return f"{location}{file}" if str(location).endswith("/") else location
-    return Path(location, file) if Path(location).is_dir() else location
+        path, mark, query = str(location).partition("?")
+        is_signed = bool(query) and not path.endswith("/")  # a signature is for one object, whatever its name
+        if is_signed or path.endswith((".json", ".gz")):
+            return location
+        return f"{path.rstrip('/')}/{file}{mark}{query}"
+    if not Path(location).is_dir():
+        return location
+    plain, packed = Path(location, file), Path(location, f"{file}.gz")
+    return packed if packed.exists() and not plain.exists() else plain
 
 
 def _check_kind(data: bytes, kind: str, location: store.Location, fix: str) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import msgspec
 
 from dbt_reach.core.errors import ReachError
-from dbt_reach.core.graph import Bound, Fault, Keys, Name, Reads, Relation, Unanalysable
+from dbt_reach.core.graph import Bound, Fault, FaultKind, Keys, Name, Reads, Relation, Unanalysable
 from dbt_reach.core.ordering import parents_first
 from dbt_reach.dbt.binding import bind_node, outside
 from dbt_reach.dbt.compiled import clean_sql, generated_at
@@ -128,22 +128,25 @@ class Schemas:
 
     def is_catalog_lag(self, fault: Fault) -> bool:
         """Whether a column is missing only from the catalog: its parent's SQL makes it."""
-        if fault.kind != "column":
+        if fault.kind != FaultKind.COLUMN:
             return False
-        parents = (id for id, _ in fault.inputs if id in self.project.relations and id not in self._inferring)
-        reads = (
-            self.reads(id)
-            for id in parents
-            if self.project.nodes[id].sql and fault.subject not in self.relation(id).columns
-        )
-        return any(found and fault.subject in found.values for found in reads)
+        for id, _ in fault.inputs:
+            parent = self.project.relations.get(id)
+            if not parent or not parent.sql or id in self._inferring or fault.subject in self.relation(id).columns:
+                continue
+            if (reads := self.reads(id)) and fault.subject in reads.values:
+                return True
+        return False
 
     def reads(self, id: str) -> Reads | None:
+        """None when it has no SQL that can be followed; `reason` then says why."""
         node = self.project.nodes[id]
         if node.resource_type == "test" and (plain := plain_reads(self.project, node)):
             return plain
-        found = self._stored(id) or self.bound(id)
-        return found.reads if isinstance(found, Bound) else found if isinstance(found, Reads) else None
+        if stored := self._stored(id):
+            return stored if isinstance(stored, Reads) else None
+        bound = self.bound(id)
+        return bound.reads if bound else None
 
     def reads_once(self, id: str) -> Reads | None:
         """For a walk that will not ask again: keeping every query's reads takes more memory than the manifest."""
@@ -191,8 +194,6 @@ def why_no_sql(project: Project, id: str) -> str:
         return f"it is a {node.resource_type}"
     if node.language == "python":
         return "it is a Python model"
-    return (
-        "a macro listed no columns, as a parent did not exist when it was compiled"
-        if node.sql
-        else "it is not compiled"
-    )
+    if node.sql:
+        return "a macro listed no columns, as a parent did not exist when it was compiled"
+    return "it is not compiled"

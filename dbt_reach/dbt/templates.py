@@ -39,12 +39,12 @@ def closure(project: Project, macro_ids: Iterable[str]) -> dict[str, str]:
         id = pending.pop()
         if id not in found and id in macros and not is_built_in(id, project):
             found[id] = (macros[id].macro_sql or "").strip()
-            pending += ((depends_on := macros[id].depends_on) and depends_on.macros) or ()
+            pending += macros[id].macros
     return dict(sorted(found.items()))
 
 
 def macros_of(project: Project, node: Node) -> dict[str, str]:
-    return closure(project, (node.depends_on and node.depends_on.macros) or ())
+    return closure(project, node.macros)
 
 
 def code_of(jinja: str | None) -> list[str]:
@@ -64,9 +64,12 @@ def whole_text(project: Project, node: Node) -> str:
 
 def same_source(base: Project, before: Node, head: Project, after: Node) -> bool:
     """Whether the file and its macros are as they were. Its vars may not be: a manifest does not record them."""
-    texts = [whole_text(base, before), whole_text(head, after)]
-    # A checkout on Windows has other line ends, and Fusion keeps the blank lines around a file.
-    return texts[0] == texts[1] or texts[0].strip().splitlines() == texts[1].strip().splitlines()
+    return same_lines(whole_text(base, before), whole_text(head, after))
+
+
+def same_lines(one: str, other: str) -> bool:
+    """A checkout on Windows has other line ends, and Fusion keeps the blank lines around a file."""
+    return one == other or one.strip().splitlines() == other.strip().splitlines()
 
 
 def uses_vars(project: Project, node: Node) -> bool:
@@ -82,10 +85,18 @@ def generated_columns(project: Project, node: Node, lost: Iterable[str]) -> dict
     macros = "\n".join(macros_of(project, node).values())
     if not _LISTS_COLUMNS.search(node.template + macros):
         return {}
-    in_file, in_macros = (set(re.findall(r"\w+", text.lower())) for text in (node.template, macros))
-    fills = "fill_staging_columns" in in_file
-    listed = {name.lower() for name in lost}
-    return {n: not (fills and n in in_macros) for n in listed if n not in in_file or (fills and n in in_macros)}
+    in_file, in_macros = words_of(node.template), words_of(macros)
+    generated = {}
+    for name in map(str.lower, lost):
+        if "fill_staging_columns" in in_file and name in in_macros:
+            generated[name] = False
+        elif name not in in_file:
+            generated[name] = True
+    return generated
+
+
+def words_of(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
 
 
 def lists_columns(project: Project, node: Node) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from functools import cached_property
+from typing import NamedTuple
 
 from dbt_reach.core.graph import Name
 from dbt_reach.dbt.artifacts import Node
@@ -15,6 +16,14 @@ _Folder = tuple[str, ...]
 """A location less its last part."""
 
 
+class _Configured(NamedTuple):
+    """Where a node's config asks for it to be built, before the target has its say."""
+
+    folder: tuple[str | None, str | None]
+    """The database and the schema."""
+    alias: str | None
+
+
 class Placement:
     def __init__(self, base: Project, head: Project) -> None:
         self.base, self.head = base, head
@@ -23,15 +32,16 @@ class Placement:
         """The `generate_*_name` macros, and their helpers, that differ."""
 
     @cached_property
-    def _comparable(self) -> list[str]:
-        """The built nodes whose place the pull request did not configure anew."""
-        both = (id for id in self.head.locations if id in self.base.locations and not id.startswith("source."))
-        nodes = ((id, self.base.nodes[id], self.head.nodes[id]) for id in both)
-        return [
-            id
-            for id, old, new in nodes
-            if not new.deferred and (old.raw_config == new.raw_config or _configured(old) == _configured(new))
-        ]
+    def _comparable(self) -> dict[str, None]:
+        """The built nodes whose place the pull request did not configure anew, in order."""
+        found: dict[str, None] = {}
+        for id in self.head.locations:
+            if id not in self.base.locations or id.startswith("source."):
+                continue
+            old, new = self.base.nodes[id], self.head.nodes[id]
+            if not new.deferred and (old.raw_config == new.raw_config or _configured(old) == _configured(new)):
+                found[id] = None
+        return found
 
     @cached_property
     def _retargeted(self) -> dict[_Folder, set[_Folder]]:
@@ -39,8 +49,10 @@ class Placement:
         moves = {id: (self.base.locations[id][:-1], self.head.locations[id][:-1]) for id in self._comparable}
         left = [id for id, (old, new) in moves.items() if old != new]
         models = [id for id in moves if id.startswith("model.")]
+        if len(left) == 1 and len(models) > 1:
+            return {}
         # New naming rules may move any model, but on production's target they will hardly move them all.
-        if (len(left) == 1 and len(models) > 1) or (self.edited_rules and not set(models) <= set(left)):
+        if self.edited_rules and not set(models) <= set(left):
             return {}
         went = defaultdict(set)
         for id in left:
@@ -60,32 +72,34 @@ class Placement:
     @cached_property
     def production(self) -> dict[str, Name]:
         """Each head node's table, once merged."""
-        comparable = set(self._comparable)
-        folders = {_configured(self.base.nodes[id])[:2]: self.base.locations[id][:-1] for id in self._samples}
-        places = {}
-        for id, location in self.head.locations.items():
-            old = self.base.locations.get(id)
-            folder, table = location[:-1], location[-1]
-            if old == location or (old and self.head.nodes[id].deferred):
-                places[id] = old or location
-            elif id.startswith("source."):
-                places[id] = old if old and self._source_follows_target(id) else location
-            elif old and id in comparable:
-                follows = old[:-1] in self._retargeted
-                places[id] = (*(old[:-1] if follows else folder), old[-1] if self._aliases_follow_target else table)
-            elif self._retargeted:
-                configured = _configured(self.head.nodes[id])[:2]
-                stays = old and configured == _configured(self.base.nodes[id])[:2]
-                places[id] = (*(old[:-1] if old and stays else folders.get(configured, folder)), table)
-            else:
-                places[id] = location
-        return places
+        return {id: self._place(id, location) for id, location in self.head.locations.items()}
 
-    @property
-    def _samples(self) -> list[str]:
-        """One built node from each of production's schemas."""
-        built = (id for id in self.base.locations if not id.startswith("source."))
-        return list({self.base.locations[id][:-1]: id for id in built}.values())
+    def _place(self, id: str, location: Name) -> Name:
+        old = self.base.locations.get(id)
+        if old and (old == location or self.head.nodes[id].deferred):
+            return old
+        if id.startswith("source."):
+            return old if old and self._source_follows_target(id) else location
+        folder, table = location[:-1], location[-1]
+        if old and id in self._comparable:
+            if old[:-1] in self._retargeted:
+                folder = old[:-1]
+            if self._aliases_follow_target:
+                table = old[-1]
+        elif self._retargeted:
+            # It is new, or is configured anew: it goes where production has the nodes that are configured alike.
+            configured = _configured(self.head.nodes[id]).folder
+            if old and configured == _configured(self.base.nodes[id]).folder:
+                folder = old[:-1]
+            else:
+                folder = self._folders.get(configured, folder)
+        return (*folder, table)
+
+    @cached_property
+    def _folders(self) -> dict[tuple[str | None, str | None], _Folder]:
+        """Production's schemas, by the database and schema that one node in each is configured with."""
+        samples = {location[:-1]: id for id, location in self.base.locations.items() if not id.startswith("source.")}
+        return {_configured(self.base.nodes[id]).folder: folder for folder, id in samples.items()}
 
     def _source_follows_target(self, id: str) -> bool:
         before, after = self.base.nodes[id], self.head.nodes[id]
@@ -96,12 +110,19 @@ class Placement:
         by_environment = re.search(r"target[.\[]|env_var", f"{written}")
         if by_environment and written == (before.unrendered_database, before.unrendered_schema):
             return True
-        moves = [(a, b) for a, others in self._retargeted.items() for b in others]
-        # Each part is as it was, or went where the same part of the models' names went.
-        return len(old) == len(new) and all(
-            was == now or any(a[part] == was and b[part] == now for a, b in moves if len(a) == len(b) == len(old) - 1)
-            for part, (was, now) in enumerate(zip(old[:-1], new[:-1], strict=True))
-        )
+        if len(old) != len(new):
+            return False
+        return all(self._went_with_models(old[:-1], new[:-1], part) for part in range(len(old) - 1))
+
+    def _went_with_models(self, old: _Folder, new: _Folder, part: int) -> bool:
+        """Whether one part of a name is as it was, or went where the same part of the models' names went."""
+        if old[part] == new[part]:
+            return True
+        for origin, others in self._retargeted.items():
+            for other in others:
+                if len(origin) == len(other) == len(old) and (origin[part], other[part]) == (old[part], new[part]):
+                    return True
+        return False
 
     @cached_property
     def occupants(self) -> dict[Name, str]:
@@ -116,15 +137,15 @@ class Placement:
         return {new: old for old, new in heirs.items() if new and new not in self.base.nodes}
 
     def in_production_names(self, sql: str, ids: list[str]) -> str:
-        """Head SQL with these nodes' tables named as the base names them."""
+        """Head SQL with these nodes' tables named as the base names them: `pr_7.orders` as `analytics.orders`."""
         names = {}
         for id in ids:
             old, new = self.base.nodes.get(self.renamed.get(id, id)), self.head.nodes[id]
-            if not (old and old.relation_name and new.relation_name) or old.relation_name == new.relation_name:
+            if not old or not old.relation_name or not new.relation_name or old.relation_name == new.relation_name:
                 continue
             # Columns may be qualified by the table's last name, so that must stay.
-            locations = (self.base.locations.get(old.unique_id, ("",)), self.head.locations.get(id, ("",)))
-            if locations[0][-1] == locations[1][-1] or (self._aliases_follow_target and not id.startswith("source.")):
+            keeps_name = self.base.locations.get(old.unique_id, ())[-1:] == self.head.locations.get(id, ())[-1:]
+            if keeps_name or (self._aliases_follow_target and not id.startswith("source.")):
                 names[new.relation_name] = old.relation_name
         ordered = sorted(names, key=len, reverse=True)
         for index, name in enumerate(ordered):  # in two steps, as one node's new name can be another's old one
@@ -149,10 +170,7 @@ class Placement:
         return _QUALIFIED.sub(rewritten, sql) if origins else sql
 
 
-def _configured(node: Node) -> tuple[str | None, ...]:
+def _configured(node: Node) -> _Configured:
     config = node.config
-    return (
-        config.get("database") or None,
-        config.get("schema") or config.get("target_schema") or None,
-        config.get("alias") or None,
-    )
+    schema = config.get("schema") or config.get("target_schema")
+    return _Configured((config.get("database") or None, schema or None), config.get("alias") or None)

@@ -1,53 +1,71 @@
-"""Edits that no model's compiled SQL shows: hooks on other tables, functions, and macros that dbt itself calls."""
+"""Edits that reach a model from elsewhere, with no `ref`: a hook that writes to it, or a function that it calls."""
 
 import re
+from collections.abc import Iterator
 
 from dbt_reach.dbt.artifacts import Node, as_mapping
+from dbt_reach.dbt.hooks import WRITING, writing_hooks
 from dbt_reach.dbt.project import Project
-from dbt_reach.dbt.storage import WRITING, writing_hooks
-from dbt_reach.dbt.templates import (
-    NAMING,
-    closure,
-    code_of,
-    is_built_in,
-    is_implicit,
-    macros_of,
-    plain_name,
-    whole_text,
-)
-from dbt_reach.edits.placement import Placement
+from dbt_reach.dbt.templates import macros_of, whole_text
+from dbt_reach.edits.build_macros import edited_build_macros
+
+__all__ = ["edited_build_macros", "side_effects"]
 
 _WRITTEN = re.compile(rf"""{WRITING}\s+(?:\{{\{{-?\s*(?:ref|source)\(([^)]*)\)|([\w."`]+))""", re.IGNORECASE)
+"""`update {{ ref('orders') }}` or `update analytics.orders`, with the arguments of the call or with the table."""
 _FUNCTION = re.compile(r"\bcreate\s+(?:\w+\s+){0,3}?(?:function|macro)\s+(?:[^(\n]*[.\s])?(\w+)\W?\s*\(", re.IGNORECASE)
+"""`create or replace function {{ target.schema }}.tax(`, with the function's last name."""
 
 
-def written_by_edited_hooks(base: Project, head: Project, edited: list[str]) -> dict[str, str]:
+def side_effects(base: Project, head: Project, edited: list[str]) -> Iterator[tuple[str, str]]:
+    """The ids of the base's nodes that are reached so, each with its phrase."""
+    for id, owner in _written_by_edited_hooks(base, head, edited).items():
+        yield id, f"is written to by an edited hook of {owner}"
+    for function in _edited_functions(base, head):
+        call = re.compile(rf"""\b{re.escape(function)}["`\]]?\s*\(""", re.IGNORECASE)
+        for id, node in base.relations.items():
+            if node.sql and call.search(node.sql):
+                yield id, f"calls the edited function {function}"
+
+
+def _written_by_edited_hooks(base: Project, head: Project, edited: list[str]) -> dict[str, str]:
     """The nodes that a new, edited or dropped hook writes to, each with the name of the hook's owner."""
-    operations = (id for project in (base, head) for id in project.manifest.nodes if id.startswith("operation."))
     found: dict[str, str] = {}
-    for id in dict.fromkeys([*edited, *operations]):
-        sides = [(project, node) for project in (base, head) if (node := project.manifest.nodes.get(id))]
-        texts = [_hooks(project, node) for project, node in sides]
-        if len(texts) == 2 and texts[0].split() == texts[1].split():
+    for id in dict.fromkeys([*edited, *base.operations, *head.operations]):
+        old, new = base.manifest.nodes.get(id), head.manifest.nodes.get(id)
+        before, after = _hooks(base, old), _hooks(head, new)
+        owner = new or old
+        if not owner or before.split() == after.split():
             continue
-        for arguments, table in _WRITTEN.findall("\n".join(texts)):
-            names = re.findall(r"""['"](\w+)['"]""", arguments)
-            by_ref = [other for other, node in base.relations.items() if names and node.name == names[-1]]
-            by_name = base.find(tuple(re.sub('["`]', "", table).lower().split("."))) if table else []
-            found |= {target: sides[-1][1].label for target in by_ref + by_name if target != id}
+        for target in _written_nodes(base, f"{before}\n{after}"):
+            if target != id:
+                found[target] = owner.label
     return found
 
 
-def _hooks(project: Project, node: Node) -> str:
+def _hooks(project: Project, node: Node | None) -> str:
+    if node is None:
+        return ""
     return whole_text(project, node) if node.resource_type == "operation" else writing_hooks(project, node)
 
 
-def edited_functions(base: Project, head: Project) -> list[str]:
+def _written_nodes(project: Project, hooks: str) -> Iterator[str]:
+    for arguments, table in _WRITTEN.findall(hooks):
+        if names := re.findall(r"""['"](\w+)['"]""", arguments):
+            yield from (id for id, node in project.relations.items() if node.name == names[-1])
+        elif table:
+            parts = re.sub('["`]', "", table).lower().split(".")
+            yield from project.find(tuple(parts))
+
+
+def _edited_functions(base: Project, head: Project) -> list[str]:
     """The warehouse functions that the project defined, and now defines otherwise; and those that call them."""
     old, new = _functions(base), _functions(head)
     edited = [name for name in old if old[name] != new.get(name)]
     for name in edited:  # grows as it goes
-        edited += [other for other, text in old.items() if other not in edited and re.search(rf"\b{name}\b", text)]
+        for other, text in old.items():
+            if other not in edited and re.search(rf"\b{name}\b", text):
+                edited.append(other)
     return edited
 
 
@@ -55,30 +73,13 @@ def _functions(project: Project) -> dict[str, str]:
     """Each function's definition: a resource of its own from dbt 1.11, or a statement that a run starts with."""
     found = {}
     for function in (project.manifest.functions or {}).values():
-        types = [
-            as_mapping(part).get("data_type") for part in (*(function.get("arguments") or ()), function.get("returns"))
-        ]
-        found[str(function.get("alias") or function.get("name")).lower()] = f"{types} {function.get('raw_code')}"
-    operations = (node for node in project.manifest.nodes.values() if node.resource_type == "operation")
-    for text in (text for node in operations for text in (node.template, *macros_of(project, node).values())):
-        _, *parts = _FUNCTION.split(text)
-        found |= {name.lower(): body for name, body in zip(parts[::2], parts[1::2], strict=True)}
+        signature = [*(function.get("arguments") or ()), function.get("returns")]
+        types = [as_mapping(part).get("data_type") for part in signature]
+        name = str(function.get("alias") or function.get("name"))
+        found[name.lower()] = f"{types} {function.get('raw_code')}"
+    for operation in project.operations.values():
+        for text in (operation.template, *macros_of(project, operation).values()):
+            _, *names_and_bodies = _FUNCTION.split(text)
+            for name, body in zip(names_and_bodies[::2], names_and_bodies[1::2], strict=True):
+                found[name.lower()] = body
     return {name: " ".join(text.lower().split()) for name, text in found.items()}
-
-
-def edited_build_macros(placement: Placement) -> list[str]:
-    """The project's edited macros that dbt calls by itself, and whose effect on the tables no artifact shows."""
-    head = placement.head
-    built_in = {plain_name(id) for id in head.manifest.macros or () if is_built_in(id, head)}
-    old, new = (_build_macros(project, built_in) for project in (placement.base, head))
-    found = {id for id in old | new if old.get(id) != new.get(id)}
-    return sorted(found | (placement.edited_rules if placement.is_other_target else set()))
-
-
-def _build_macros(project: Project, built_in: set[str]) -> dict[str, list[str]]:
-    own = (id for id in project.manifest.macros or () if id.split(".")[1] == project.name and not NAMING.search(id))
-    # An override of `ref` and its like shows in the compiled SQL.
-    implicit = {id for id in own if plain_name(id) in built_in or (is_implicit(id) and "_" in plain_name(id))}
-    if implicit:  # one that a model calls shows in its SQL
-        implicit -= {id for node in project.nodes.values() if node.depends_on for id in node.depends_on.macros or ()}
-    return {id: code_of(text) for id, text in closure(project, implicit).items()}

@@ -1,15 +1,13 @@
 """Edits that can change a model's rows although its compiled SQL does not show them."""
 
 import re
-from collections.abc import Iterator
 
 from dbt_reach.dbt import templates
-from dbt_reach.dbt.artifacts import Node, as_mapping
+from dbt_reach.dbt.artifacts import Node, as_list, as_mapping
 from dbt_reach.dbt.compiled import clock_logic
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.storage import is_incremental
 from dbt_reach.edits import branches
-from dbt_reach.edits.side_effects import edited_functions, written_by_edited_hooks
 
 
 def unseen_edit(base: Project, old: Node, head: Project, new: Node) -> str | None:
@@ -35,8 +33,8 @@ def unseen_edit(base: Project, old: Node, head: Project, new: Node) -> str | Non
 
 def _readers(node: Node) -> set[str]:
     grants = as_mapping(node.config.get("grants"))
-    grantees = [grants.get(privilege) or [] for privilege in ("select", "roles/bigquery.dataViewer")]
-    return {str(name) for names in grantees for name in (names if isinstance(names, list) else [names])}
+    privileges = ("select", "roles/bigquery.dataViewer")
+    return {str(name) for privilege in privileges for name in as_list(grants.get(privilege))}
 
 
 def _python_settings(node: Node) -> dict[str, object]:
@@ -44,13 +42,3 @@ def _python_settings(node: Node) -> dict[str, object]:
     config = node.config
     names = re.findall(r"""config\.(?:meta_)?get\(\s*['"](\w+)""", node.template)
     return {name: (config.get(name), node.meta.get(name)) for name in names}
-
-
-def side_effects(base: Project, head: Project, edited: list[str]) -> Iterator[tuple[str, str]]:
-    """The nodes that an edit elsewhere reaches without any `ref`, each with its phrase."""
-    for id, owner in written_by_edited_hooks(base, head, edited).items():
-        yield id, f"is written to by an edited hook of {owner}"
-    for function in edited_functions(base, head):
-        call = re.compile(rf"""\b{re.escape(function)}["`\]]?\s*\(""", re.IGNORECASE)
-        callers = (id for id, node in base.relations.items() if node.sql and call.search(node.sql))
-        yield from ((id, f"calls the edited function {function}") for id in callers)
