@@ -60,7 +60,7 @@ class Project:
         from hashlib import md5
 
         # Before dbt 1.6 a manifest gives only the name's hash.
-        packages = {id.split(".")[1] for id in (*self.nodes, *(self.manifest.macros or ())) if "." in id}
+        packages: set[str] = {id.split(".")[1] for id in (*self.nodes, *(self.manifest.macros or ())) if "." in id}
         for name in packages:
             if md5(name.encode(), usedforsecurity=False).hexdigest() == metadata.project_id:
                 return name
