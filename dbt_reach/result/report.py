@@ -10,7 +10,7 @@ from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import Effect, Precision
 from dbt_reach.files import store
 from dbt_reach.result.measured import Measured
-from dbt_reach.result.verdict import Override, PolicyVerdict, Verdict
+from dbt_reach.result.verdict import Override, PolicyVerdict, Remedy, Retirement, Signoff, Verdict
 
 FORMAT = "dbt-reach/report"
 VERSION = 1
@@ -71,6 +71,8 @@ class Route(msgspec.Struct, frozen=True, gc=False):
     mechanism: Mechanism
     column: str | None = None
     """The reached column of a model or card; null for its rows, and for anything that has no columns."""
+    cause: int | None = None
+    """The one of `changes` to name for this column: the nearest."""
 
 
 class Cause(msgspec.Struct, frozen=True, gc=False):
@@ -284,6 +286,11 @@ class Report(Assessment, kw_only=True):
     ineffective_overrides: list[Override] = []
     stale_overrides: list[Override] = []
     override_warnings: list[str] = []
+    remedies: list[Remedy] = []
+    signoffs: list[Signoff] = []
+    retirements: list[Retirement] = []
+    gate_files: list[str] = []
+    """A sentence for each of the gate's own files, such as the policy, that the pull request edits."""
     context: dict[str, msgspec.Raw] = {}
     """What rules can ask about the changed and reached nodes, so that a stored report can be replayed."""
 
