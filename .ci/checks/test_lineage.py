@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from dbt_reach.api import Production
 from dbt_reach.dbt.metrics import metrics
 from dbt_reach.dbt.project import load_project
-from dbt_reach.explore.entities import entities
-from dbt_reach.explore.lineage.trace import lineage
 from tests.lineage.shop import declare, impact
 from tests.projects import write
 
@@ -30,13 +29,14 @@ def test_the_corpus_is_there():
 def test_entities_and_lineage_run(tmp_path, folder):
     manifest, catalog = artifacts(folder)
     project = load_project(write(tmp_path, manifest, catalog), catalog and tmp_path)
-    urns = {record.entity.urn.split(":", 4)[4] for record in entities(project)}
+    production = Production(project)
+    urns = {record.entity.urn.split(":", 4)[4] for record in production.entities()}
     assert urns >= project.nodes.keys()
     deepest = max(project.relations.values(), key=lambda node: len(node.parents))
-    assert lineage(project, deepest.unique_id, direction="both").edges
+    assert production.lineage(deepest.unique_id, direction="both").edges
     for id, metric in metrics(project).items():
         assert metric.precision == "column"
-        assert lineage(project, id).edges
+        assert production.lineage(id).edges
 
 
 @pytest.mark.parametrize(("column", "expected"), [("product_price", ["pack"]), ("product_name", [])])

@@ -10,6 +10,7 @@ import click
 from dbt_reach import __version__
 from dbt_reach.core.collector import relaxed_collector
 from dbt_reach.core.errors import ReachError
+from dbt_reach.core.escape import terminal
 
 COMMANDS = (
     "impact",
@@ -29,12 +30,26 @@ _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
+def _show_tracebacks(_context: click.Context, _option: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        os.environ["DBT_REACH_TRACEBACK"] = "1"
+
+
+_debug = click.option(
+    "--debug",
+    is_flag=True,
+    expose_value=False,
+    callback=_show_tracebacks,
+    help="Stop at an error inside dbt-reach, and show its traceback.",
+)
+
+
 class _BadInput(click.ClickException):
     exit_code = 2
 
     def __init__(self, message: str) -> None:
         # A message may quote a user's text, which must not steer the terminal.
-        super().__init__("".join(c if c.isprintable() or c == "\n" else " " for c in message))
+        super().__init__("\n".join(map(terminal, message.split("\n"))))
 
 
 class _Commands(click.Group):
@@ -45,6 +60,8 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
+        if not any(parameter.name == "debug" for parameter in command.params):
+            _debug(command)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -70,12 +87,13 @@ class _Commands(click.Group):
                 raise
             raise _BadInput(
                 f"no answer: {type(error).__name__} inside dbt-reach. An input may be damaged or nested too deeply. "
-                "If not, this is a bug: set DBT_REACH_TRACEBACK=1 and report what it prints."
+                "If not, this is a bug: run it again with --debug, and report what it prints."
             ) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="dbt-reach")
+@_debug
 def main() -> None:
     """Will this dbt pull request break that dashboard?
 

@@ -1,29 +1,27 @@
 """`dbt-reach columns`: each column's parents."""
 
+from typing import Any
+
 import click
 
 from dbt_reach.cli import options
+from dbt_reach.cli.inputs import load_production
 from dbt_reach.cli.output import echo_lines
 
 
 @click.command("columns")
-@options.manifest
-@options.catalog
-@options.adapter
+@options.production
 @options.format("text", "json")
-def command(manifest: str, catalog: str | None, adapter: str | None, format: str) -> None:
+def command(format: str, **given: Any) -> None:
     """List each model's columns and where their values come from."""
     import msgspec
 
-    from dbt_reach.dbt.project import load_project
-    from dbt_reach.explore.columns import columns
-
-    project = load_project(manifest, catalog, adapter)
-    nodes = columns(project)
+    production = load_production(**given)
+    nodes = production.columns()
     if format == "json":
         click.echo(msgspec.json.encode({"nodes": nodes}))
         return
-    labels = {id: node.label for id, node in project.relations.items()}
+    labels = {id: node.label for id, node in production.project.relations.items()}
     lines = []
     for id in sorted(nodes, key=labels.__getitem__):
         found = nodes[id]

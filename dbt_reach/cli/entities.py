@@ -1,27 +1,20 @@
 """`dbt-reach entities`: records for a data catalog."""
 
+from typing import Any
+
 import click
 
 from dbt_reach.cli import options
+from dbt_reach.cli.inputs import load_production
 
 
 @click.command("entities")
-@options.manifest
-@options.catalog
+@options.production
 @options.metabase
-@options.adapter
 @click.option("--scope", metavar="NAME", help="The project's name inside URNs.  [default: the dbt project's name]")
 @click.option("--no-column-lineage", is_flag=True, help="Leave out each column's parents, and so parse no SQL.")
 @options.format("ndjson", "yaml", help="One JSON object a line, or a YAML list.")
-def command(
-    manifest: str,
-    catalog: str | None,
-    metabase: str | None,
-    adapter: str | None,
-    scope: str | None,
-    no_column_lineage: bool,
-    format: str,
-) -> None:
+def command(scope: str | None, no_column_lineage: bool, format: str, **production: Any) -> None:
     """Print the project as records for a data catalog.
 
     Models, sources, seeds, snapshots, tests, metrics, exposures and dashboards, with their URNs, properties and edges,
@@ -29,10 +22,6 @@ def command(
     """
     import msgspec
 
-    from dbt_reach.cli.inputs import load_inputs
-    from dbt_reach.explore.entities import entities
-
-    project, snapshot, _ = load_inputs(manifest, catalog, adapter, metabase)
-    records = entities(project, scope=scope, snapshot=snapshot, column_lineage=not no_column_lineage)
+    records = load_production(**production).entities(scope=scope, column_lineage=not no_column_lineage)
     encode = msgspec.yaml.encode if format == "yaml" else msgspec.json.Encoder().encode_lines
     click.echo(encode(records), nl=False)

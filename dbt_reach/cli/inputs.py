@@ -1,25 +1,27 @@
-"""Loads what the options in `options` name, for the commands that look at one project."""
+"""Turns the options that name production into an `api.Production`."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from dbt_reach.bi.snapshot import Snapshot, load_snapshot
-from dbt_reach.core.graph import Consumer
-from dbt_reach.dbt.project import Project, load_project
+import click
 
-
-class Loaded(NamedTuple):
-    project: Project
-    snapshot: Snapshot | None
-    declared: list[Consumer]
+if TYPE_CHECKING:
+    from dbt_reach.api import Production
 
 
-def load_inputs(
-    manifest: str, catalog: str | None, adapter: str | None, metabase: str | None, exposures: str | None = None
-) -> Loaded:
-    project = load_project(manifest, catalog, adapter)
-    snapshot = load_snapshot(metabase) if metabase else None
-    if not exposures:
-        return Loaded(project, snapshot, [])
-    from dbt_reach.bi.declared import load_declared  # imports pydantic, which is slow
+def load_production(
+    manifest: str | None = None,
+    catalog: str | None = None,
+    base_snapshot: str | None = None,
+    adapter: str | None = None,
+    manifest_flag: str = "--manifest",
+    **readers: Any,
+) -> "Production":
+    """From raw artifacts or from the dbt snapshot. `readers` are the keyword arguments of `Production`."""
+    from dbt_reach import api
 
-    return Loaded(project, snapshot, load_declared(exposures, [project]))
+    if manifest is not None and base_snapshot is None:
+        return api.Production(api.load_project(manifest, catalog, adapter), **readers)
+    if base_snapshot is not None and manifest is None and catalog is None:
+        return api.Production.load(base_snapshot, adapter=adapter, **readers)
+    catalog_flag = manifest_flag.replace("manifest", "catalog")
+    raise click.UsageError(f"Give production either as {manifest_flag} (with {catalog_flag}) or as --base-snapshot.")

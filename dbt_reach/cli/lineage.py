@@ -1,21 +1,20 @@
 """`dbt-reach lineage`: what something is made from, and what uses it."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from dbt_reach.cli import options
+from dbt_reach.cli.inputs import load_production
 
 if TYPE_CHECKING:
     from dbt_reach.explore.lineage.trace import Direction
 
 
 @click.command("lineage")
-@options.manifest
-@options.catalog
+@options.production
 @options.metabase
 @options.exposures
-@options.adapter
 @click.option(
     "--node",
     metavar="ID",
@@ -31,41 +30,24 @@ if TYPE_CHECKING:
 )
 @click.option("--max-depth", type=click.IntRange(0), metavar="N", help="Stop after N steps; 0 is the node alone.")
 @options.format("text", "json", "dot", "html")
-def command(
-    manifest: str,
-    catalog: str | None,
-    metabase: str | None,
-    exposures: str | None,
-    adapter: str | None,
-    node: str | None,
-    direction: "Direction",
-    max_depth: int | None,
-    format: str,
-) -> None:
+def command(node: str | None, direction: "Direction", max_depth: int | None, format: str, **given: Any) -> None:
     """Show what a column, model or card comes from, or what uses it.
 
     \b
-    Which cards use this column?
-      dbt-reach lineage --manifest prod --catalog prod --metabase metabase_lineage.json \\
-          --node orders.amount --direction downstream
+    Where does this column come from?
+      dbt-reach lineage --base-snapshot dbt_snapshot.json --node orders.amount
     """
     import msgspec
 
-    from dbt_reach.cli.inputs import load_inputs
-    from dbt_reach.explore.lineage.trace import lineage
     from dbt_reach.report import lineage_text
 
-    project, snapshot, declared = load_inputs(manifest, catalog, adapter, metabase, exposures)
+    production = load_production(**given)
     if format == "html":
-        from dbt_reach.report.html import lineage_page
-
-        text = lineage_page(
-            project, node, direction=direction, max_depth=max_depth, snapshot=snapshot, declared=declared
-        )
+        text = production.lineage_page(node, direction=direction, max_depth=max_depth)
     elif node is None:
         raise click.UsageError("Missing option '--node'. Only --format html can show the whole project.")
     else:
-        found = lineage(project, node, direction=direction, max_depth=max_depth, snapshot=snapshot, declared=declared)
+        found = production.lineage(node, direction=direction, max_depth=max_depth)
         if format == "json":
             text = msgspec.json.encode(found).decode() + "\n"
         else:

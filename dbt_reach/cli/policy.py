@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -31,19 +31,19 @@ def command() -> None:
 @click.option("-o", "--output", default=NAMES[0], show_default=True, metavar="PATH", help="Where to write it.")
 @click.option("--force", is_flag=True, help="Replace an existing policy.")
 @click.option("--stdout", is_flag=True, help="Print it, and write no file.")
-def init(manifest: str, metabase: str | None, adapter: str | None, output: str, force: bool, stdout: bool) -> None:
+def init(manifest: str, metabase: tuple[str, ...], adapter: str | None, output: str, force: bool, stdout: bool) -> None:
     """Write a starter policy.
 
     It blocks what breaks, warns of what changes, and suggests a rule for each meta key that the project uses.
     """
-    from dbt_reach.cli.inputs import load_inputs
+    from dbt_reach.cli.inputs import load_production
     from dbt_reach.files import store
     from dbt_reach.policy.starter import starter_policy
 
     if not (force or stdout) and (existing := _superseded_by(output)):
         raise ReachError(f"{existing} already exists. Pass --force to supersede it, -o for another place, or --stdout.")
-    project, snapshot, _ = load_inputs(manifest, None, adapter, metabase)
-    text = starter_policy(project, snapshot)
+    production = load_production(manifest, adapter=adapter, metabase=metabase)
+    text = starter_policy(production.project, production.snapshots)
     if stdout:
         click.echo(text.encode(), nl=False)
     else:
@@ -101,7 +101,7 @@ def test(
     format: str,
     fail_on: str,
     baseline: str | None,
-    **inputs: str | None,
+    **inputs: Any,
 ) -> None:
     """Replay a policy over past pull requests.
 
@@ -138,7 +138,7 @@ def test(
 
 
 def _paired_trials(
-    policy: str, pairs: Iterable[tuple[str, str]], metabase: str | None, exposures: str | None, adapter: str | None
+    policy: str, pairs: Iterable[tuple[str, str]], metabase: tuple[str, ...], exposures: str | None, adapter: str | None
 ) -> Iterator["Trial"]:
     from dbt_reach import api
     from dbt_reach.files import store
@@ -147,10 +147,10 @@ def _paired_trials(
     def project(location: str) -> "Project":
         return api.load_project(location, location if Path(location, "catalog.json").exists() else None, adapter)
 
-    snapshot = api.load_snapshot(metabase) if metabase else None
+    snapshots = [api.load_snapshot(location) for location in metabase]
     for base, head in pairs:
         report = api.impact(
-            project(base), project(head), metabase=snapshot, exposures=exposures, policy=policy, overrides=False
+            project(base), project(head), metabase=snapshots, exposures=exposures, policy=policy, overrides=False
         )
         assert report.policy_verdict
         yield Trial(store.shown(head), report.policy_verdict)

@@ -4,7 +4,6 @@ import msgspec
 
 from dbt_reach.core.graph import EVERY_COLUMN, Precision
 from dbt_reach.core.progress import progress
-from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
 
 
@@ -19,8 +18,8 @@ class NodeColumns(msgspec.Struct, omit_defaults=True):
     reason: str | None = None
 
 
-def columns(project: Project) -> dict[str, NodeColumns]:
-    schemas, ids = Schemas(project), project.relations
+def columns(schemas: Schemas) -> dict[str, NodeColumns]:
+    ids = schemas.project.relations
     return {id: _columns_of(id, schemas) for id in progress(ids, len(ids), "Reading SQL")}
 
 

@@ -1,19 +1,17 @@
 """A project as records for a data catalog, in the shape that raystack/meteor writes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 import msgspec
 
 from dbt_reach.bi.dashboards import dashboard_nodes
+from dbt_reach.bi.labels import snapshot_labels
 from dbt_reach.bi.queries import Queries
-from dbt_reach.bi.snapshot import Snapshot
-from dbt_reach.core.collector import relaxed_collector
 from dbt_reach.core.graph import EVERY_COLUMN, ROWS
 from dbt_reach.core.progress import progress
 from dbt_reach.dbt.artifacts import Json, Node
 from dbt_reach.dbt.exposures import dbt_exposures
-from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.dbt.semantic_layer import Resource, section
 
@@ -49,16 +47,14 @@ class _Described(Resource):
     tags: list[str] | str | None = None
 
 
-@relaxed_collector()
-def entities(
-    project: Project, *, scope: str | None = None, snapshot: Snapshot | None = None, column_lineage: bool = True
-) -> list[Record]:
+def entities(schemas: Schemas, bi: Sequence[Queries], *, scope: str | None, column_lineage: bool) -> list[Record]:
     """Sorted by URN. `scope` names the project inside URNs. Only `column_lineage` needs any SQL to be parsed."""
-    writer = _Writer(project, scope or project.name, column_lineage)
+    project = schemas.project
+    writer = _Writer(schemas, scope or project.name, column_lineage)
     records = [writer.node(node) for node in progress(project.nodes.values(), len(project.nodes), "Reading nodes")]
     records += writer.consumers()
-    if snapshot:
-        records += writer.dashboards(snapshot)
+    for label, queries in zip(snapshot_labels(queries.snapshot for queries in bi), bi, strict=True):
+        records += writer.dashboards(label, queries)
     return sorted(records, key=lambda record: record.entity.urn)
 
 
@@ -74,11 +70,11 @@ def _record(entity: Entity, parents: Iterable[str], owner: str | None) -> Record
 
 
 class _Writer:
-    def __init__(self, project: Project, scope: str, column_lineage: bool) -> None:
-        self._project = project
+    def __init__(self, schemas: Schemas, scope: str, column_lineage: bool) -> None:
+        self._project = schemas.project
         self._scope = scope
         self._column_lineage = column_lineage
-        self._schemas = Schemas(project)
+        self._schemas = schemas
         self._columns = cache(self._list_columns)
 
     def node(self, node: Node) -> Record:
@@ -97,17 +93,15 @@ class _Writer:
                 owner = owners.get(id) or meta.get("owner")
                 yield self._dbt(id, item.name, item.description, properties, dict.fromkeys(item.parents), owner)
 
-    def dashboards(self, snapshot: Snapshot) -> Iterator[Record]:
-        queries = Queries(snapshot, self._schemas)
-        queries.links.require_match()
-        prefix = f"urn:{snapshot.source}:{self._scope}"
+    def dashboards(self, label: str, queries: Queries) -> Iterator[Record]:
+        prefix = f"urn:{label}:{self._scope}"
         for dashboard, nodes in dashboard_nodes(queries):
             entity = Entity(
                 urn=f"{prefix}:collection:{dashboard.id}",
                 type="dashboard",
                 name=dashboard.name,
                 description=str(dashboard.meta.get("description") or ""),
-                source=snapshot.source,
+                source=queries.snapshot.source,
                 properties={"id": dashboard.id} | _present(url=dashboard.url, meta=dashboard.meta),
             )
             creator = dashboard.meta.get("creator_id")

@@ -170,7 +170,7 @@ def _writing(location: Location) -> Iterator[None]:
 def refuse_overwriting(output: Location, *inputs: Location | None) -> None:
     """Stops a command that would write over what it reads. An input may be the folder of dbt's artifacts."""
     read_files = set()
-    for location in filter(None, inputs):
+    for location in (given for given in inputs if given):
         read_files.add(_identity(location))
         read_files.update(_identity(f"{location}/{name}.json") for name in ("manifest", "catalog", "run_results"))
     if _identity(output) in read_files:

@@ -56,11 +56,11 @@ rules:
 """
 
 
-def starter_policy(project: Project, snapshot: Snapshot | None) -> str:
+def starter_policy(project: Project, snapshots: Sequence[Snapshot]) -> str:
     nodes = project.relations.values()
     columns = [merged_meta(column) for node in nodes for column in node.documented_columns.values()]
     exposures = [dict(exposure.meta) for exposure in dbt_exposures(project)]
-    exposures += [dashboard.meta for dashboard in snapshot.dashboards] if snapshot else []
+    exposures += [dashboard.meta for snapshot in snapshots for dashboard in snapshot.dashboards]
     suggestions = [
         *_suggestions("model", "models and sources", [node.meta for node in nodes], "meta: %s"),
         *_suggestions("column", "documented columns", columns, "meta: %s"),

@@ -2,20 +2,17 @@
 
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Sequence
 from hashlib import sha256
 from importlib.resources import files
 from string import Template
 
 import msgspec
 
-from dbt_reach.bi.snapshot import Snapshot
 from dbt_reach.core.collector import relaxed_collector
-from dbt_reach.core.graph import EVERY_COLUMN, Consumer
+from dbt_reach.core.graph import EVERY_COLUMN
 from dbt_reach.core.phrases import count, series
 from dbt_reach.core.progress import progress
 from dbt_reach.dbt.project import Project
-from dbt_reach.explore.lineage.items import Items
 from dbt_reach.explore.lineage.links import LinkIndex
 from dbt_reach.explore.lineage.trace import Direction, Subgraph, blind_spots, coarse_notes, subgraph
 from dbt_reach.report.page_data import Page, box, page
@@ -26,27 +23,15 @@ _SCRIPTS = ("dagre.min.js.LEGAL.txt", "dagre.min.js", "graph.js", "draw.js", "pa
 
 
 @relaxed_collector()
-def impact_page(
-    report: Report, production: LinkIndex | Project, head: Project, snapshot: Snapshot | None = None
-) -> str:
-    if isinstance(production, Project):
-        production = LinkIndex(Items(production, snapshot))
+def impact_page(report: Report, production: LinkIndex, head: Project) -> str:
     return _render(impact_data(report, production, head))
 
 
 @relaxed_collector()
 def lineage_page(
-    links: LinkIndex | Project,
-    node: str | None = None,
-    *,
-    direction: Direction = "both",
-    max_depth: int | None = None,
-    snapshot: Snapshot | None = None,
-    declared: Sequence[Consumer] = (),
+    links: LinkIndex, node: str | None = None, *, direction: Direction = "both", max_depth: int | None = None
 ) -> str:
     """The page holds what the walk from `node` reaches, or the whole project."""
-    if isinstance(links, Project):
-        links = LinkIndex(Items(links, snapshot, declared))
     items, project = links.items, links.items.project
     if node is None:
         ids = {id for id, item in items.listed.items() if item.kind != "test"}

@@ -7,6 +7,7 @@ from itertools import islice
 from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Input, Precision
 from dbt_reach.core.progress import progress
 from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.explore.lineage.items import Item, Items, dashboard_id, exposure_id
 from dbt_reach.explore.lineage.links import VALUE_LABELS, Label, Link, LinkIndex, table_links
 from dbt_reach.explore.lineage.walk import walk
@@ -20,7 +21,7 @@ _LONGEST_DIFF = 400
 
 
 def impact_data(report: Report, before: LinkIndex, head: Project) -> Page:
-    base, after = before.items.project, LinkIndex(Items(head))
+    base, after = before.items.project, LinkIndex(Items(Schemas(head)))
     affected = _affected_by_id(report)
     boxes = {id: box(side.items, item) for side in (before, after) for id, item in side.items.listed.items()}
     boxes = {id: shown for id, shown in boxes.items() if shown.kind != "test" or id in affected}

@@ -7,13 +7,14 @@ from datetime import datetime
 from dbt_reach.bi.merge import merged_exposures
 from dbt_reach.bi.queries import Queries
 from dbt_reach.bi.snapshot import Snapshot
+from dbt_reach.core.clock import aware
 from dbt_reach.core.graph import Consumer, Precision
 from dbt_reach.dbt.metrics import metrics
-from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.explore.audit.broken import BrokenCard, BrokenControl, Failures
 from dbt_reach.explore.audit.rot import Rot, rotten
 from dbt_reach.explore.audit.unread import Unread, unread
+from dbt_reach.explore.lineage.items import unrepeated_exposures
 
 
 @dataclass(frozen=True)
@@ -36,24 +37,31 @@ class Audit:
     snapshot: Basis
 
 
-def audit(project: Project, snapshot: Snapshot, declared: Sequence[Consumer] = ()) -> Audit:
-    queries = Queries(snapshot, Schemas(project))
-    queries.links.require_match()
-    failures = Failures(queries)
+def audit(schemas: Schemas, bi: Sequence[Queries], declared: Sequence[Consumer]) -> Audit:
+    project = schemas.project
+    failures = [Failures(queries) for queries in bi]
     # An exposure that repeats a dashboard would claim every column that its cards leave unread.
-    unused = unread(queries, [*merged_exposures(project, declared, snapshot), *metrics(project).values()])
+    unused = unread(schemas, bi, [*unrepeated_exposures(project, declared, bi), *metrics(project).values()])
+    exposures = merged_exposures(project, declared, None)
     return Audit(
-        broken_cards=list(failures.cards()),
-        broken_controls=list(failures.controls()),
-        rotten_exposures=rotten(merged_exposures(project, declared, None), queries),
+        broken_cards=[card for found in failures for card in found.cards()],
+        broken_controls=[control for found in failures for control in found.controls()],
+        rotten_exposures=[rot for queries in bi for rot in rotten(exposures, queries)],
         unread_models=[item for item in unused if item.columns is None],
         unread_columns=[item for item in unused if item.columns],
-        snapshot=Basis(
-            generated_at=snapshot.generated_at,
-            coverage=snapshot.coverage,
-            cards=sum(map(snapshot.count, Precision)),
-            table_only_cards=snapshot.count(Precision.TABLE),
-            unresolved_cards=snapshot.count(Precision.UNRESOLVED),
-            blind_spots=snapshot.blind_spots,
-        ),
+        snapshot=_basis([queries.snapshot for queries in bi]),
+    )
+
+
+def _basis(snapshots: Sequence[Snapshot]) -> Basis:
+    """Of several snapshots, the date of the oldest and the cards of all."""
+    counts = {precision: sum(snapshot.count(precision) for snapshot in snapshots) for precision in Precision}
+    cards = sum(counts.values())
+    return Basis(
+        generated_at=min((snapshot.generated_at for snapshot in snapshots), key=aware),
+        coverage=1 - counts[Precision.UNRESOLVED] / cards if cards else 0.0,
+        cards=cards,
+        table_only_cards=counts[Precision.TABLE],
+        unresolved_cards=counts[Precision.UNRESOLVED],
+        blind_spots=[spot for snapshot in snapshots for spot in snapshot.blind_spots],
     )

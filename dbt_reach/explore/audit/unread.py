@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from dbt_reach.bi.queries import Queries
 from dbt_reach.core.graph import EVERY_COLUMN, Consumer, Input, Precision, Reads
+from dbt_reach.dbt.schemas import Schemas
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,9 @@ class Unread:
     """None when nothing reads the model at all."""
 
 
-def unread(queries: Queries, consumers: Iterable[Consumer]) -> list[Unread]:
-    schemas = queries.schemas
+def unread(schemas: Schemas, bi: Iterable[Queries], consumers: Iterable[Consumer]) -> list[Unread]:
     read = defaultdict(set)
-    for id, column in _inputs(queries, consumers):
+    for id, column in _inputs(schemas, bi, consumers):
         read[id].add(column.lower())
     found = []
     for id, node in sorted(schemas.project.relations.items(), key=lambda item: item[1].label):
@@ -33,13 +33,13 @@ def unread(queries: Queries, consumers: Iterable[Consumer]) -> list[Unread]:
     return found
 
 
-def _inputs(queries: Queries, consumers: Iterable[Consumer]) -> Iterator[Input]:
-    schemas = queries.schemas
+def _inputs(schemas: Schemas, bi: Iterable[Queries], consumers: Iterable[Consumer]) -> Iterator[Input]:
     for id in schemas.project.relations:
         yield from (input for input in _of_query(schemas.reads(id), schemas.parents(id)) if input[0] != id)
-    for id in queries.by_id:
-        bound = queries.bound(id)
-        yield from _of_query(bound.reads if bound else None, queries.parents(id))
+    for queries in bi:
+        for id in queries.by_id:
+            bound = queries.bound(id)
+            yield from _of_query(bound.reads if bound else None, queries.parents(id))
     for consumer in consumers:
         is_exact = consumer.precision is Precision.COLUMN
         yield from ((id, column if is_exact else EVERY_COLUMN) for id, column in consumer.inputs)

@@ -38,9 +38,9 @@ def _advice(items: Items, text: str, relations: Mapping[str, str]) -> str:
         if close := get_close_matches(column.lower(), columns, _SUGGESTIONS):
             return f"Did you mean {', '.join(f'{items[id].name}.{name}' for name in close)}?"
         return f"{items[id].name} has the columns {', '.join(columns)}."
-    if text.startswith("metabase.") and not items.queries:
+    if text.startswith("metabase.") and not items.bi:
         return "Cards and dashboards come from a snapshot: give it with --metabase."
-    if items.queries and re.fullmatch(rf"{re.escape(items.queries.snapshot.source)}\.(card|dashboard)\.\d+", text):
+    if any(re.fullmatch(rf"{re.escape(label)}\.(card|dashboard)\.\d+", text) for label in items.bi):
         return "The snapshot lacks it: it may be newer, archived, on another database or hidden from the API key."
     visible = [item for item in items.listed.values() if item.kind != "test"]
     if close := _similar_names(text, visible):

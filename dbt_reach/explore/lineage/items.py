@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from dbt_reach.bi.labels import snapshot_labels
 from dbt_reach.bi.merge import merged_exposures
 from dbt_reach.bi.queries import Queries
-from dbt_reach.bi.snapshot import QUERY_PREFIX, Snapshot
+from dbt_reach.bi.snapshot import QUERY_PREFIX, Card, Dashboard, Snapshot
 from dbt_reach.core.graph import Consumer
 from dbt_reach.dbt.metrics import metrics
 from dbt_reach.dbt.names import relation_names
@@ -30,6 +31,8 @@ class Item:
     queries: tuple[str, ...] = ()
     """A card's queries, or those of a dashboard's filters."""
     cards: tuple[str, ...] = ()
+    snapshot: str | None = None
+    """The label of the BI snapshot that it comes from."""
 
     @property
     def has_columns(self) -> bool:
@@ -50,36 +53,41 @@ def exposure_id(name: str) -> str:
 
 
 class Items:
-    def __init__(self, project: Project, snapshot: Snapshot | None = None, declared: Sequence[Consumer] = ()) -> None:
-        self.project = project
-        self.schemas = Schemas(project)
-        self.queries = Queries(snapshot, self.schemas) if snapshot else None
-        exposures = {exposure_id(e.name): e for e in merged_exposures(project, declared, snapshot)}
-        self.consumers = metrics(project) | exposures
+    def __init__(self, schemas: Schemas, bi: Sequence[Queries] = (), declared: Sequence[Consumer] = ()) -> None:
+        self.project = schemas.project
+        self.schemas = schemas
+        self.bi = dict(zip(snapshot_labels(queries.snapshot for queries in bi), bi, strict=True))
+        """Each BI snapshot's queries, by the snapshot's label."""
+        exposures = {exposure_id(e.name): e for e in unrepeated_exposures(self.project, declared, bi)}
+        self.consumers = metrics(self.project) | exposures
         self.listed: dict[str, Item] = {}
-        self._card_of_query: dict[str, str] = {}
+        self.records: dict[str, Card | Dashboard] = {}
+        self._card_of_query: dict[tuple[str | None, str], str] = {}
         self._add_dbt()
-        if self.queries:
-            self.queries.links.require_match()
-            self._add_snapshot(self.queries.snapshot)
+        for label, queries in self.bi.items():
+            self._add_snapshot(label, queries.snapshot)
 
     def __getitem__(self, id: str) -> Item:
         return self.listed.get(id) or Item(id, id, "table", id)
 
-    def item_behind(self, relation: str) -> str:
-        """The item behind a relation that a query reads: for `__query_<id>`, its card."""
-        return self._card_of_query.get(relation, relation)
+    def item_behind(self, reader: Item, relation: str) -> str:
+        """The item behind a relation that `reader` reads: for `__query_<id>`, its card."""
+        return self._card_of_query.get((reader.snapshot, relation), relation)
+
+    def queries_of(self, item: Item) -> Queries:
+        assert item.snapshot
+        return self.bi[item.snapshot]
 
     def parents(self, id: str) -> list[str]:
         if id in self.project.nodes:
             return list(self.schemas.parents(id))
         if id in self.consumers:
             return sorted({*self.built_on(id), *(parent for parent, _ in self.consumers[id].inputs)})
-        read = [parent for query in self[id].queries for parent in self.query_parents(query)]
+        read = [parent for query in self[id].queries for parent in self.query_parents(self[id], query)]
         return list(dict.fromkeys([*self[id].cards, *read]))
 
-    def query_parents(self, query: str) -> list[str]:
-        return [self.item_behind(parent) for parent in self.queries.parents(query)] if self.queries else []
+    def query_parents(self, item: Item, query: str) -> list[str]:
+        return [self.item_behind(item, parent) for parent in self.queries_of(item).parents(query)]
 
     def built_on(self, id: str) -> list[str]:
         """The metrics under a metric or a saved query."""
@@ -118,14 +126,23 @@ class Items:
             owner = owner_text(dict(consumer.owner))
             self.listed[id] = Item(id, f"{kind}.{consumer.name}", kind, consumer.name, consumer.url, owner)
 
-    def _add_snapshot(self, snapshot: Snapshot) -> None:
-        source = snapshot.source
+    def _add_snapshot(self, label: str, snapshot: Snapshot) -> None:
         for card in snapshot.cards:
-            id = card_id(source, card.id)
-            self.listed[id] = Item(id, id, "card", card.name, card.url, queries=tuple(card.queries))
-            self._card_of_query.update((QUERY_PREFIX + query, id) for query in card.queries)
+            id = card_id(label, card.id)
+            self.listed[id] = Item(id, id, "card", card.name, card.url, queries=tuple(card.queries), snapshot=label)
+            self.records[id] = card
+            self._card_of_query.update(((label, QUERY_PREFIX + query), id) for query in card.queries)
         for dashboard in snapshot.dashboards:
-            id = dashboard_id(source, dashboard.id)
+            id = dashboard_id(label, dashboard.id)
             filters = tuple(control.query for control in dashboard.controls)
-            cards = tuple(shown for key in dashboard.cards if (shown := card_id(source, key)) in self.listed)
-            self.listed[id] = Item(id, id, dashboard.kind, dashboard.name, dashboard.url, None, filters, cards)
+            cards = tuple(shown for key in dashboard.cards if (shown := card_id(label, key)) in self.listed)
+            self.listed[id] = Item(id, id, dashboard.kind, dashboard.name, dashboard.url, None, filters, cards, label)
+            self.records[id] = dashboard
+
+
+def unrepeated_exposures(project: Project, declared: Sequence[Consumer], bi: Sequence[Queries]) -> list[Consumer]:
+    found = merged_exposures(project, declared, None)
+    for queries in bi:
+        kept = merged_exposures(project, declared, queries.snapshot)
+        found = [exposure for exposure in found if exposure in kept]
+    return found

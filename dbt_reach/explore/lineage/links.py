@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
+from functools import partial
 from typing import NamedTuple
 
 from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Input, Precision, Reads
@@ -55,16 +56,16 @@ class LinkIndex:
     def _into_node(self, id: str) -> Iterator[Link]:
         schemas = self.items.schemas
         if reads := schemas.reads(id):
-            return _query_links(id, reads, self.items.item_behind)
+            return _query_links(id, reads, lambda relation: relation)
         self.coarse[id] = schemas.reason(id) or "its SQL is not known"
         return table_links(id, self.items.parents(id))
 
     def _into_card(self, card: Item) -> Iterator[Link]:
         for query in card.queries:
             if reads := self._reads(card, query):
-                yield from _query_links(card.id, reads, self.items.item_behind)
+                yield from _query_links(card.id, reads, partial(self.items.item_behind, card))
             else:
-                yield from table_links(card.id, self.items.query_parents(query))
+                yield from table_links(card.id, self.items.query_parents(card, query))
 
     def _into_dashboard(self, dashboard: Item) -> Iterator[Link]:
         target = dashboard.id, ROWS
@@ -73,12 +74,12 @@ class LinkIndex:
             if reads := self._reads(dashboard, query):
                 for relation, column in sorted(set(reads.inputs())):
                     label = Label.ROWS if column == ROWS else Label.FILTER
-                    yield Link((self.items.item_behind(relation), column), target, label)
+                    yield Link((self.items.item_behind(dashboard, relation), column), target, label)
             else:
-                yield from table_links(dashboard.id, self.items.query_parents(query))
+                yield from table_links(dashboard.id, self.items.query_parents(dashboard, query))
 
     def _reads(self, item: Item, query: str) -> Reads | None:
-        reads = self.items.queries.reads(query) if self.items.queries else None
+        reads = self.items.queries_of(item).reads(query)
         if not reads:
             self.coarse[item.id] = "the snapshot does not have its columns"
         return reads

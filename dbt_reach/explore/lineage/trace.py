@@ -1,14 +1,10 @@
 """The answer of `dbt-reach lineage`."""
 
-from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
 
-from dbt_reach.bi.snapshot import Snapshot
-from dbt_reach.core.collector import relaxed_collector
-from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Consumer, Input, Precision
-from dbt_reach.dbt.project import Project
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Input, Precision
 from dbt_reach.explore.lineage.find import find
 from dbt_reach.explore.lineage.items import Items
 from dbt_reach.explore.lineage.links import Label, Link, LinkIndex
@@ -53,19 +49,9 @@ class Subgraph(NamedTuple):
     notes: list[str]
 
 
-@relaxed_collector()
-def lineage(
-    project: Project,
-    node: str,
-    *,
-    direction: Direction = "upstream",
-    max_depth: int | None = None,
-    snapshot: Snapshot | None = None,
-    declared: Sequence[Consumer] = (),
-) -> Lineage:
-    """What `node` is made from, or what is made from it. It is any name that `--node` takes."""
-    items = Items(project, snapshot, declared)
-    root, links, truncated, notes = subgraph(LinkIndex(items), node, direction, max_depth)
+def lineage(index: LinkIndex, node: str, direction: Direction, max_depth: int | None) -> Lineage:
+    items = index.items
+    root, links, truncated, notes = subgraph(index, node, direction, max_depth)
     points = {root, *(link.source for link in links), *(link.target for link in links)}
     names = {point: _name(items, point) for point in points}
     edges = sorted({(names[link.source], names[link.target], link.label) for link in links})
@@ -100,12 +86,12 @@ def coarse_notes(links: LinkIndex, ids: set[str]) -> list[str]:
 
 def blind_spots(items: Items) -> list[str]:
     """Why something downstream may be missing."""
-    if not items.queries:
-        return []
-    snapshot = items.queries.snapshot
-    unresolved = snapshot.count(Precision.UNRESOLVED)
-    unseen = [f"The snapshot does not know what {unresolved:,} of its cards read."] if unresolved else []
-    return [*unseen, *snapshot.blind_spots]
+    spots = []
+    for queries in items.bi.values():
+        if unresolved := queries.snapshot.count(Precision.UNRESOLVED):
+            spots.append(f"The snapshot does not know what {unresolved:,} of its cards read.")
+        spots += queries.snapshot.blind_spots
+    return spots
 
 
 def _is_column(items: Items, point: Input) -> bool:
