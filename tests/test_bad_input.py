@@ -119,6 +119,7 @@ def test_no_accident_passes_for_a_verdict(tmp_path, monkeypatch, error, status):
     def fail(*_):
         raise error
 
+    monkeypatch.delenv("DBT_REACH_TRACEBACK")
     monkeypatch.setattr(store, "read", fail)
     result = run(tmp_path, "impact --manifest GOOD --base-manifest GOOD")
     assert result.exit_code == status
