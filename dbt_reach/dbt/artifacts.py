@@ -45,6 +45,7 @@ class Metadata(_Record):
     project_id: str | None = None
     dbt_version: str | None = None
     quoting: Json | None = None
+    run_started_at: str | None = None
 
 
 class DependsOn(_Record):
@@ -90,6 +91,8 @@ class Node(_Record):
     description: str | None = None
     column_name: str | None = None
     attached_node: str | None = None
+    file_key_name: str | None = None
+    quoting: Json | None = None
     access: str | None = None
     deprecation_date: str | None = None
     raw_test_metadata: Raw = msgspec.field(default=_NULL, name="test_metadata")

@@ -6,10 +6,10 @@ from functools import cached_property
 
 from dbt_reach.core.column_types import differ, differ_in_kind
 from dbt_reach.dbt.artifacts import Node
-from dbt_reach.dbt.compiled import clean_sql
 from dbt_reach.dbt.references import References
 from dbt_reach.dbt.storage import storage_of
 from dbt_reach.edits.placement import Placement
+from dbt_reach.edits.render import Pairs
 
 _ENFORCED = re.compile(rb'"enforced":\s*true')
 
@@ -21,6 +21,7 @@ class Comparison:
         self.placement = placement
         self.base, self.head = placement.base, placement.head
         self.head_references = References(self.head)
+        self.pairs = Pairs(placement)
 
     @cached_property
     def macros_differ(self) -> bool:
@@ -31,13 +32,6 @@ class Comparison:
     @cached_property
     def head_is_compiled(self) -> bool:
         return any(node.sql for node in self.head.relations.values())
-
-    def head_sql(self, node: Node) -> str | None:
-        """A head node's SQL, with tables named as production names them."""
-        sql = clean_sql(self.head, node)
-        if not sql:
-            return sql
-        return self.placement.in_production_names(sql, [*self.head_references.pasted(node), node.unique_id])
 
     def same_parents(self, old: Node, new: Node) -> bool:
         if old.depends_on == new.depends_on:

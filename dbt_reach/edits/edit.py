@@ -43,6 +43,8 @@ class Edit:
     """Its SQL with the other answer to `is_incremental()`, where that was rendered too."""
     declined: str | None = None
     """Why its Jinja could not be rendered."""
+    broken: str | None = None
+    """Why dbt will refuse it, whatever its SQL: "it refs orders, which does not exist"."""
     only_sql: bool = False
     """Its parents and config are as they were."""
     uncertain: bool = False

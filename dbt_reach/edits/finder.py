@@ -12,7 +12,8 @@ from dbt_reach.edits.build_macros import edited_build_macros
 from dbt_reach.edits.comparison import Comparison
 from dbt_reach.edits.edit import Edit, Edits
 from dbt_reach.edits.placement import Placement
-from dbt_reach.edits.queries import Doubt, query_edit
+from dbt_reach.edits.queries import Doubt, edit_of_pair, query_edit
+from dbt_reach.edits.render import Pair
 from dbt_reach.edits.side_effects import side_effects
 from dbt_reach.edits.tables import seed_edit, source_edit
 from dbt_reach.edits.target_config import with_production_config
@@ -60,7 +61,7 @@ class EditFinder(Comparison):
             if old := self.base.nodes.get(renamed.get(head_id, head_id)):
                 self._compare(edits, old, new)
             else:
-                edits.by_id[head_id] = Edit(None, new, new_sql=self.head_sql(new))
+                edits.by_id[head_id] = edit_of_pair(None, new, self.pairs.pair(None, new) or Pair(None, None))
         taken_over = set(renamed.values())
         for id, old in self.base.relations.items():
             if id not in self.head.nodes and id not in taken_over:
@@ -83,14 +84,11 @@ class EditFinder(Comparison):
             edits.uncompared.append(id)
         elif doubt is Doubt.USES_VARS:
             edits.assumed_same.append(id)
-        if self._may_hide_an_edit(old, new) and (phrase := unseen_edit(self.base, old, self.head, new)):
+        if self._may_hide_an_edit(old, new) and (phrase := unseen_edit(old, new)):
             self._edit_of(edits, id).unseen = phrase
 
     def _may_hide_an_edit(self, old: Node, new: Node) -> bool:
-        if new.resource_type == "test":
-            return False
-        may_call_edited_macro = bool(new.macros) and self.macros_differ
-        return old.template != new.template or old.raw_config != new.raw_config or may_call_edited_macro
+        return new.resource_type != "test" and (old.template != new.template or old.raw_config != new.raw_config)
 
     def _edit_of(self, edits: Edits, id: str) -> Edit:
         """The edit of a base node, which is made if its SQL and config showed none."""
@@ -106,8 +104,11 @@ def with_borrowed_sql(comparison: Comparison, ids: list[str]) -> Project:
     base, head = comparison.base, comparison.head
     borrowed = {}
     for id in ids:
-        if id in head.nodes and not base.nodes[id].sql and (sql := comparison.head_sql(head.nodes[id])):
-            borrowed[id] = msgspec.structs.replace(base.nodes[id], compiled_code=sql)
+        if id not in head.nodes or base.nodes[id].sql:
+            continue
+        pair = comparison.pairs.pair(base.nodes[id], head.nodes[id])
+        if pair and pair.new_sql:
+            borrowed[id] = msgspec.structs.replace(base.nodes[id], compiled_code=pair.new_sql)
     if not borrowed:
         return base
     manifest = msgspec.structs.replace(base.manifest, nodes=base.manifest.nodes | borrowed)

@@ -8,7 +8,7 @@ from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.compiled import clean_sql
 from dbt_reach.edits.comparison import Comparison
 from dbt_reach.edits.edit import Edit, SqlPair
-from dbt_reach.edits.modes import in_one_mode
+from dbt_reach.edits.render import Pair
 
 
 class Doubt(Enum):
@@ -24,13 +24,19 @@ def query_edit(comparison: Comparison, old: Node, new: Node) -> tuple[Edit | Non
     """The edit is None when the node is defined as it was."""
     same_settings = comparison.same_parents(old, new) and comparison.same_storage(old, new)
     only_sql = same_settings and not comparison.catalogs_differ_in_kind(old, new)
-    if only_sql and old.sql and old.sql == new.sql:
+    pair = comparison.pairs.pair(old, new)
+    if pair is None and only_sql:
         return None, None
+    if pair is None:
+        sql = clean_sql(comparison.base, old)
+        pair = Pair(sql, sql)
 
-    edit = Edit(old, new, clean_sql(comparison.base, old), comparison.head_sql(new), only_sql=only_sql)
-    if edit.old_sql and edit.new_sql:
-        return _compiled_edit(comparison, old, new, SqlPair(edit.old_sql, edit.new_sql), only_sql), None
-    if not templates.same_source(comparison.base, old, comparison.head, new):
+    edit = edit_of_pair(old, new, pair, only_sql)
+    if pair.old_sql and pair.new_sql:
+        is_same = only_sql and templates.same_lines(pair.old_sql, pair.new_sql) and _same_in_other_mode(edit)
+        return (None if is_same and not edit.unseen else edit), None
+    is_declined = pair.old_sql and (pair.declined or pair.broken)
+    if is_declined or not templates.same_source(comparison.base, old, comparison.head, new):
         return replace(edit, contents="was edited"), None
 
     # Its file and macros are as they were, and at least one side has no SQL.
@@ -42,14 +48,23 @@ def query_edit(comparison: Comparison, old: Node, new: Node) -> tuple[Edit | Non
     return (Edit(old, new) if comparison.catalogs_differ(old, new) else None), doubt
 
 
-def _compiled_edit(comparison: Comparison, old: Node, new: Node, compiled: SqlPair, only_sql: bool) -> Edit | None:
-    if only_sql and compiled.old == compiled.new:
-        return None
-    sql = in_one_mode(comparison.placement, old, new, compiled)
-    if only_sql and templates.same_lines(sql.old, sql.new):
-        return None
-    uncertain = only_sql and templates.same_source(comparison.base, old, comparison.head, new)
-    return Edit(old, new, sql.old, sql.new, only_sql=only_sql, uncertain=uncertain)
+def edit_of_pair(old: Node | None, new: Node, pair: Pair, only_sql: bool = False) -> Edit:
+    return Edit(
+        old,
+        new,
+        pair.old_sql,
+        pair.new_sql,
+        other_mode=SqlPair(*pair.other_mode) if pair.other_mode else None,
+        declined=pair.declined,
+        broken=pair.broken,
+        only_sql=only_sql,
+        uncertain=pair.uncertain and only_sql,
+        unseen=pair.unseen,
+    )
+
+
+def _same_in_other_mode(edit: Edit) -> bool:
+    return edit.other_mode is None or templates.same_lines(*edit.other_mode)
 
 
 def _doubt(comparison: Comparison, old: Node, new: Node, old_sql: str | None) -> Doubt | None:
