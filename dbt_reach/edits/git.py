@@ -2,32 +2,60 @@
 
 import os
 import subprocess
+from functools import cached_property
 from pathlib import Path
 
 from dbt_reach.core.errors import ReachError
 
 _FETCH = "Fetch that branch with its history, as `fetch-depth: 0` or `GIT_DEPTH: 0` does."
+_WHOLE_FILE = "--unified=1000000"
 
 
 class Branch:
     """Paths are relative to the repository's root. Uncommitted and untracked files count as edited."""
 
     def __init__(self, folder: Path, ref: str) -> None:
-        self._ref = ref
+        self.ref = ref
         self.root = folder
         self.root = Path(self._line("rev-parse", "--show-toplevel", fix="Run it inside the repository."))
-        self._fork = self._line("merge-base", "--end-of-options", ref, "HEAD", fix=_FETCH)
-        self._at_fork = self._paths("ls-tree", "-r", "--name-only", self._fork)
+        self._tip = self._line("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}", fix=_FETCH)
+
+    @cached_property
+    def edited(self) -> set[str]:
         untracked = self._paths("ls-files", "--others", "--exclude-standard")
-        self.edited = self._paths("diff", "--name-only", "--no-renames", self._fork, "--") | untracked
-        self.tracked = self._paths("ls-files")
+        return self._paths("diff", "--name-only", "--no-renames", self._fork, "--") | untracked
+
+    @cached_property
+    def tracked(self) -> set[str]:
+        return self._paths("ls-files")
 
     def before(self, path: str) -> bytes:
-        return self._git("cat-file", "blob", f"{self._fork}:{path}") if path in self._at_fork else b""
+        """The file as it was when the branch left the ref; empty if there was none."""
+        return self._at(self._fork, path) or b""
+
+    def at_tip(self, path: str) -> bytes | None:
+        """The file as the ref has it now."""
+        return self._at(self._tip, path)
 
     def now(self, path: str) -> bytes:
         file = self.root / path
         return file.read_bytes() if file.is_file() else b""
+
+    def incoming(self, *patterns: str) -> str:
+        """What the ref has gained since the branch left it, as a patch that shows each file whole."""
+        if self._fork == self._tip:
+            return ""
+        plain = ("--no-color", "--no-ext-diff", "--no-renames", "--no-prefix", "--diff-filter=d")
+        return self._git("diff", *plain, _WHOLE_FILE, self._fork, self._tip, "--", *patterns).decode(errors="replace")
+
+    @cached_property
+    def _fork(self) -> str:
+        return self._line("merge-base", self._tip, "HEAD", fix=_FETCH)
+
+    def _at(self, commit: str, path: str) -> bytes | None:
+        if path not in self._paths("ls-tree", "--name-only", commit, "--", f":(literal){path}"):
+            return None
+        return self._git("cat-file", "blob", f"{commit}:{path}")
 
     def _line(self, *arguments: str, fix: str) -> str:
         return os.fsdecode(self._git(*arguments, fix=fix)).rstrip("\r\n")
@@ -39,8 +67,9 @@ class Branch:
         try:
             done = subprocess.run(["git", *arguments], cwd=self.root, capture_output=True, check=False)
         except FileNotFoundError:
-            raise ReachError("--scope-git needs git, which is not installed.") from None
+            raise ReachError(f"Comparing with {self.ref} needs git, which is not installed.") from None
         if done.returncode:
-            reason = os.fsdecode(done.stderr).strip().partition("\n")[0] or "no commit in common with HEAD"
-            raise ReachError(f"--scope-git {self._ref}: git failed in {self.root} ({reason}). {fix}")
+            silent = "no commit in common with HEAD" if arguments[0] == "merge-base" else "no such ref"
+            reason = os.fsdecode(done.stderr).strip().partition("\n")[0] or silent
+            raise ReachError(f"Cannot compare with {self.ref}: git failed in {self.root} ({reason}). {fix}")
         return done.stdout
