@@ -1,75 +1,78 @@
-"""Brings two compilations of a model into one mode.
+"""Reads which Jinja branches compiled SQL took, for models that cannot be rendered.
 
 `is_incremental()` is true in production and false in a fresh CI schema, and `{% if target... %}` differs by design.
 Neither is the pull request's doing.
 """
 
 import re
-from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-_TAG = re.compile(r"\{%[-+]?\s*(if|elif|else|endif)\b(.*?)[-+]?%\}", re.DOTALL)
-_JINJA = re.compile(r"\{%[-+]?\s*(?:if|for)\b.*\{%[-+]?\s*end(?:if|for)\s*[-+]?%\}|\{\{.*?\}\}", re.DOTALL)
-_SILENT = re.compile(r"\{#.*?#\}|\{%[-+]?\s*(?:set|do)\b.*?%\}", re.DOTALL)
-_RELATION = re.compile(r"\{\{-?\s*(this|(ref|source)\(.*\))\s*-?\}\}", re.DOTALL)
-ENVIRONMENT = re.compile(r"\bis_incremental\s*\(|\btarget\.\w+|\btarget\[|\benv_var\s*\(")
-_BY_TARGET = re.compile(r"\btarget(\.(?!type\b)\w|\[)|\benv_var\s*\(")
-_EXPRESSION = re.compile(r"\{\{.*?\}\}|\{%[-+]?\s*set\b.*?%\}", re.DOTALL)
-_COMMENT = re.compile(r"--[^\n']*$|\{#.*?#\}", re.MULTILINE)
+from dbt_reach.jinja.matching import Searchable, Span
+
+if TYPE_CHECKING:
+    from dbt_reach.jinja.blocks import Block
+
+ENVIRONMENT = re.compile(r"\bis_incremental\s*\(|\btarget[.\[]|\benv_var\s*\(")
+"""A quick test, which spares most runs the import of jinja2."""
 
 
-class _Block(NamedTuple):
-    text: str
-    test: str
-    branches: list[str]
-    before: str
-    after: str
+class _Taken(NamedTuple):
+    branch: int
+    span: Span
 
 
 def same_mode(base_sql: str, head_sql: str, base_template: str, head_template: str) -> tuple[str, str]:
-    """Where the two took different branches of a block that was not edited, makes both take the same one."""
-    head_blocks = {_squeezed(block.text): block for block in _blocks(head_template)}
+    """Where the two took different branches of a block that was not edited, makes both take the same one.
+
+    With `select * from t {% if is_incremental() %} where id > 5 {% endif %}` on both sides, a base of
+    `select * from t where id > 5` and a head of `select * from t` both become `select * from t`.
+    """
+    head_blocks = {block.code: block for block in _blocks(head_template)}
     for block in _blocks(base_template):
-        if not (twin := head_blocks.get(_squeezed(block.text))):
+        twin = head_blocks.get(block.code)
+        if twin is None:
             continue
-        (old_branch, old), (new_branch, new) = _taken(block, base_sql), _taken(twin, head_sql)
-        if old and old_branch != new_branch:
-            base_sql = f"{base_sql[: old.start(1)]}{new[1] if new else ''}{base_sql[old.end(1) :]}"
+        old, new = _taken(block, base_sql), _taken(twin, head_sql)
+        if old and not new:
+            base_sql = _replaced(base_sql, old.span, "")
         elif new and not old:
-            head_sql = head_sql[: new.start(1)] + head_sql[new.end(1) :]
+            head_sql = _replaced(head_sql, new.span, "")
+        elif old and new and old.branch != new.branch:
+            base_sql = _replaced(base_sql, old.span, head_sql[new.span.start : new.span.end])
     return base_sql, head_sql
 
 
-def target_logic(template: str) -> set[str]:
+def target_logic(template: str) -> set[object]:
     """The parts of a template that choose by the target, where a compile may not show what production will do."""
-    blocks = [block.text for block in _blocks(template) if _BY_TARGET.search(block.test)]
-    choices = [
-        text for text in _EXPRESSION.findall(template) if _BY_TARGET.search(text) and re.search(r"\bif\b|==", text)
-    ]
-    return {_squeezed(_COMMENT.sub("", text)) for text in blocks + choices if not re.match(r"\{\{-?\s*config\b", text)}
+    if not ENVIRONMENT.search(template):
+        return set()
+    from dbt_reach.jinja.blocks import choices_in
+
+    blocks = [block.code for block in _blocks(template) if _asks_for_target(block.asks)]
+    choices = [choice.code for choice in choices_in(template) if _asks_for_target(choice.asks)]
+    return {*blocks, *choices}
 
 
-def untaken_logic(template: str, sql: str, own_table: str) -> tuple[set[str], set[str]]:
+def untaken_logic(template: str, sql: str, own_table: str) -> tuple[set[object], set[object]]:
     """The `is_incremental()` branches of a template: all of them, and those that this SQL did not take."""
-    every, untaken = set(), set()
+    every: set[object] = set()
+    untaken: set[object] = set()
     for block in _blocks(template):
-        if "is_incremental" in block.test:
-            taken, _ = _taken(block, sql)
-            if taken is None:  # the pattern fails on a macro's text, or the branch is empty
-                taken = int((own_table in sql) == bool(re.search(r"\bnot\s+is_incremental", block.test)))
-            for index, branch in enumerate(block.branches):
-                if body := _squeezed(_COMMENT.sub("", branch)):
-                    every.add(f"{block.test} {index} {body}")
-                    if index != taken:
-                        untaken.add(f"{block.test} {index} {body}")
+        if "is_incremental" not in block.asks:
+            continue
+        taken = _incremental_branch_taken(block, sql, own_table)
+        for index, branch in enumerate(block.branches):
+            if branch.code:
+                every.add((block.test, index, branch.code))
+                if index != taken:
+                    untaken.add((block.test, index, branch.code))
     return every, untaken
 
 
 def branch_words(template: str) -> set[str]:
     """The words of the branches that depend on the environment."""
-    return {word for block in _blocks(template) for word in re.findall(r"\w+", " ".join(block.branches).lower())}
+    return {word for block in _blocks(template) for branch in block.branches for word in branch.words}
 
 
 def without_self_reads(sql: str, other: str, own_table: str, removed_lines: set[str]) -> str:
@@ -85,57 +88,40 @@ def without_self_reads(sql: str, other: str, own_table: str, removed_lines: set[
     return "\n".join(kept)
 
 
-def _squeezed(text: str) -> str:
-    return " ".join(text.split())
+def _blocks(template: str) -> list["Block"]:
+    """The blocks that choose by the environment alone. A var may be the pull request's doing."""
+    if not ENVIRONMENT.search(template):
+        return []
+    from dbt_reach.jinja.blocks import blocks_in
+
+    return [block for block in blocks_in(template) if _asks_for_environment(block.asks) and "var" not in block.asks]
 
 
-def _blocks(template: str) -> Iterator[_Block]:
-    template = _SILENT.sub("", template)
-    open_blocks: list[list[re.Match[str]]] = []
-    for tag in _TAG.finditer(template):
-        if tag[1] == "if":
-            open_blocks.append([tag])
-        elif open_blocks and tag[1] != "endif":
-            open_blocks[-1].append(tag)
-        elif open_blocks:
-            tags = [*open_blocks.pop(), tag]
-            tests = " ".join(part[2] for part in tags)
-            if ENVIRONMENT.search(tests) and not re.search(r"\bvar\s*\(", tests):
-                branches = [template[a.end() : b.start()] for a, b in pairwise(tags)]
-                start, end = tags[0].start(), tag.end()
-                yield _Block(template[start:end], _squeezed(tests), branches, template[:start], template[end:])
+def _asks_for_environment(asks: frozenset[str]) -> bool:
+    return "is_incremental" in asks or "target.type" in asks or _asks_for_target(asks)
 
 
-def _taken(block: _Block, sql: str) -> tuple[int | None, re.Match[str] | None]:
+def _asks_for_target(asks: frozenset[str]) -> bool:
+    """Every target of a project is of one type."""
+    return "env_var" in asks or any(name.startswith("target.") for name in asks - {"target.type"})
+
+
+def _taken(block: "Block", sql: str) -> _Taken | None:
     """Which branch the SQL holds, and where. The longest wins, as one branch can be the start of another."""
-    found = []
+    searchable, found = Searchable(sql), []
     for index, branch in enumerate(block.branches):
-        matches = list(re.finditer(pattern, sql)) if (pattern := _pattern(branch, block)) else []
-        if matches:
-            found.append((index, matches[0]))
-    return max(found, key=lambda pair: len(pair[1][1]), default=(None, None))
+        if span := searchable.find(branch.pieces, block.before, block.after):
+            found.append(_Taken(index, span))
+    return max(found, key=lambda taken: taken.span.end - taken.span.start, default=None)
 
 
-def _pattern(branch: str, block: _Block) -> str | None:
-    """The branch as it would be rendered, between the words that stand around the block."""
-    if not branch.strip():
-        return None
-    leading = re.split(r"[}%#]\}", block.before)[-1].split()[-3:]
-    trailing = re.split(r"\{[{%#]", block.after)[0].split()[:3]
-    pieces, position = [], 0
-    for jinja in _JINJA.finditer(branch):
-        pieces += [
-            _words(branch[position : jinja.start()]),
-            r"[^\s()]+" if _RELATION.fullmatch(jinja[0]) else "(?s:.*?)",
-        ]
-        position = jinja.end()
-    pieces = [piece for piece in (*pieces, _words(branch[position:])) if piece]
-    ending = _words(" ".join(trailing)) if block.after.strip() else r"\Z"
-    if (pieces[0].startswith("(?s") and not leading) or (pieces[-1].startswith("(?s") and not ending):
-        return None  # nothing says where its Jinja starts or ends
-    body = r"\s*".join(pieces)
-    return rf"{_words(' '.join(leading))}\s*({body})(?=\s*{ending})"
+def _incremental_branch_taken(block: "Block", sql: str, own_table: str) -> int:
+    if taken := _taken(block, sql):
+        return taken.branch
+    # The branch is empty, or a macro wrote it. Only SQL for an incremental run reads its own table.
+    is_incremental_run = own_table in sql
+    return 0 if is_incremental_run != block.is_negated else 1
 
 
-def _words(text: str) -> str:
-    return r"\s*".join(map(re.escape, text.split()))
+def _replaced(sql: str, span: Span, text: str) -> str:
+    return sql[: span.start] + text + sql[span.end :]

@@ -8,6 +8,8 @@ from dbt_reach.dbt.compiled import clean_sql, clock_logic
 from dbt_reach.dbt.references import References
 from dbt_reach.dbt.storage import is_incremental
 from dbt_reach.edits import branches
+from dbt_reach.edits.edit import SqlPair
+from dbt_reach.edits.modes import in_one_mode
 from dbt_reach.edits.placement import Placement
 
 
@@ -33,6 +35,8 @@ class Pairs:
     def __init__(self, placement: Placement) -> None:
         self.placement, self.base, self.head = placement, placement.base, placement.head
         self._head_references = References(self.head)
+        old, new = self.base.manifest.macros or {}, self.head.manifest.macros or {}
+        self._macros_differ = any(id in new and new[id].macro_sql != macro.macro_sql for id, macro in old.items())
 
     def pair(self, old: Node | None, new: Node) -> Pair | None:
         """None when production will run the SQL that it runs now. `old` is None for a new node."""
@@ -45,7 +49,7 @@ class Pairs:
         if not old_sql or not new_sql or old_sql == new_sql:
             return Pair(old_sql, new_sql, unseen=unseen)
         same_source = templates.same_source(self.base, old, self.head, new)
-        old_sql, new_sql = self._in_one_mode(old, new, old_sql, new_sql, same_source)
+        old_sql, new_sql = in_one_mode(self.placement, old, new, SqlPair(old_sql, new_sql))
         return Pair(old_sql, new_sql, unseen=unseen, uncertain=same_source)
 
     def _compiled(self, node: Node) -> str | None:
@@ -54,6 +58,8 @@ class Pairs:
 
     def _unseen(self, old: Node, new: Node) -> str | None:
         if new.resource_type == "test" or not (old.sql and new.sql):
+            return None
+        if old.template == new.template and old.raw_config == new.raw_config and not self._macros_differ:
             return None
         before, after = templates.whole_text(self.base, old), templates.whole_text(self.head, new)
         if before == after:
@@ -68,26 +74,3 @@ class Pairs:
             if new_untaken - old_all or old_untaken - new_all:
                 return "is edited in an incremental branch that was not compiled"
         return None
-
-    def _in_one_mode(self, old: Node, new: Node, old_sql: str, new_sql: str, same_source: bool) -> tuple[str, str]:
-        """Takes out what the compile's environment made different."""
-        text = templates.whole_text(self.head, new)
-        if "target" in text or "this." in text or "schema" in text:
-            new_sql = self.placement.in_production_schemas(new_sql, old_sql)
-        if not branches.ENVIRONMENT.search(text) or old_sql == new_sql:
-            return old_sql, new_sql
-        old_sql, new_sql = branches.same_mode(old_sql, new_sql, old.template, new.template)
-        own = old.relation_name
-        if not own or (own in old_sql) == (own in new_sql):
-            return old_sql, new_sql
-        if same_source and not templates.uses_vars(self.head, new):
-            return old_sql, old_sql
-        removed = {line.strip() for line in old.template.splitlines()} - {
-            line.strip() for line in new.template.splitlines()
-        }
-        macros_same = templates.macros_of(self.base, old) == templates.macros_of(self.head, new)
-        if not macros_same or any("{" in line for line in removed):
-            return old_sql, new_sql
-        if own in old_sql:
-            return branches.without_self_reads(old_sql, new_sql, own, removed), new_sql
-        return old_sql, branches.without_self_reads(new_sql, old_sql, own, set()) if same_source else new_sql
