@@ -91,6 +91,8 @@ class Node(_Record):
     description: str | None = None
     column_name: str | None = None
     attached_node: str | None = None
+    constraints: list[Json] | None = None
+    external: Json | None = None
     file_key_name: str | None = None
     quoting: Json | None = None
     access: str | None = None

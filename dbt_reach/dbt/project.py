@@ -14,6 +14,8 @@ from dbt_reach.core.dialects import Dialect, dialect_of
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import Name
 from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, CatalogEntry, Manifest, Node
+from dbt_reach.dbt.inputs import Inputs
+from dbt_reach.dbt.seeds import SeedDigest
 from dbt_reach.files import store
 
 PROJECT_FILE = "dbt_project.yml"
@@ -35,6 +37,10 @@ class Project:
     """From a dbt snapshot: what binding each query would give."""
     folder: Path | None = None
     """The checkout that it was compiled from, where seeds are read. None when that is not at hand."""
+    inputs: Inputs | None = None
+    """From a dbt snapshot: what production rendered its Jinja with."""
+    seed_digests: Mapping[str, SeedDigest] = field(default_factory=dict)
+    """From a dbt snapshot: what each seed's file held."""
 
     @cached_property
     def nodes(self) -> dict[str, Node]:
