@@ -1,10 +1,12 @@
 import subprocess
 
 import pytest
+from msgspec.structs import replace
 
+from dbt_reach import api
 from dbt_reach.core.errors import ReachError
 from dbt_reach.impact.branch_scope import restrict
-from dbt_reach.result.report import Backfill
+from dbt_reach.result.report import Backfill, Gap
 from tests.projects import project
 from tests.report.reports import BREAKS, CHANGES, card, change, dashboard, node, report, route
 
@@ -165,3 +167,119 @@ def test_what_other_peoples_failures_may_hide_is_a_gap(repository, edited, their
 def test_an_unknown_ref_is_bad_input(repository, ref):
     with pytest.raises(ReachError, match="fetch-depth: 0"):
         repository.restrict(report(), ref)
+
+
+PRODUCTION = {
+    "orders": "select id, amount, status from {{ source('raw', 'orders') }}",
+    "summary": "select id, amount from {{ ref('orders') }}",
+    "totals": "select sum(amount) as total from {{ ref('summary') }}",
+    "people": "select id, name from {{ source('raw', 'customers') }}",
+    "names": "select name from {{ ref('people') }}",
+}
+NO_STATUS = {"orders": "select id, amount from {{ source('raw', 'orders') }}"}
+READS_STATUS = "select status from {{ ref('orders') }}"
+
+
+def files(models):
+    return {f"dbt/models/{name}.sql": spec if isinstance(spec, str) else spec["sql"] for name, spec in models.items()}
+
+
+def judged(repository, on_main, on_branch, *, merged=True, deployed=False):
+    """The report on a branch that left main before `on_main` was merged there."""
+    repository.git("switch", "main")
+    repository.commit(files(PRODUCTION))
+    repository.git("switch", "-C", "feature")
+    repository.commit(files(on_branch))
+    repository.git("switch", "main")
+    repository.commit(files(on_main))
+    repository.git("switch", "feature")
+    if merged:
+        repository.git("merge", "-X", "ours", "main")
+    base = project(repository.root / "target", PRODUCTION | (on_main if deployed else {}))
+    head = project(repository.root / "dbt/target", PRODUCTION | (on_main if merged else {}) | on_branch)
+    return api.impact(base, head, scope_git="main")
+
+
+def broken(report):
+    return [node.name for node in report.nodes if node.effect is BREAKS]
+
+
+@pytest.mark.parametrize(
+    ("on_main", "on_branch", "expected"),
+    [
+        ({"newer": READS_STATUS}, NO_STATUS, ["newer"]),
+        ({"newer": {"sql": READS_STATUS, "resource_type": "test"}}, NO_STATUS, ["newer"]),
+        ({"summary": "select id, amount, status from {{ ref('orders') }}"}, NO_STATUS, ["summary"]),
+        (
+            {"all": "select * from {{ ref('orders') }}", "newer": "select status from {{ ref('all') }}"},
+            NO_STATUS,
+            ["newer"],
+        ),
+        (
+            {"summary": "select * from {{ ref('orders') }}"},
+            {"orders": "select id, status from {{ source('raw', 'orders') }}"},
+            ["totals"],
+        ),
+        (
+            {
+                "orders": PRODUCTION["orders"].replace("id,", "id, 1 as fee,"),
+                "newer": "select fee from {{ ref('orders') }}",
+            },
+            {"orders": PRODUCTION["orders"] + " "},
+            ["newer"],
+        ),
+        ({"people": "select id from {{ source('raw', 'customers') }}"}, NO_STATUS, []),
+        ({"newer": "select nothing from {{ ref('people') }}"}, NO_STATUS, []),
+    ],
+    ids=[
+        "new model",
+        "new test",
+        "new read",
+        "through a star",
+        "rewritten to a star",
+        "column never deployed",
+        "their break",
+        "their broken model",
+    ],
+)
+def test_what_this_branch_breaks_of_undeployed_work_is_never_set_aside(repository, on_main, on_branch, expected):
+    report = judged(repository, on_main, on_branch)
+    assert (broken(report)[:1], report.verdict) == (expected, "block" if expected else "allow")
+
+
+@pytest.mark.parametrize("deployed", [True, False])
+def test_a_branch_that_is_behind_cannot_drop_what_a_newer_model_reads(repository, deployed):
+    report = judged(repository, {"newer": READS_STATUS}, NO_STATUS, merged=False, deployed=deployed)
+    (gap,) = report.gaps
+    assert (gap.kind, gap.blocks, gap.subjects) == ("behind", True, ["dbt/models/newer.sql"])
+    assert "Merge main" in gap.message
+
+
+@pytest.mark.parametrize(
+    ("newer", "gaps"), [("select amount from {{ ref('orders') }}", [False]), ("select id from {{ ref('people') }}", [])]
+)
+def test_being_behind_blocks_nothing_else(repository, newer, gaps):
+    report = judged(repository, {"newer": newer}, NO_STATUS, merged=False, deployed=True)
+    assert [gap.blocks for gap in report.gaps] == gaps
+
+
+@pytest.mark.parametrize(
+    ("edited", "kept"), [("semantic.yml", ["revenue"]), ("metrics.yml", ["revenue"]), ("a.sql", [])]
+)
+def test_the_branchs_own_edit_to_a_semantic_model_or_metric_is_kept(repository, edited, kept):
+    repository.commit({f"dbt/models/{edited}": "semantic_models: []"})
+    repository.project = project(
+        repository.root / "dbt/target",
+        MODELS,
+        semantic_models={"semantic_model.shop.orders": {"original_file_path": "models/semantic.yml"}},
+        metrics={"metric.shop.revenue": {"original_file_path": "models/metrics.yml"}},
+    )
+    redefined = replace(change("revenue", None), unique_id="metric.shop.revenue")
+    assert [change.model for change in repository.restrict(report(changes=[redefined])).changes] == kept
+
+
+def test_a_gap_goes_with_its_changes(repository):
+    repository.commit({"dbt/models/orders.sql": "select 2"})
+    gaps = [Gap("theirs", "", blocks=True, changes=[0]), Gap("ours", "", blocks=True, changes=[1]), Gap("stale", "")]
+    narrowed = repository.restrict(report(changes=[change("visits"), change("orders")], gaps=gaps))
+    assert [(gap.kind, gap.changes) for gap in narrowed.gaps] == [("ours", [0]), ("stale", [])]

@@ -1,24 +1,37 @@
-"""The shortest `dbt build --select` that builds what a report says is changed or affected, and no other model."""
+"""The shortest `dbt build --select` for what a pull request edits or affects."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Container
 from pathlib import PurePosixPath
 
 from dbt_reach.core.ordering import parents_first
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.checkout import fqn, posix
 from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.templates import same_source
 from dbt_reach.result.report import Report
 
 # dbt splits a selector at spaces and commas, and a shell reads much else; `?` matches any one character.
 _UNSAFE = re.compile(r"[^\w.\-]")
+# On these, dbt replaces a relation with `drop ... cascade`, which takes the views on it along.
+_DROPS_VIEWS = ("postgres", "redshift", "materialize", "risingwave")
+_VIEWS = ("view", "materialized_view", "materializedview")
 
 
-def selector(report: Report, head: Project) -> str:
-    """Empty when there is nothing to build."""
+def selector(report: Report, head: Project, base: Project | None = None) -> str:
+    """Empty when there is nothing to build. With `base`, an edit that alters no result is built and tested too."""
     listed = {node.unique_id for node in report.nodes} | {change.unique_id for change in report.changes}
     buildable = {id: node for id, node in head.relations.items() if node.resource_type != "source"}
+    if base:
+        rewritten = {id for id, node in head.nodes.items() if _is_edited(node, base, head)}
+        # An ephemeral model is built only as a part of those that read it.
+        rewritten |= _readers(rewritten & head.ephemeral, head, through=head.ephemeral)
+        listed |= rewritten
     wanted = listed & buildable.keys()
+    if head.dialect.name in _DROPS_VIEWS:
+        views = {id for id, node in buildable.items() if node.config.get("materialized") in _VIEWS}
+        wanted |= views & _readers(wanted - head.ephemeral, head, through=views | head.ephemeral)
     # dbt runs the tests of whatever it builds, so only the others need naming.
     tests = {id for id in listed & (head.nodes.keys() - head.relations.keys()) if _needs_naming(head.nodes[id], wanted)}
     if not (wanted or tests):
@@ -31,6 +44,28 @@ def selector(report: Report, head: Project) -> str:
     covering = set().union(*parents.values())
     names = _Names(head)
     return " ".join(sorted({names.term(id, "+" if id in covering else "") for id in (wanted - covered) | tests}))
+
+
+def _is_edited(node: Node, base: Project, head: Project) -> bool:
+    if node.resource_type == "source":
+        return False
+    before = base.nodes.get(node.unique_id)
+    return before is None or not same_source(base, before, head, node)
+
+
+def _readers(start: set[str], head: Project, through: Container[str]) -> set[str]:
+    """The relations that read `start`, directly or by way of those in `through`."""
+    children = defaultdict(list)
+    for id, node in head.relations.items():
+        for parent in node.parents:
+            children[parent].append(id)
+    found, pending = set(), list(start)
+    while pending:
+        for child in children.pop(pending.pop(), ()):
+            found.add(child)
+            if child in through:
+                pending.append(child)
+    return found
 
 
 def _needs_naming(test: Node, built: set[str]) -> bool:
