@@ -8,12 +8,21 @@ from dbt_reach.dbt.exposures import DASHBOARD_KEY, dbt_exposures
 from dbt_reach.dbt.project import Project
 
 
-def merged_exposures(project: Project, declared: Sequence[Consumer], snapshot: Snapshot | None) -> list[Consumer]:
-    """The declared exposures, then those of dbt's that repeat neither one of them nor a dashboard of the snapshot."""
+def merged_exposures(project: Project, declared: Sequence[Consumer], *snapshots: Snapshot | None) -> list[Consumer]:
+    """The declared exposures, then those of dbt's that repeat neither one of them nor a dashboard of a snapshot."""
     names = {exposure.name for exposure in declared}
-    dashboards = {dashboard.id for dashboard in snapshot.dashboards} if snapshot else set()
+    dashboards = [
+        (snapshot.base_url, {dashboard.id for dashboard in snapshot.dashboards}) for snapshot in snapshots if snapshot
+    ]
 
     def is_repeat(exposure: Consumer) -> bool:
-        return exposure.name in names or str(exposure.meta.get(DASHBOARD_KEY)) in dashboards
+        if exposure.name in names:
+            return True
+        id = str(exposure.meta.get(DASHBOARD_KEY))
+        servers = [base_url for base_url, ids in dashboards if id in ids]
+        if len(dashboards) == 1:
+            return bool(servers)
+        # Two servers give out the same ids, so its address must say which is meant.
+        return any((exposure.url or "").startswith(base_url.rstrip("/") + "/") for base_url in servers)
 
     return [*declared, *(exposure for exposure in dbt_exposures(project) if not is_repeat(exposure))]

@@ -1,33 +1,23 @@
-"""The whole pipeline, from two projects and a BI snapshot to a report that is not yet judged."""
+"""The whole pipeline, from two projects and any BI snapshots to a report that is not yet judged."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
 from dbt_reach.bi.queries import Queries
 from dbt_reach.bi.snapshot import Snapshot
-from dbt_reach.core.clock import aware
-from dbt_reach.core.errors import ReachError
-from dbt_reach.core.graph import Consumer, Precision
-from dbt_reach.dbt.artifacts import Node
-from dbt_reach.dbt.compiled import generated_at
-from dbt_reach.dbt.project import Project, share_equal_parts
+from dbt_reach.core.graph import Consumer
+from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
-from dbt_reach.edits.finder import EditFinder, with_borrowed_sql
-from dbt_reach.edits.placement import Placement
-from dbt_reach.edits.side_effects import edited_build_macros
-from dbt_reach.edits.target_config import with_production_config
-from dbt_reach.impact import gaps
-from dbt_reach.impact.backfills import backfill
-from dbt_reach.impact.cards import CardWalk
-from dbt_reach.impact.consumers import ConsumerWalk
-from dbt_reach.impact.delta import Delta, merged
-from dbt_reach.impact.ledger import Ledger, worst, worst_first
-from dbt_reach.impact.nodes import NodeWalk
+from dbt_reach.edits.finder import find_edits
+from dbt_reach.impact.ages import base_status, snapshot_statuses
+from dbt_reach.impact.backfills import backfills
+from dbt_reach.impact.dashboards import BiListing
+from dbt_reach.impact.findings import Findings, follow_everything
+from dbt_reach.impact.gaps import gaps, notes
+from dbt_reach.impact.listing import Listing, Outcome, pooled, worst_first
 from dbt_reach.impact.sides import Sides
-from dbt_reach.impact.tests import affected_tests
-from dbt_reach.result.report import Affected, AffectedNode, Assessment, Change, ChangeKind, Checked, SnapshotStatus
+from dbt_reach.result.report import AffectedCard, AffectedExposure, AffectedNode, Assessment, Checked
 
 
 def assess(
@@ -39,114 +29,105 @@ def assess(
     stale_after: timedelta,
     now: datetime | None,
 ) -> Assessment:
-    _require_one_project(base, head)
-    share_equal_parts(head, base)
-    head = with_production_config(_without_older_catalog(head, base), base)
-    ledger, finder = Ledger(), EditFinder(Placement(base, head))
-    edits = finder.find()
-    sides = Sides(Schemas(with_borrowed_sql(finder, edits.uncompared)), finder.placement, finder.head_references)
-    queries = snapshot and Queries(snapshot, sides.schemas)
-    if queries:
+    schemas = Schemas(base)
+    bi = [Queries(snapshot, schemas)] if snapshot else []
+    missing = [missing_snapshot] if missing_snapshot else []
+    return assess_change(schemas, head, bi=bi, missing=missing, declared=declared, stale_after=stale_after, now=now)
+
+
+def assess_change(
+    schemas: Schemas,
+    head: Project,
+    *,
+    bi: Sequence[Queries] = (),
+    missing: Sequence[str] = (),
+    declared: Sequence[Consumer] = (),
+    stale_after: timedelta = timedelta(hours=24),
+    now: datetime | None = None,
+) -> Assessment:
+    """`schemas` is production's, and each of `bi` is built on it. `missing` names BI snapshots that do not exist."""
+    edits = find_edits(schemas.project, head)
+    if edits.base is not schemas.project:
+        # It has borrowed SQL from this head, which must not get into what the caller keeps.
+        schemas = Schemas(edits.base)
+        bi = [Queries(queries.snapshot, schemas) for queries in bi]
+    for queries in bi:
         queries.links.require_match()
 
-    macros = edited_build_macros(finder.placement)
-    sides.everywhere = merged(ledger.record(_macro_change(id, head)).at_table_grain() for id in macros)
-    walk = NodeWalk(sides, edits.by_id, ledger)
-    walk.run()
-    reached = [(walk.nodes[id], delta) for id, delta in sides.deltas.items() if id in walk.nodes]
-    nodes = [_node(node, delta, ledger) for node, delta in [*reached, *affected_tests(walk)] if delta.traces]
-    consumers = ConsumerWalk(sides, ledger)
-    nodes += [_node(metric, delta, ledger) for metric, delta in consumers.affected_metrics()]
-    card_walk = queries and CardWalk(queries, sides, ledger)
-    if card_walk:
-        card_walk.run()
-    cards, dashboards = card_walk.affected() if card_walk else ([], [])
-    exposures = dashboards + consumers.affected_exposures(declared, snapshot)
+    findings = follow_everything(Sides(edits, schemas), bi, declared)
 
-    _clear_harmless_additions(ledger, [*nodes, *cards, *exposures])
-    is_additive = not any(change.breaking for change in ledger.changes)
-    kinds = Counter(node.resource_type for node in head.nodes.values())
-    stored = ((base.nodes.get(sides.key(node.unique_id)), node, delta) for node, delta in reached)
+    listing = Listing(findings.every_trace())
+    nodes = list(_nodes(findings, listing))
+    cards: list[AffectedCard] = []
+    exposures: list[AffectedExposure] = []
+    for index, (queries, deltas) in enumerate(findings.bi):
+        its_cards, its_dashboards = BiListing(queries.snapshot, index, deltas, listing).affected()
+        cards += its_cards
+        exposures += its_dashboards
+    exposures += sorted(_exposures(findings, listing, len(declared)), key=lambda exposure: exposure.name)
+    changes = listing.changes([*nodes, *cards, *exposures])
+    is_additive = not any(change.breaking for change in changes)
+
+    now = now or datetime.now(UTC)
+    snapshots = snapshot_statuses([queries.snapshot for queries in bi], stale_after, now)
     return Assessment(
         project=head.name,
-        changes=ledger.changes,
+        changes=changes,
         nodes=worst_first(nodes),
         cards=worst_first(cards),
         exposures=worst_first(exposures),
-        gaps=[
-            *gaps.dbt_gaps(edits, ledger.unanalysed),
-            *gaps.macro_gaps(macros),
-            *gaps.snapshot_gaps(snapshot, missing_snapshot, is_additive),
-        ],
-        notes=list(gaps.notes(base, head, edits, ledger, len(card_walk.unbound) if card_walk else 0)),
-        backfills=[
-            found
-            for old, new, delta in stored
-            if old and (found := backfill(old, new, delta, ledger, edits.by_id.values()))
-        ],
-        snapshot=_status(snapshot, stale_after, now or datetime.now(UTC)) if snapshot else None,
-        checked=Checked(
-            models=kinds["model"] + kinds["snapshot"],
-            tests=kinds["test"],
-            metrics=len(consumers.metrics),
-            cards=sum(card.listed for card in snapshot.cards) if snapshot else 0,
-            dashboards=sum(dashboard.kind == "dashboard" for dashboard in snapshot.dashboards) if snapshot else 0,
-            exposures=consumers.checked_exposures,
-        ),
+        gaps=list(gaps(findings, missing, is_additive)),
+        notes=list(notes(findings)),
+        backfills=backfills(findings.project),
+        snapshot=snapshots[0] if snapshots else None,
+        snapshots=snapshots,
+        dbt_snapshot=base_status(edits.base, stale_after, now),
+        checked=_checked(findings),
     )
 
 
-def _require_one_project(base: Project, head: Project) -> None:
-    if base.name != head.name and (head.manifest.metadata.project_name or base.nodes.keys().isdisjoint(head.nodes)):
-        raise ReachError(
-            f"{base.origin} is from the project {base.name!r} and {head.origin} from {head.name!r}. "
-            "Give production's and the pull request's artifacts of one project."
-        )
+def _nodes(findings: Findings, listing: Listing) -> Iterator[AffectedNode]:
+    head_nodes = findings.project.sides.head_nodes
+    relations = [(head_nodes[id], delta) for id, delta in findings.project.deltas.items() if id in head_nodes]
+    for node, delta in relations + findings.tests:
+        if delta.traces:
+            yield AffectedNode(
+                unique_id=node.unique_id,
+                name=node.label,
+                kind=node.resource_type,
+                file=node.original_file_path,
+                **listing.outcome(delta, node.label)._asdict(),
+            )
+    for id, delta in findings.metric_deltas.items():
+        if delta.traces and not delta.gone:
+            metric = findings.metrics[id]
+            outcome = listing.outcome(delta, metric.name)
+            yield AffectedNode(unique_id=id, name=metric.name, kind=metric.kind, **outcome._asdict())
 
 
-def _without_older_catalog(head: Project, base: Project) -> Project:
-    """A head catalog that is older than production's would show production's own changes, backwards."""
-    old, new = (project.catalog and generated_at(project.catalog.metadata) for project in (base, head))
-    return replace(head, catalog=None) if old and new and new < old else head
+def _exposures(findings: Findings, listing: Listing, declared: int) -> Iterator[AffectedExposure]:
+    for position, (exposure, delta) in enumerate(findings.exposures):
+        if delta.traces:
+            yield AffectedExposure(
+                source="declared" if position < declared else "dbt",
+                id=exposure.id,
+                name=exposure.name,
+                kind=exposure.kind,
+                url=exposure.url,
+                owner=dict(exposure.owner),
+                meta=dict(exposure.meta),
+                **Outcome.of(listing.cause(delta), pooled(listing.routes(delta)))._asdict(),
+            )
 
 
-def _macro_change(id: str, head: Project) -> Change:
-    macro, name = (head.manifest.macros or {}).get(id), id.rpartition(".")[2]
-    file = macro.original_file_path if macro else None
-    return Change(unique_id=id, model=name, column=None, kind=ChangeKind.LOGIC_CHANGED, detail="was edited", file=file)
-
-
-def _node(subject: Node | Consumer, delta: Delta, ledger: Ledger) -> AffectedNode:
-    if isinstance(subject, Node):
-        id, name, kind, file = subject.unique_id, subject.label, subject.resource_type, subject.original_file_path
-    else:
-        id, name, kind, file = subject.id, subject.name, subject.kind, None
-    routes = ledger.routes(delta)
-    effect, precision = worst(routes)
-    cause = ledger.cause(delta, name)
-    return AffectedNode(
-        unique_id=id, name=name, kind=kind, file=file, effect=effect, precision=precision, cause=cause, routes=routes
-    )
-
-
-def _clear_harmless_additions(ledger: Ledger, affected: list[Affected]) -> None:
-    added = {index for index, change in enumerate(ledger.changes) if change.kind is ChangeKind.ADDED}
-    if added:
-        added.difference_update(*(route.changes for item in affected for route in item.routes))
-    for index in added:
-        ledger.changes[index].breaking = False
-
-
-def _status(snapshot: Snapshot, stale_after: timedelta, now: datetime) -> SnapshotStatus:
-    made = snapshot.generated_at
-    age = now - aware(made)
-    return SnapshotStatus(
-        source=snapshot.source,
-        base_url=snapshot.base_url,
-        generated_at=made,
-        age_hours=round(max(age / timedelta(hours=1), 0), 1),
-        stale=age > stale_after,
-        coverage=round(snapshot.coverage, 4),
-        table_only_cards=snapshot.count(Precision.TABLE),
-        unresolved_cards=snapshot.count(Precision.UNRESOLVED),
+def _checked(findings: Findings) -> Checked:
+    kinds = Counter(node.resource_type for node in findings.project.sides.head.nodes.values())
+    snapshots = [followed.queries.snapshot for followed in findings.bi]
+    return Checked(
+        models=kinds["model"] + kinds["snapshot"],
+        tests=kinds["test"],
+        metrics=len(findings.metrics),
+        cards=sum(card.listed for snapshot in snapshots for card in snapshot.cards),
+        dashboards=sum(each.kind == "dashboard" for snapshot in snapshots for each in snapshot.dashboards),
+        exposures=len(findings.exposures),
     )

@@ -7,23 +7,34 @@ from dbt_reach.core.graph import ROWS
 from dbt_reach.core.phrases import some
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.storage import is_incremental
-from dbt_reach.edits.finder import Edit
+from dbt_reach.edits.edit import Edit
 from dbt_reach.impact.delta import Delta
-from dbt_reach.impact.ledger import Ledger
+from dbt_reach.impact.failures import told
+from dbt_reach.impact.project_delta import ProjectDelta
 from dbt_reach.result.report import Backfill, ChangeKind
 
 
-def backfill(old: Node, new: Node, delta: Delta, ledger: Ledger, edits: Iterable[Edit]) -> Backfill | None:
-    if delta.failure or delta.skipped or b"incremental" not in bytes(new.raw_config):
+def backfills(found: ProjectDelta) -> list[Backfill]:
+    sides = found.sides
+    needed = []
+    for id, delta in found.deltas.items():
+        old, new = sides.base.nodes.get(id), sides.head_nodes.get(id)
+        if old and new and (backfill := _backfill(old, new, delta, sides.edits.by_id.values())):
+            needed.append(backfill)
+    return needed
+
+
+def _backfill(old: Node, new: Node, delta: Delta, edits: Iterable[Edit]) -> Backfill | None:
+    if delta.is_not_built or b"incremental" not in bytes(new.raw_config):
         return None
     config = new.config
     if not (is_incremental(config) and is_incremental(old.config)):
         return None
     mode = config.get("on_schema_change") or "ignore"
     retyped = [
-        n
-        for n, t in delta.traces.items()
-        if ledger.changes[t.cause].kind is ChangeKind.TYPE_CHANGED and len(t.path) == 1
+        name
+        for name, trace in delta.traces.items()
+        if trace.is_own_edit and trace.change.kind is ChangeKind.TYPE_CHANGED
     ]
     lost, added = some(sorted(delta.lost), 3), some(delta.added, 3)
     differing = [name for name in delta.traces if name not in delta.lost]
@@ -39,7 +50,7 @@ def backfill(old: Node, new: Node, delta: Delta, ledger: Ledger, edits: Iterable
         return needed(f"its table will not gain {added}, as on_schema_change is ignore, so {readers} will fail", True)
     if differing:
         trace = delta.traces[ROWS if ROWS in differing else differing[0]]
-        return needed(f"its stored rows keep the old logic, though {ledger.told(trace)}")
+        return needed(f"its stored rows keep the old logic, though {told(trace.change)}")
     if added and mode == "ignore":
         return needed(f"its table will not gain {added}, as on_schema_change is ignore")
     return needed(f"{added} will be null in its stored rows") if added else None

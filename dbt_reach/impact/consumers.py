@@ -1,109 +1,136 @@
-"""Metrics and exposures, which have no SQL: they say what they read."""
+"""Metrics, saved queries and exposures, as readers. They have no SQL: they declare what they read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
-from dbt_reach.bi.merge import merged_exposures
-from dbt_reach.bi.snapshot import Snapshot
-from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Consumer, Precision
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Consumer, Fault, FaultKind, Input, Precision, Reads, Unanalysable
 from dbt_reach.dbt.exposures import dbt_exposures
 from dbt_reach.dbt.metrics import metrics
-from dbt_reach.impact.delta import Delta, merged
-from dbt_reach.impact.ledger import Ledger, pooled, worst
-from dbt_reach.impact.sides import Sides
-from dbt_reach.result.report import AffectedExposure, Change, ChangeKind
+from dbt_reach.impact.binding import BoundPair
+from dbt_reach.impact.delta import Delta
+from dbt_reach.impact.failures import built_on
+from dbt_reach.impact.follow import follow, guarded
+from dbt_reach.impact.project_delta import ProjectDelta
+from dbt_reach.impact.reader import Leaf, bound_without_sql
+from dbt_reach.impact.trace import Trace, edit_trace, merged
+from dbt_reach.impact.upstream import Upstream
+from dbt_reach.result.report import Change, ChangeKind
 
 
-class ConsumerWalk:
-    def __init__(self, sides: Sides, ledger: Ledger) -> None:
-        self.sides, self.ledger = sides, ledger
-        self.metrics = metrics(sides.head)
-        self.deltas: dict[str, Delta] = {}
-        self.checked_exposures = 0
-
-    def affected_metrics(self) -> Iterator[tuple[Consumer, Delta]]:
-        before = metrics(self.sides.base)
-        for id, metric in before.items():
-            if id not in self.metrics:
-                trace = self.ledger.record(_change(metric, ChangeKind.REMOVED, "was deleted"))
-                self.deltas[id] = Delta(traces={ROWS: trace})
-        for id, metric in self.metrics.items():
-            if id not in before:
-                continue
-            delta = self._reached(metric, self.sides.deltas.get)
-            if before[id].definition != metric.definition:
-                change = _change(metric, ChangeKind.LOGIC_CHANGED, "is defined differently")
-                delta.traces[ROWS] = self.ledger.record(change, delta.traces.get(ROWS))
-            if delta.traces:
-                self.deltas[id] = delta
-                yield metric, delta
-
-    def affected_exposures(self, declared: Sequence[Consumer], snapshot: Snapshot | None) -> list[AffectedExposure]:
-        exposures = merged_exposures(self.sides.head, declared, snapshot)
-        # The pull request cannot take an exposure out of a rule's sight by deleting its meta.
-        before = {exposure.id: exposure for exposure in dbt_exposures(self.sides.base)}
-        self.checked_exposures = len(exposures)
-        found = []
-        for position, exposure in enumerate(exposures):
-            old = before.get(exposure.id, exposure)
-            delta = self._reached(exposure, self._at_table)
-            # dbt makes whoever deletes a model take it off the exposure, which says nothing of the real thing.
-            dropped = self._reached(replace(old, inputs=old.inputs - exposure.inputs), self._at_table)
-            if dropped.traces:
-                delta = delta.with_other_rows(dropped.traces[ROWS].at_table_grain())
-            if delta.traces:
-                routes = pooled(self.ledger.routes(delta))
-                effect, precision = worst(routes)
-                found.append(
-                    AffectedExposure(
-                        source="declared" if position < len(declared) else "dbt",
-                        id=exposure.id,
-                        name=exposure.name,
-                        kind=exposure.kind,
-                        url=exposure.url,
-                        owner=dict(exposure.owner),
-                        meta={**old.meta, **exposure.meta},
-                        effect=effect,
-                        precision=precision,
-                        cause=self.ledger.cause(delta, ""),
-                        routes=routes,
-                    )
-                )
-        return sorted(found, key=lambda exposure: exposure.name)
-
-    def _at_table(self, id: str) -> Delta | None:
-        sides = self.sides
-        return (
-            sides.at_table(id) if id in sides.base.locations and not id.startswith("source.") else sides.deltas.get(id)
-        )
-
-    def _reached(self, consumer: Consumer, delta_of: Callable[[str], Delta | None]) -> Delta:
-        traces, failures = [], []
-        for id, column in sorted(consumer.inputs):
-            parent = self.deltas.get(id) or delta_of(self.sides.key(id))
-            if not parent or not parent.traces:
-                continue
-            if parent.failure:
-                failures.append(self.ledger.built_on(parent.failure, consumer.name))
-            elif column in parent.lost or self._is_gone(id, parent):
-                failures.append(self.ledger.missing(parent.traces.get(column) or parent.traces[ROWS], consumer.name))
-            elif column == EVERY_COLUMN:
-                exact = id in self.deltas
-                traces += [trace if exact else trace.at_table_grain() for trace in parent.traces.values()]
-            elif trace := parent.traces.get(column) or (column and parent.traces.get(EVERY_COLUMN)):
-                traces.append(trace)
-        delta = Delta()
-        if trace := merged(traces):
-            trace = trace.into(consumer.name, ROWS, trace.mechanism)
-            delta.traces[ROWS] = trace if consumer.precision is Precision.COLUMN else trace.at_table_grain()
-        if failures:
-            changes = frozenset(index for failure in failures for index in failure.trace.changes)
-            return delta.fail(failures[0]._replace(trace=failures[0].trace._replace(changes=changes)))
-        return delta
-
-    def _is_gone(self, id: str, delta: Delta) -> bool:
-        return id not in self.metrics if id in self.deltas else delta.reshaped and delta.after is None
+def follow_metrics(found: ProjectDelta, after: Mapping[str, Consumer]) -> dict[str, Delta]:
+    """The delta of each of production's metrics that differs or is gone. `after` has the head's, parents first."""
+    before = metrics(found.sides.base)
+    deltas = {}
+    for id, metric in before.items():
+        if id not in after:
+            deleted = edit_trace(_change(metric, ChangeKind.REMOVED, "was deleted"))
+            deltas[id] = Delta(traces={ROWS: deleted}, gone=True)
+    for id, metric in after.items():
+        if id not in before:
+            continue
+        delta = follow_consumer(metric, lambda parent: found.deltas.get(found.sides.key(parent)), deltas)
+        if before[id].definition != metric.definition:
+            change = _change(metric, ChangeKind.LOGIC_CHANGED, "is defined differently")
+            delta.traces[ROWS] = edit_trace(change, also=delta.traces.get(ROWS))
+        if delta.traces or delta.limits:
+            deltas[id] = delta
+    return deltas
 
 
 def _change(metric: Consumer, kind: ChangeKind, detail: str) -> Change:
     return Change(unique_id=metric.id, model=metric.name, column=None, kind=kind, detail=detail)
+
+
+def follow_exposures(
+    found: ProjectDelta, exposures: Sequence[Consumer], metric_deltas: Mapping[str, Delta]
+) -> Iterator[tuple[Consumer, Delta]]:
+    """Each exposure with its delta. It stands for something outside dbt, which knows a model by its table."""
+
+    def at_table(head_id: str) -> Delta | None:
+        id = found.sides.key(head_id)
+        if id in found.sides.base.locations and not id.startswith("source."):
+            return found.at_table(id)
+        return found.deltas.get(id)
+
+    before = {exposure.id: exposure for exposure in dbt_exposures(found.sides.base)}
+    for exposure in exposures:
+        old = before.get(exposure.id, exposure)
+        delta = follow_consumer(exposure, at_table, metric_deltas)
+        # dbt makes whoever deletes a model take it off the exposure, which says nothing of the real thing.
+        dropped = follow_consumer(replace(old, inputs=old.inputs - exposure.inputs), at_table, metric_deltas)
+        if dropped.traces:
+            delta = delta.with_other_rows(dropped.traces[ROWS].at_table_grain())
+        # The pull request cannot take an exposure out of a rule's sight by deleting its meta.
+        yield replace(exposure, meta={**old.meta, **exposure.meta}), delta
+
+
+def follow_consumer(
+    consumer: Consumer, delta_of_node: Callable[[str], Delta | None], metric_deltas: Mapping[str, Delta]
+) -> Delta:
+    parents = {}
+    for id in sorted({id for id, _ in consumer.inputs}):
+        delta = metric_deltas.get(id) or delta_of_node(id)
+        if delta and delta.traces:
+            parents[id] = delta
+    if not parents:
+        return Delta()
+    running = {id: delta for id, delta in parents.items() if not delta.failure}
+    reader = Declared(consumer, Upstream(consumer.name, running), metric_deltas)
+    delta = guarded(consumer.id, reader.upstream, partial(follow, reader))
+
+    failures = [built_on(parent.failure, consumer.name) for parent in parents.values() if parent.failure]
+    if not failures:
+        return delta
+    failure = delta.failure or failures[0]
+    return delta.failing(failure._replace(trace=failure.trace.with_origins_of(other.trace for other in failures)))
+
+
+class Declared(Leaf):
+    """To bind it is to look up each of its inputs."""
+
+    def __init__(self, consumer: Consumer, upstream: Upstream, metric_deltas: Mapping[str, Delta]) -> None:
+        self.consumer, self.upstream, self.metric_deltas = consumer, upstream, metric_deltas
+
+    def bind_both(self) -> BoundPair:
+        present, faults = [], []
+        for input in self.consumer.inputs:
+            if fault := self._fault(input):
+                faults.append(fault)
+            else:
+                present.append(input)
+        before = bound_without_sql(Reads(rows=self.consumer.inputs), [])
+        return BoundPair(before, bound_without_sql(Reads(rows=frozenset(present)), faults))
+
+    def _fault(self, input: Input) -> Fault | None:
+        id, column = input
+        parent = self.upstream.parents.get(id)
+        if parent and parent.gone:
+            return Fault(FaultKind.TABLE, id, frozenset([input]), f"{id} does not exist")
+        if parent and column in parent.lost:
+            return Fault(FaultKind.COLUMN, column, frozenset([input]), f"column {column} does not exist")
+        return None
+
+    def reached(self, reads: Reads) -> Trace | None:
+        trace = merged(trace for input in sorted(reads.rows) for trace in self._behind(input))
+        if trace is None:
+            return None
+        trace = trace.into(self.consumer.name, ROWS, trace.mechanism)
+        return trace if self.consumer.precision is Precision.COLUMN else trace.at_table_grain()
+
+    def _behind(self, input: Input) -> list[Trace | None]:
+        id, column = input
+        if id not in self.upstream.parents:
+            return []
+        traces = self.upstream.parents[id].traces
+        if column == ROWS:
+            return [traces.get(ROWS)]
+        if column != EVERY_COLUMN:
+            return [traces.get(column) or traces.get(EVERY_COLUMN)]
+        if id in self.metric_deltas:
+            return list(traces.values())
+        # It names a whole model, and may or may not read the columns that differ.
+        return [trace.at_table_grain() for trace in traces.values()]
+
+    def at_table_grain(self, reason: Unanalysable) -> Delta:
+        raise reason  # with no SQL to parse, binding it cannot fail

@@ -1,55 +1,41 @@
-"""How one relation differs between base and head, and which changes are behind each difference."""
+"""What the engine finds out about one reader: how its result differs, why, and whether it still runs."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
 from dbt_reach.core.column_types import family_of
-from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Column, Keys, Precision, Relation, Rows
-from dbt_reach.result.report import Cause, Mechanism
-
-_LONGEST_PATH = 12
-
-
-class Trace(NamedTuple):
-    """Why a column, or the rows, differ."""
-
-    changes: frozenset[int]
-    cause: int
-    """The one of them to name: the nearest."""
-    path: tuple[str, ...]
-    precision: Precision = Precision.COLUMN
-    mechanism: Mechanism = Mechanism.DERIVED
-
-    def into(self, label: str, column: str, mechanism: Mechanism | None = None) -> "Trace":
-        path = (*self.path, place(label, column))
-        if len(path) > _LONGEST_PATH:
-            path = (*path[:5], "…", *path[-6:])
-        return Trace(self.changes, self.cause, path, self.precision, mechanism or Mechanism.ROWS)
-
-    def at_table_grain(self) -> "Trace":
-        return self._replace(precision=Precision.TABLE)
-
-
-def place(label: str, column: str | None) -> str:
-    return label if column in (None, ROWS, EVERY_COLUMN) else f"{label}.{column}"
-
-
-def merged(traces: Iterable[Trace]) -> Trace | None:
-    """All their changes, told by the surest and shortest of them."""
-    found = list(traces)
-    if len(found) < 2:
-        return found[0] if found else None
-    best = min(
-        found, key=lambda trace: (trace.precision is not Precision.COLUMN, len(trace.path), trace.path, trace.cause)
-    )
-    return best._replace(changes=best.changes.union(*(trace.changes for trace in found)))
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Column, Keys, Relation, Rows
+from dbt_reach.impact.trace import Trace, merged
+from dbt_reach.impact.trace import place as place
 
 
 class Failure(NamedTuple):
+    """Why a reader will not run."""
+
     trace: Trace
-    cause: Cause
+    message: str
+    fix: str | None = None
+
+
+class LimitKind(Enum):
+    UNANALYSED_EDIT = auto()
+    """It was edited, and its SQL could not be followed."""
+    UNANALYSED_ADDITION = auto()
+    """It is new, and its SQL could not be followed."""
+    NEW_COLUMNS_UNTRIED = auto()
+    """A parent gained a column, and it could not be bound again to see whether that matters."""
+    INTERNAL_ERROR = auto()
+
+
+class Limit(NamedTuple):
+    """Something that could not be checked about one reader. The report gives it as a gap or a note."""
+
+    kind: LimitKind
+    label: str
+    reason: str = ""
 
 
 @dataclass(eq=False)
@@ -62,15 +48,20 @@ class Delta:
     added: dict[str, Trace] = field(default_factory=dict)
     reshaped: bool = False
     """Its ordered, typed schema differs, so its readers must be bound again."""
-    reordered: Callable[[], Trace] | None = None
-    """Records the new order of its columns as a change, should that turn out to matter."""
+    reordered: Trace | None = None
+    """Its old columns come in another order. That is a change only for a reader that goes by position."""
+    created: Trace | None = None
+    """It exists only on the head."""
+    gone: bool = False
+    """It exists only on the base."""
     keys: Callable[[], Keys] = frozenset
-    """What the head's SQL proves."""
+    """What the head's SQL proves unique."""
     failure: Failure | None = None
     skipped: str | None = None
     """The failing model upstream, because of which dbt will not rebuild it."""
     reason: str | None = None
     """Why it could not be followed column by column."""
+    limits: tuple[Limit, ...] = ()
 
     @cached_property
     def _sides(self) -> tuple[Relation | None, Relation | None]:
@@ -84,19 +75,37 @@ class Delta:
     def after(self) -> Relation | None:
         return self._sides[1]
 
+    @property
+    def matters_to_readers(self) -> bool:
+        return bool(self.traces) or self.reshaped
+
+    @property
+    def is_not_built(self) -> bool:
+        return bool(self.failure or self.skipped)
+
+    def every_trace(self) -> Iterator[Trace]:
+        """The traces whose changes the report must list."""
+        yield from self.traces.values()
+        yield from self.added.values()
+        if self.created:
+            yield self.created
+
     def changes_family(self, name: str) -> bool:
-        columns = (side.columns.get(name) if side else None for side in self._sides)
-        old, new = (family_of(column.type) if column else None for column in columns)
+        """Whether a column goes from one family of types to another, as from number to text."""
+        old, new = _family(self.before, name), _family(self.after, name)
         return bool(old and new and old != new)
 
     def with_other_rows(self, trace: Trace) -> "Delta":
         def load() -> tuple[Relation | None, Relation | None]:
             return self.before, self.after and altered(self.after, [ROWS])
 
-        rows = merged([trace, *filter(None, [self.traces.get(ROWS)])]) or trace
+        rows = merged([trace, self.traces.get(ROWS)]) or trace
         return replace(self, load=load, traces=self.traces | {ROWS: rows})
 
-    def fail(self, failure: Failure) -> "Delta":
+    def with_limit(self, limit: Limit) -> "Delta":
+        return replace(self, limits=(*self.limits, limit))
+
+    def failing(self, failure: Failure) -> "Delta":
         """A query that fails leaves no rows to rely on."""
         return replace(self.with_other_rows(failure.trace), failure=failure)
 
@@ -105,16 +114,36 @@ class Delta:
         if ROWS in self.traces or self.reshaped:
             return self.keys()
         keys = base_keys()
-        return keys if all(key.isdisjoint(self.traces) for key in keys) else self.keys()
+        if all(key.isdisjoint(self.traces) for key in keys):
+            return keys
+        return self.keys()
+
+
+def _family(relation: Relation | None, name: str) -> str | None:
+    if relation is None or name not in relation.columns:
+        return None
+    return family_of(relation.columns[name].type)
+
+
+def same_schema(traces: dict[str, Trace], relation: Callable[[], Relation]) -> Delta:
+    """The delta of a relation that keeps its columns and types, and holds other data where it has traces."""
+
+    def load() -> tuple[Relation, Relation]:
+        before = relation()
+        return before, altered(before, traces)
+
+    return Delta(load, traces)
 
 
 def altered(relation: Relation, names: Iterable[str]) -> Relation:
-    """The relation with other contents in these columns, or in its `ROWS`."""
+    """The relation with other contents in these columns, in its `ROWS`, or in the unlisted `EVERY_COLUMN`."""
     names = set(names)
-    columns = {
-        name: Column(column.type, hash(("altered", column.fingerprint))) if name in names else column
-        for name, column in relation.columns.items()
-    }
-    rows = Rows(hash(("altered", relation.id, relation.rows))) if ROWS in names else relation.rows
-    rest = hash(("altered", relation.rest)) if relation.rest and EVERY_COLUMN in names else relation.rest
+    columns = dict(relation.columns)
+    for name in names & columns.keys():
+        columns[name] = Column(columns[name].type, hash(("altered", columns[name].fingerprint)))
+    rows, rest = relation.rows, relation.rest
+    if ROWS in names:
+        rows = Rows(hash(("altered", relation.id, rows)))
+    if rest and EVERY_COLUMN in names:
+        rest = hash(("altered", rest))
     return replace(relation, columns=columns, rows=rows, rest=rest)

@@ -1,6 +1,6 @@
-"""Compares two versions of a relation by their fingerprints."""
+"""Compares two versions of a relation by their fingerprints. It says what differs, and not why."""
 
-from collections.abc import KeysView, Mapping
+from collections.abc import Iterable, KeysView, Mapping
 from dataclasses import dataclass, replace
 
 from dbt_reach.core.column_types import TEXT, differ, differ_in_kind, holds_words
@@ -23,90 +23,133 @@ class Difference:
     reordered: bool
 
     @property
-    def reshaped(self) -> bool:
-        is_unlisted = EVERY_COLUMN in self.changed or (self.after.rest and not self.before.rest)
-        return bool(self.removed or self.added or self.retyped or self.reordered or is_unlisted)
+    def names(self) -> list[str]:
+        """All that differs in any way."""
+        return [*self.changed, *self.removed, *self.added]
 
     @property
+    def reshaped(self) -> bool:
+        """Whether a reader would see another schema."""
+        unlisted_columns_differ = EVERY_COLUMN in self.changed or (self.after.rest and not self.before.rest)
+        return bool(self.removed or self.added or self.retyped or self.reordered or unlisted_columns_differ)
+
+    def only_in_values(self, name: str) -> bool:
+        """Whether it is still there, with the type that it had."""
+        return name in self.changed and name not in self.retyped
+
     def renames(self) -> dict[str, str]:
-        """A removed and an added column with one fingerprint."""
-        heirs = {self.after.columns[name].fingerprint: name for name in reversed([*self.added])}
-        pairs = ((name, heirs.pop(self.before.columns[name].fingerprint, None)) for name in self.removed)
-        return {old: new for old, new in pairs if new}
+        """Old names to new: a removed and an added column with one fingerprint."""
+        added_by_fingerprint: dict[int, str] = {}
+        for name in self.added:
+            added_by_fingerprint.setdefault(self.after.columns[name].fingerprint, name)
+        renames = {}
+        for name in self.removed:
+            if new_name := added_by_fingerprint.pop(self.before.columns[name].fingerprint, None):
+                renames[name] = new_name
+        return renames
+
+
+def names_of(names: Iterable[str]) -> Names:
+    return dict.fromkeys(names).keys()
 
 
 def compare(
     before: Relation, after: Relation, listed: Types | None = None, head_listed: Types | None = None
 ) -> Difference:
     """`listed` and `head_listed` are what the catalogs say, which the relations' own, inferred types give way to."""
-    before, after = _same_names(before, after, listed)
+    before, after = _with_same_names(before, after, listed)
     listed, head_listed = listed or {}, head_listed or {}
-    old, new, recast = {}, dict(after.columns), []
-    for name, column in before.columns.items():
-        old[name] = Column(listed.get(name) or column.type, column.fingerprint)
-        if name in new:
-            type = _new_type(column, new[name], listed.get(name), head_listed.get(name))
-            fingerprint = new[name].fingerprint
-            new[name] = (
-                Column(type, hash((type, fingerprint)))
-                if type
-                else Column(_kept_type(old[name], new[name]), fingerprint)
-            )
-            if type:
-                recast.append(name)
-    fresh = [name for name in new if name not in old]
-    new |= {name: new[name]._replace(type=head_listed[name]) for name in fresh if head_listed.get(name)}
+
+    old = {name: Column(listed.get(name) or column.type, column.fingerprint) for name, column in before.columns.items()}
+    new = dict(after.columns)
     kept = [name for name in old if name in new]
-    differing = [ROWS] if before.rows != after.rows else []
+    added = [name for name in new if name not in old]
+
+    retyped = []
+    for name in kept:
+        fingerprint = new[name].fingerprint
+        if type := _new_type(before.columns[name], new[name], listed.get(name), head_listed.get(name)):
+            new[name] = Column(type, hash((type, fingerprint)))
+            retyped.append(name)
+        else:
+            new[name] = Column(_kept_type(old[name], new[name]), fingerprint)
+    for name in added:
+        if type := head_listed.get(name):
+            new[name] = Column(type, new[name].fingerprint)
+
+    changed = []
+    if before.rows != after.rows:
+        changed.append(ROWS)
     if before.rest not in (None, after.rest):
-        differing.append(EVERY_COLUMN)
-    differing += [name for name in kept if old[name].fingerprint != new[name].fingerprint]
-    reordered = kept != [name for name in new if name in old]
-    before, after = replace(before, columns=old), replace(after, columns=new)
-    removed, added, retyped, changed = (
-        dict.fromkeys(names).keys() for names in ([n for n in old if n not in new], fresh, recast, differing)
+        changed.append(EVERY_COLUMN)
+    changed += [name for name in kept if old[name].fingerprint != new[name].fingerprint]
+
+    return Difference(
+        before=replace(before, columns=old),
+        after=replace(after, columns=new),
+        removed=names_of([name for name in old if name not in new]),
+        added=names_of(added),
+        retyped=names_of(retyped),
+        changed=names_of(changed),
+        reordered=kept != [name for name in new if name in old],
     )
-    return Difference(before, after, removed, added, retyped, changed, reordered)
 
 
 def _kept_type(old: Column, new: Column) -> str | None:
     """Text that held only words may hold anything after an edit."""
-    return TEXT if holds_words(old.type) and not holds_words(new.type) else old.type
+    if holds_words(old.type) and not holds_words(new.type):
+        return TEXT
+    return old.type
 
 
 def _new_type(old: Column, new: Column, listed: str | None, head_listed: str | None) -> str | None:
     """None when the type is as it was, for all we know."""
     if old.fingerprint == new.fingerprint:
+        # The SQL is the same, so only the warehouse can have retyped it.
         return head_listed if differ_in_kind(listed, head_listed) else None
     if differ(listed, head_listed):
-        return new.type if holds_words(new.type) and not differ_in_kind(new.type, head_listed) else head_listed
+        # The inferred type says more, if it is text that no cast could turn into a number.
+        if holds_words(new.type) and not differ_in_kind(new.type, head_listed):
+            return new.type
+        return head_listed
     # The head catalog may be production's own, so its silence proves nothing.
-    known = listed or old.type
-    return (
-        new.type if differ_in_kind(known, new.type) and (not old.type or differ_in_kind(old.type, new.type)) else None
-    )
+    if not differ_in_kind(listed or old.type, new.type):
+        return None
+    # Inference that was wrong about the base in the same way is no evidence either.
+    if old.type and not differ_in_kind(old.type, new.type):
+        return None
+    return new.type
 
 
-def _same_names(before: Relation, after: Relation, listed: Types | None) -> tuple[Relation, Relation]:
-    """Where a star met unknown columns, spells out on each side the names that the catalog or the other side knows."""
+def _with_same_names(before: Relation, after: Relation, listed: Types | None) -> tuple[Relation, Relation]:
+    """Where a star met unknown columns, spells out on each side the names that the catalog or the other side knows.
+
+    So `select * from unlisted` against `select id from unlisted` compares `id` with `id`.
+    """
     if before.rest is None and after.rest is None:
         return before, after
-    known = listed or [*(after.columns if after.rest is None else ()), *sorted(after.hidden)]
-    before_spelt = _spelt_out(before, list(known))
-    after_spelt = _spelt_out(
-        after, [name for name in before_spelt.columns if name not in before.columns or not before.rest]
-    )
+    if listed:
+        known = list(listed)
+    elif after.rest is None:
+        known = [*after.columns, *sorted(after.hidden)]
+    else:
+        known = sorted(after.hidden)
+    old = _spelt_out(before, known)
+    under_star = [name for name in old.columns if name not in before.columns or not before.rest]
+    new = _spelt_out(after, under_star)
     if listed and before.rest:
-        return replace(before_spelt, rest=None), replace(
-            after_spelt, rest=None if after.rest == before.rest else after.rest
-        )
-    return before_spelt, after_spelt
+        # The catalog has every column that the star gave.
+        old = replace(old, rest=None)
+        if after.rest == before.rest:
+            new = replace(new, rest=None)
+    return old, new
 
 
 def _spelt_out(relation: Relation, names: list[str]) -> Relation:
     if relation.rest is None:
         return relation
-    more = {name: Column(None, hash((relation.rest, name))) for name in names if name not in relation.hidden}
-    return replace(
-        relation, columns={name: c for name, c in more.items() if name not in relation.columns} | dict(relation.columns)
-    )
+    columns = {}
+    for name in names:
+        if name not in relation.hidden and name not in relation.columns:
+            columns[name] = Column(None, hash((relation.rest, name)))
+    return replace(relation, columns=columns | dict(relation.columns))

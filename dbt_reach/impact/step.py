@@ -1,17 +1,18 @@
-"""One dbt node's turn in the walk."""
+"""One dbt node's turn in the walk: all that is known when it comes up, and the means to bind it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from dbt_reach.core.graph import Bound, Fault, Unanalysable
+from dbt_reach.core.graph import Bound, Fault, FaultKind, Name, Relation, Unanalysable
 from dbt_reach.dbt.artifacts import Node
-from dbt_reach.edits.finder import Edit
-from dbt_reach.impact.delta import Delta, Trace
-from dbt_reach.impact.ledger import Ledger
-from dbt_reach.impact.propagation import Upstream
-from dbt_reach.impact.schema_changes import change_of
+from dbt_reach.dbt.binding import bind_node, outside
+from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.templates import generated_columns
+from dbt_reach.edits.edit import Edit
+from dbt_reach.impact.delta import Delta
+from dbt_reach.impact.project_delta import ProjectDelta
 from dbt_reach.impact.sides import Sides
-from dbt_reach.result.report import ChangeKind
+from dbt_reach.impact.upstream import Upstream
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,14 @@ class Step:
     """As the head has it, unless it was deleted."""
     edit: Edit | None
     upstream: Upstream
-    sides: Sides
-    ledger: Ledger
+    earlier: ProjectDelta
+    """Has every ancestor of this node."""
     see_through: bool = False
     """Bind it even if unedited, since an edit downstream reads around it on one side."""
+
+    @property
+    def sides(self) -> Sides:
+        return self.earlier.sides
 
     @property
     def refs(self) -> Mapping[str, Delta]:
@@ -32,16 +37,43 @@ class Step:
         declared = {self.sides.key(id) for id in self.node.parents}
         return {id: delta for id, delta in self.upstream.parents.items() if id in declared}
 
+    def parent(self, id: str, on_head: bool) -> Relation | None:
+        if id in self.upstream.parents:
+            return self.upstream.relation(id, on_head)
+        return self.earlier.unchanged(id)
+
+    def bind(
+        self, node: Node, sql: str, on_head: bool, keyed: bool, generated: Mapping[str, bool] | None = None
+    ) -> Bound:
+        """Binds either side's node against either side's parents. Raises `Unanalysable`."""
+        sides = self.sides
+
+        def lookup(name: Name, own_table: Relation) -> Relation | None:
+            parent = sides.parent_named(node, name)
+            if parent is None:
+                return outside(name)
+            return own_table if parent == self.id else self.parent(parent, on_head)
+
+        project = sides.head if sides.is_of_head(node) else sides.base
+        keys_of = self.upstream.keys_of(on_head, sides.schemas.keys) if keyed else None
+        bound = bind_node(project, node, sql, lookup, lambda: sides.schemas.listed_types(self.id), keys_of, generated)
+        real_faults = frozenset(fault for fault in bound.faults if not self._is_false_alarm(fault, project, node))
+        return replace(bound, faults=real_faults)
+
     def try_bind(self, node: Node | None, sql: str | None, on_head: bool) -> Bound | None:
+        if not node or not sql:
+            return None
         try:
-            return self.sides.bind(node, sql, self.upstream.parents, on_head, keyed=True) if node and sql else None
+            return self.bind(node, sql, on_head, keyed=True)
         except Unanalysable:
             return None
 
-    def fail(self, delta: Delta, faults: list[Fault], own: Trace | None = None) -> Delta:
-        """Blames the parents where they explain a fault, and else the node's own edit."""
-        failure = self.ledger.caused_upstream(faults, self.upstream, is_edited=bool(self.edit))
-        if failure is None:
-            own = own or self.ledger.record(change_of(self.node, None, ChangeKind.LOGIC_CHANGED, "was edited"))
-            failure = self.ledger.caused_by_edit(faults[0], own)
-        return delta.fail(failure)
+    def _is_false_alarm(self, fault: Fault, project: Project, node: Node) -> bool:
+        """Whether a column that seems to be missing is there in the warehouse."""
+        parents = self.upstream.parents
+        if any(id in parents and column in parents[id].lost for id, column in fault.inputs):
+            return False
+        if self.sides.is_catalog_lag(fault, parents):
+            return True
+        # A macro wrote this name after asking the warehouse, so it is there whatever the catalog says.
+        return fault.kind == FaultKind.COLUMN and bool(generated_columns(project, node, [fault.subject]))

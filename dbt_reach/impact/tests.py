@@ -1,83 +1,132 @@
-"""dbt's tests: leaves of the graph, which are asked whether they still run and whether what they test differs."""
+"""dbt's tests, as readers: do they still run, and does what they test differ?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property, partial
 
-from dbt_reach.core.graph import ROWS, Fault, Reads, Relation, Unanalysable
+from dbt_reach.core.graph import ROWS, Bound, Fault, FaultKind, Reads, Relation, Unanalysable
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.generic_tests import plain_reads, tested_columns
+from dbt_reach.impact.binding import BoundPair, new_faults
 from dbt_reach.impact.delta import Delta
-from dbt_reach.impact.nodes import NodeWalk
+from dbt_reach.impact.difference import Difference
+from dbt_reach.impact.follow import follow, guarded
+from dbt_reach.impact.node_changes import change_of
+from dbt_reach.impact.project_delta import ProjectDelta
+from dbt_reach.impact.reader import Leaf, bound_without_sql
 from dbt_reach.impact.step import Step
+from dbt_reach.impact.steps import Steps
+from dbt_reach.impact.trace import Trace, edit_trace
+from dbt_reach.result.report import ChangeKind
 
-_ANY_TYPE = ("unique", "not_null")
+_RUN_ON_ANY_TYPE = ("unique", "not_null")
+_NO_SQL = "its SQL is missing or cannot be followed"
 
 
-def affected_tests(walk: NodeWalk) -> Iterator[tuple[Node, Delta]]:
-    sides = walk.sides
-    if not walk.edits and not sides.displaced:
+def follow_tests(found: ProjectDelta) -> Iterator[tuple[Node, Delta]]:
+    """The delta of each test that was edited, or has a parent that differs."""
+    sides = found.sides
+    if not sides.edits.by_id and not found.displaced:
         return
+    steps = Steps(found)
     for id, test in sides.head.nodes.items():
-        if test.resource_type != "test":
+        if test.resource_type != "test" or _is_out_of_reach(test, found):
             continue
-        # A generic test reads nothing but its parents, and most tests have none that differ.
-        is_clear = test.attached_node and id not in walk.edits and sides.deltas.keys().isdisjoint(test.parents)
-        step = None if is_clear and not sides.placement.renamed else walk.step(id)
-        if step and test.config.get("enabled", True) and (delta := _outcome(step)).traces:
-            yield test, delta
+        step = steps.step(id)
+        if step is None or not test.config.get("enabled", True):
+            continue
+        if any(parent.is_not_built for parent in step.upstream.parents.values()):
+            continue  # dbt skips it
+        yield test, guarded(id, step.upstream, partial(follow, DataTest(step)))
 
 
-def _outcome(step: Step) -> Delta:
-    delta, upstream = Delta(), step.upstream
-    if any(parent.failure or parent.skipped for parent in upstream.parents.values()):
-        return delta  # dbt skips it
-    reads = plain_reads(step.sides.head, step.node)
-    if reads:
-        renamed = frozenset((step.sides.key(id), column) for id, column in reads.rows)
-        reads = Reads(rows=renamed)
-    if step.edit or upstream.reshaped:
-        needs_sql = not reads or step.node.test_metadata["name"] not in _ANY_TYPE
-        bound_reads, faults = (needs_sql and _by_sql(step)) or (None, _missing_columns(step))
-        if faults:
-            return step.fail(delta, faults)
-        reads = reads or bound_reads
-    else:
-        reads = reads or step.sides.schemas.reads(step.id)
-    if step.edit and not step.edit.old:
-        return delta
-    if reads:
-        trace = upstream.behind([*reads.rows, *reads.lookups, *(i for group in reads.context.values() for i in group)])
-    else:
-        trace, delta.reason = upstream.anything(), "its SQL is missing or cannot be followed"
-        trace = trace and trace.at_table_grain()
-    return delta.with_other_rows(trace.into(step.node.label, ROWS)) if trace else delta
+def _is_out_of_reach(test: Node, found: ProjectDelta) -> bool:
+    """A generic test reads nothing but its parents, and most tests have none that differ."""
+    sides = found.sides
+    if not test.attached_node or test.unique_id in sides.edits.by_id or sides.placement.renamed:
+        return False
+    return found.deltas.keys().isdisjoint(test.parents)
 
 
-def _by_sql(step: Step) -> tuple[Reads, list[Fault]] | None:
-    sides, parents = step.sides, step.upstream.parents
-    old = sides.base.nodes.get(step.id)
-    old_sql = sides.schemas.sql(step.id) if old else None
-    node, sql = (step.node, step.edit.new_sql) if step.edit else (old or step.node, old_sql)
-    if not sql:
-        return None
-    try:
-        before = sides.bind(old, old_sql, parents, on_head=False, keyed=False) if old and old_sql else None
-        after = sides.bind(node, sql, parents, on_head=True, keyed=False)
-    except Unanalysable:
-        return None
-    return after.reads, step.upstream.new_faults(before, after)
+class DataTest(Leaf):
+    def __init__(self, step: Step) -> None:
+        self.step, self.sides, self.upstream = step, step.sides, step.upstream
+        self.is_edited = step.edit is not None
+        self.is_new = step.id not in step.sides.base.nodes
 
+    def without_binding(self) -> Delta | None:
+        if self.is_edited or self.upstream.reshaped:
+            return None
+        reads = self._plain_reads or self.sides.schemas.reads(self.step.id)
+        if reads is None:
+            raise Unanalysable(_NO_SQL)
+        return self.delta_by(reads)
 
-def _missing_columns(step: Step) -> list[Fault]:
-    sides, parents = step.sides, step.upstream.parents
-    faults = []
-    for head_id, column in tested_columns(sides.head, step.node):
-        id = sides.key(head_id)
-        before, after = (sides.relation(id, parents, on_head) for on_head in (False, True))
-        fault = Fault("column", column, frozenset([(id, column)]), f"column {column} does not exist")
-        ran_before = step.id not in sides.base.nodes or not _lacks(before, column)
-        if ran_before and _lacks(after, column) and (id in parents or not sides.is_catalog_lag(fault)):
-            faults.append(fault)
-    return faults
+    def bind_both(self) -> BoundPair:
+        runs_on_any_type = self._plain_reads and self.step.node.test_metadata["name"] in _RUN_ON_ANY_TYPE
+        pair = None if runs_on_any_type else self._by_its_sql()
+        if pair:
+            return BoundPair(pair.before, replace(pair.after, reads=self._plain_reads or pair.after.reads))
+        pair = BoundPair(None if self.is_new else self._by_its_arguments(False), self._by_its_arguments(True))
+        if not self._plain_reads and not self._new_faults(pair):
+            raise Unanalysable(_NO_SQL)
+        return pair
+
+    def reached(self, reads: Reads) -> Trace | None:
+        if self.is_new:
+            return None  # it has no result today that could differ
+        context = (input for inputs in reads.context.values() for input in inputs)
+        trace = self.upstream.behind([*reads.rows, *reads.lookups, *context])
+        return trace and trace.into(self.upstream.label, ROWS)
+
+    def explain(self, pair: BoundPair, difference: Difference) -> Delta:
+        # One that fails has no result, so nothing else is worth telling.
+        return Delta() if self._new_faults(pair) else super().explain(pair, difference)
+
+    def own_edit(self, delta: Delta) -> Trace:
+        return edit_trace(change_of(self.step.node, None, ChangeKind.LOGIC_CHANGED, "was edited"))
+
+    def at_table_grain(self, reason: Unanalysable) -> Delta:
+        trace = None if self.is_new else self.upstream.anything()
+        if trace is None:
+            return Delta()
+        return Delta(traces={ROWS: trace.into(self.upstream.label, ROWS).at_table_grain()}, reason=_NO_SQL)
+
+    @cached_property
+    def _plain_reads(self) -> Reads | None:
+        """What one of dbt's own tests reads, which needs no SQL."""
+        reads = plain_reads(self.sides.head, self.step.node)
+        return reads and Reads(rows=frozenset((self.sides.key(id), column) for id, column in reads.rows))
+
+    def _new_faults(self, pair: BoundPair) -> list[Fault]:
+        return new_faults(pair.before, pair.after, self.upstream)
+
+    def _by_its_sql(self) -> BoundPair | None:
+        step = self.step
+        old = self.sides.base.nodes.get(step.id)
+        old_sql = self.sides.schemas.sql(step.id) if old else None
+        node, sql = (step.node, step.edit.new_sql) if step.edit else (old or step.node, old_sql)
+        if not sql:
+            return None
+        try:
+            before = step.bind(old, old_sql, on_head=False, keyed=False) if old and old_sql else None
+            after = step.bind(node, sql, on_head=True, keyed=False)
+        except Unanalysable:
+            return None
+        # It reads so little that a retyped argument is already among its reads.
+        return BoundPair(before, replace(after, arguments=frozenset()))
+
+    def _by_its_arguments(self, on_head: bool) -> Bound:
+        """A generic test needs the columns that its YAML names."""
+        faults = []
+        for head_id, column in tested_columns(self.sides.head, self.step.node):
+            id = self.sides.key(head_id)
+            if not _lacks(self.step.parent(id, on_head), column):
+                continue
+            fault = Fault(FaultKind.COLUMN, column, frozenset([(id, column)]), f"column {column} does not exist")
+            if id in self.upstream.parents or not self.sides.is_catalog_lag(fault):
+                faults.append(fault)
+        return bound_without_sql(self._plain_reads or Reads(), faults)
 
 
 def _lacks(relation: Relation | None, column: str) -> bool:

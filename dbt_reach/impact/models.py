@@ -1,0 +1,198 @@
+"""A model or snapshot that exists on both sides, as a reader."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache, cached_property
+
+from dbt_reach.core.column_types import differ
+from dbt_reach.core.graph import ROWS, Bound, Fault, Keys, Reads, Unanalysable
+from dbt_reach.dbt import templates
+from dbt_reach.dbt.artifacts import Node
+from dbt_reach.dbt.schemas import why_no_sql
+from dbt_reach.dbt.storage import storage_of
+from dbt_reach.impact import hidden_reads
+from dbt_reach.impact.binding import Bind, BoundPair, bind_both, new_faults
+from dbt_reach.impact.delta import Delta, Limit, LimitKind, altered, same_schema
+from dbt_reach.impact.difference import Difference, compare
+from dbt_reach.impact.explain import traces_by_reads
+from dbt_reach.impact.node_changes import change_of, node_delta
+from dbt_reach.impact.reader import Reader
+from dbt_reach.impact.step import Step
+from dbt_reach.impact.tables import opaque_delta
+from dbt_reach.impact.trace import Trace, edit_trace, merged
+from dbt_reach.impact.upstream import Upstream
+from dbt_reach.result.report import ChangeKind
+
+
+class Model(Reader):
+    """It is bound in up to three ways: as it was, as it will be, and unedited on top of its new parents.
+
+    The third tells what its own edit does from what it inherits.
+    """
+
+    def __init__(self, step: Step) -> None:
+        self.step, self.edit, self.upstream = step, step.edit, step.upstream
+        self.is_edited = step.edit is not None
+        self.sides, self.schemas = step.sides, step.sides.schemas
+        self.old = step.sides.base.nodes[step.id]
+
+    def without_binding(self) -> Delta | None:
+        step = self.step
+        if self.is_edited or step.see_through or self.upstream.reshaped:
+            return None
+        reads = self.schemas.reads_once(step.id)
+        traces = self.upstream.through_reads(reads) if reads else None
+        if reads is None or traces is None:
+            return None
+        listed = self._listed_types if traces else None
+        if listed and listed.keys() != reads.values.keys():
+            return None  # the catalog has other columns than the SQL, so its readers' reads rest on the wrong ones
+        schemas = self.schemas
+        delta = same_schema(traces, lambda: schemas.relation(step.id))
+        delta.keys = _head_keys(step)
+        return hidden_reads.through_macros(step, reads, delta)
+
+    def bind_both(self) -> BoundPair:
+        as_it_was = _binder(self.step, self.old, self._old_sql, on_head=False)
+        return BoundPair(*bind_both(as_it_was, self._as_it_will_be, self.upstream))
+
+    def compare(self, pair: BoundPair) -> Difference:
+        assert pair.before
+        id, recast = self.step.id, self._recast_by_contract
+        before = replace(pair.before.relation, id=id)
+        after = altered(replace(pair.after.relation, id=id), recast)
+        head_listed = self.sides.head.catalog_types(self.step.node.unique_id) or {}
+        return compare(before, after, self._listed_types, head_listed | recast)
+
+    def explain(self, pair: BoundPair, difference: Difference) -> Delta:
+        assert pair.before
+        step = self.step
+        inherited = traces_by_reads(difference, pair.before.reads, pair.after.reads, self.upstream)
+        edited = self._own_doing(pair.before, pair.after) if self.is_edited and difference.names else set()
+        uncertain = bool(self.edit and self.edit.uncertain)
+        delta = node_delta(step.node, difference, self.upstream, inherited, edited, uncertain)
+        delta.keys = _head_keys(step)
+        if self._listed_types and self._listed_types.keys() != difference.before.columns.keys():
+            delta.reshaped = True  # its readers' stored reads rest on the catalog's columns, which are the wrong ones
+        if hidden_reads.may_gain_columns(step):
+            delta = delta.with_limit(Limit(LimitKind.NEW_COLUMNS_UNTRIED, step.node.label))
+        return hidden_reads.through_macros(step, pair.after.reads, delta)
+
+    def faults(self, pair: BoundPair, difference: Difference) -> list[Fault]:
+        return super().faults(pair, difference) + self._faults_in_production_branch()
+
+    def own_edit(self, delta: Delta) -> Trace:
+        own = merged(trace for trace in delta.every_trace() if trace.is_own_edit)
+        return own or edit_trace(change_of(self.step.node, None, ChangeKind.LOGIC_CHANGED, "was edited"))
+
+    def with_doubts(self, delta: Delta) -> Delta:
+        return hidden_reads.through_untaken_branches(self.step, delta)
+
+    def at_table_grain(self, reason: Unanalysable) -> Delta:
+        if not self.edit:
+            return opaque_delta(self.step, str(reason))
+        edit = replace(self.edit, contents=None if self._is_only_reformatted() else "was edited")
+        return opaque_delta(replace(self.step, edit=edit), str(reason))
+
+    @cached_property
+    def _listed_types(self) -> dict[str, str | None] | None:
+        return self.schemas.listed_types(self.step.id)
+
+    @cached_property
+    def _production_sql(self) -> str:
+        sql = self.schemas.sql(self.step.id)
+        if sql is None:
+            raise Unanalysable(why_no_sql(self.sides.base, self.step.id))
+        return sql
+
+    @cached_property
+    def _old_sql(self) -> str:
+        """Production's SQL, in the mode in which the head was compiled."""
+        production_sql = self._production_sql
+        return (self.edit and self.edit.old_sql) or production_sql
+
+    @cached_property
+    def _unedited(self) -> Bind:
+        return _binder(self.step, self.old, self._old_sql, on_head=True)
+
+    @cached_property
+    def _as_it_will_be(self) -> Bind:
+        if self.edit and self.edit.new_sql:
+            return _binder(self.step, self.step.node, self.edit.new_sql, on_head=True)
+        return self._unedited
+
+    @cached_property
+    def _recast_by_contract(self) -> dict[str, str | None]:
+        """A table with a contract is made with the contract's types. These are the ones that differ."""
+        if not self.is_edited:
+            return {}
+        was = dict(storage_of(self.sides.base, self.old).contract or ())
+        now = dict(storage_of(self.sides.base, self.step.node).contract or ())
+        known = _sized_on_both_sides(self._listed_types or {}, now) | was
+        return {name: type for name, type in now.items() if differ(known.get(name), type)}
+
+    def _own_doing(self, before: Bound, after: Bound) -> set[str]:
+        """What differs between its old and its new SQL when both read the same parents."""
+        if self.upstream.parents:
+            before, after = bind_both(self._unedited, self._as_it_will_be, Upstream("", {}))
+        own = compare(before.relation, after.relation, self._listed_types)
+        names = set(own.names)
+        if ROWS in names:
+            names -= self._with_same_formula(own, before.reads, after.reads)
+        return names | self._recast_by_contract.keys()
+
+    def _with_same_formula(self, own: Difference, before: Reads, after: Reads) -> set[str]:
+        """Other rows give every aggregate and joined column another fingerprint, though nobody edited it."""
+        from dbt_reach.sql.formulas import edited_aliases
+
+        if not (self.edit and self.edit.old_sql and self.edit.new_sql):
+            return set()
+        rewritten = edited_aliases(self.edit.old_sql, self.edit.new_sql, self.sides.head.dialect)
+        same_inputs = {name for name in own.changed if before.values.get(name) == after.values.get(name)}
+        return same_inputs - rewritten - {ROWS, *own.retyped}
+
+    def _faults_in_production_branch(self) -> list[Fault]:
+        """The head was compiled without the incremental filter, which must still run."""
+        if self._old_sql == self._production_sql or not self.upstream.reshaped:
+            return []
+        before = _binder(self.step, self.old, self._production_sql, on_head=False)(False)
+        after = _binder(self.step, self.old, self._production_sql, on_head=True)(False)
+        outside_branch = {(fault.kind, fault.subject) for fault in self._unedited(False).faults}
+        faults = new_faults(before, after, self.upstream)
+        return [fault for fault in faults if (fault.kind, fault.subject) not in outside_branch]
+
+    def _is_only_reformatted(self) -> bool:
+        from dbt_reach.sql.tokens import same_tokens
+
+        edit = self.edit
+        if not (edit and edit.only_sql and edit.old_sql and edit.new_sql):
+            return False
+        return same_tokens(edit.old_sql, edit.new_sql, self.sides.head.dialect)
+
+
+def _binder(step: Step, node: Node, sql: str, on_head: bool) -> Bind:
+    generated = None
+    if on_head and (lost := [name for delta in step.upstream.parents.values() for name in delta.lost]):
+        # A macro that lists a parent's columns will not list these again.
+        generated = templates.generated_columns(step.sides.head, step.node, lost)
+    return cache(lambda keyed: step.bind(node, sql, on_head, keyed, generated))
+
+
+def _head_keys(step: Step) -> Callable[[], Keys]:
+    """Binds it again if asked, so that the walk does not keep every query's reads."""
+
+    @cache
+    def keys() -> Keys:
+        edit = step.edit
+        if edit and edit.new_sql:
+            node, sql = step.node, edit.new_sql
+        else:
+            node, sql = step.sides.base.nodes[step.id], step.sides.schemas.sql(step.id) or ""
+        return _binder(step, node, sql, on_head=True)(True).keys()
+
+    return keys
+
+
+def _sized_on_both_sides(listed: Mapping[str, str | None], contract: Mapping[str, str | None]) -> dict[str, str | None]:
+    """Many catalogs leave sizes out, so a first contract is compared only where both give one, as in `varchar(20)`."""
+    return {name: type for name, type in listed.items() if "(" in (type or "") and "(" in (contract.get(name) or "")}

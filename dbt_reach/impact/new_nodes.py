@@ -1,0 +1,62 @@
+"""A dbt node that only the head has, as a reader."""
+
+from dataclasses import replace
+
+from dbt_reach.core.graph import ROWS, Relation, Unanalysable
+from dbt_reach.dbt.schemas import why_no_sql
+from dbt_reach.impact.binding import BoundPair
+from dbt_reach.impact.delta import Delta, Limit, LimitKind
+from dbt_reach.impact.difference import Difference, compare
+from dbt_reach.impact.node_changes import change_of
+from dbt_reach.impact.reader import Reader
+from dbt_reach.impact.step import Step
+from dbt_reach.impact.trace import Trace, edit_trace
+from dbt_reach.result.report import ChangeKind
+
+
+class NewNode(Reader):
+    is_edited = True
+
+    def __init__(self, step: Step, sql: str | None) -> None:
+        self.step, self.upstream, self.sql = step, step.upstream, sql
+
+    def bind_both(self) -> BoundPair:
+        step = self.step
+        if not self.sql:
+            raise Unanalysable(why_no_sql(step.sides.head, step.node.unique_id))
+        return BoundPair(None, step.bind(step.node, self.sql, on_head=True, keyed=True))
+
+    def compare(self, pair: BoundPair) -> Difference:
+        return compare(Relation.opaque(self.step.id, {}), replace(pair.after.relation, id=self.step.id))
+
+    def explain(self, pair: BoundPair, difference: Difference) -> Delta:
+        delta = self._created(difference.after)
+        delta.keys = pair.after.keys
+        # Its readers are edited too, and what reaches them through it is told by what reached it.
+        for name in (ROWS, *difference.added):
+            if trace := self.upstream.into(name, pair.after.reads):
+                delta.added[name] = trace
+        return delta
+
+    def own_edit(self, delta: Delta) -> Trace | None:
+        return delta.created
+
+    def at_table_grain(self, reason: Unanalysable) -> Delta:
+        node = self.step.node
+        delta = self._created(self._as_the_catalogs_have_it())
+        if node.resource_type in ("model", "snapshot") and node.template:
+            return delta.with_limit(Limit(LimitKind.UNANALYSED_ADDITION, node.label, str(reason)))
+        return delta
+
+    def _created(self, relation: Relation) -> Delta:
+        change = change_of(self.step.node, None, ChangeKind.ADDED, "was added", columns=list(relation.columns))
+        return Delta(lambda: (None, relation), reshaped=True, created=edit_trace(change))
+
+    def _as_the_catalogs_have_it(self) -> Relation:
+        """A new source may declare a table that production's catalog has under another node."""
+        sides, id = self.step.sides, self.step.id
+        location = sides.placement.production.get(id) if self.step.node.resource_type == "source" else None
+        types = sides.head.catalog_types(id)
+        if not types and location and (same_table := sides.base.find(location)):
+            types = sides.schemas.listed_types(same_table[0])
+        return Relation.opaque(id, types, location)

@@ -1,0 +1,88 @@
+"""The deltas of a dbt project's relations, as those who `ref` them see them and as those who name their tables do."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dbt_reach.core.graph import ROWS, Relation
+from dbt_reach.impact.delta import Delta, Limit, same_schema
+from dbt_reach.impact.difference import compare
+from dbt_reach.impact.explain import delta_of
+from dbt_reach.impact.sides import Sides
+from dbt_reach.impact.trace import Trace
+
+
+class ProjectDelta:
+    """What `follow_nodes` gives. That function alone calls `add`, for parents before their children."""
+
+    def __init__(self, sides: Sides, displaced: dict[str, Trace], everywhere: Trace | None) -> None:
+        self.sides = sides
+        self.deltas: dict[str, Delta] = {}
+        """The nodes that differ."""
+        self.displaced = displaced
+        """For each node whose table comes, goes or moves, that change."""
+        self.everywhere = everywhere
+        """An edit that may alter any table that dbt builds."""
+        self.limits: list[tuple[str, Limit]] = []
+        self._unchanged: dict[str, Relation] = {}
+        self._taken_over: dict[str, Delta] = {}
+
+    def add(self, id: str, delta: Delta, is_seen_through: bool) -> None:
+        """One that `is_seen_through` keeps the fingerprints that its SQL gave it, so that they show its parents."""
+        self.limits += [(id, limit) for limit in delta.limits]
+        if delta.created:
+            self.displaced[id] = delta.created
+        if delta.matters_to_readers:
+            self.deltas[id] = delta
+        elif is_seen_through and delta.before:
+            self._unchanged[id] = delta.before
+
+    def every_trace(self) -> Iterator[Trace]:
+        if self.everywhere:
+            yield self.everywhere
+        yield from self.displaced.values()
+        for delta in self.deltas.values():
+            yield from delta.every_trace()
+
+    def unchanged(self, id: str) -> Relation:
+        """A node that does not differ, or a table outside dbt."""
+        if id not in self.sides.base.relations:
+            return Relation.opaque(id, None)
+        return self._unchanged.get(id) or self.sides.schemas.relation(id)
+
+    def before(self, id: str) -> Relation:
+        delta = self.deltas.get(id)
+        return (delta and delta.before) or self.unchanged(id)
+
+    def after(self, id: str) -> Relation | None:
+        return self.deltas[id].after if id in self.deltas else self.before(id)
+
+    def at_table(self, id: str) -> Delta | None:
+        """What happens for those who know a node by its table's name, and so do not follow it when it moves."""
+        delta = self._known_at_table(id)
+        if not self.everywhere or not self.sides.builder(id):
+            return delta
+        return (delta or same_schema({}, lambda: self.before(id))).with_other_rows(self.everywhere)
+
+    def _known_at_table(self, id: str) -> Delta | None:
+        sides = self.sides
+        builder, occupant = sides.builder(id), sides.occupant(id)
+        if builder in self.displaced or occupant not in (builder, None):
+            if id not in self._taken_over:
+                trace = self.displaced.get(builder or "") or self.displaced[occupant or ""]
+                self._taken_over[id] = self.taken_over(self.before(builder or id), occupant, trace)
+            return self._taken_over[id]
+        if builder:
+            return self.deltas.get(builder)
+        # A source that is dropped or pointed elsewhere leaves its table as it is.
+        has_left = sides.placement.production.get(id) != sides.base.locations.get(id)
+        return None if has_left else self.deltas.get(id)
+
+    def taken_over(self, before: Relation, occupant: str | None, trace: Trace) -> Delta:
+        """The delta of a table that another node, or none, will build."""
+        after = self.after(occupant) if occupant else None
+        if after is None:
+            traces = dict.fromkeys([ROWS, *before.columns], trace)
+            return Delta(lambda: (before, None), traces, reshaped=True, gone=True)
+        difference = compare(before, replace(after, id=before.id))
+        delta = delta_of(difference, dict.fromkeys(difference.names, trace), reordered=trace)
+        return replace(delta, reshaped=True)
