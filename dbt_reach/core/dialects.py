@@ -1,19 +1,131 @@
-"""How each warehouse treats names. Kept free of sqlglot, which a run that parses nothing never imports."""
+"""All that we believe of each warehouse, one row each. `sql/` asks a row for a trait, and never for its name.
 
-from dataclasses import dataclass
+Kept free of sqlglot, which a run that parses nothing never imports.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from dbt_reach.core import refusals as rules
+from dbt_reach.core.column_types import ARRAY, BOOLEAN, DECIMAL, INTERVAL, JSON, NUMBER, SCALARS, TEXT, TIMESTAMP
 from dbt_reach.core.errors import ReachError
+from dbt_reach.core.refusals import BOTH, KeepsApart, Refusal, TakesNo, TakesNoPair
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dialect:
+    """A row lists only the traits in which its warehouse departs from these defaults."""
+
     name: str
     """As sqlglot knows it."""
+
+    # Names
     case: Literal["ignored", "folds_lower", "folds_upper", "exact"] = "ignored"
-    checks_unused_ctes: bool = False
+    renames_repeats: bool = False
+    """A subquery's second column called `id` becomes `id_1`, instead of making the name ambiguous."""
+    takes_first_of_ambiguous: bool = False
+    has_row_values: bool = False
+    """A table's alias alone means its whole row: `select to_json(o) from orders o`."""
+    names_outputs_after_functions: bool = False
+    """`select count(*)` gives a column called `count`."""
+    values_names: tuple[str, int] = ("column", 1)
+    """The columns of VALUES: their prefix, and the number of the first."""
+    units_are_expressions: bool = False
+    """The `day` of `date_trunc(day, x)` is a column; the unit would be written `'day'`."""
+    picks_columns: bool = False
+    """It has `COLUMNS('pattern')` and the like."""
+    ignores_missing_renames: bool = False
+    """`* RENAME (a AS b)` runs without a column `a`."""
+
+    # Aliases of the select list
     reuses_aliases: bool = True
-    """Whether a select item's alias can be used in later items and in WHERE."""
+    """They can be used in later items and in WHERE."""
+    prefers_aliases: bool = False
+    """There, an alias hides a column of the same name."""
+    groups_by_aliases_first: bool = False
+    """So it does in GROUP BY."""
+    from_sees_aliases: bool = False
+    aliases_anywhere: bool = False
+    """Any part of an expression can be named: `select (a + 1 as b) * 2, b`."""
+
+    # CTEs, FROM and joins
+    checks_unused_ctes: bool = False
+    recurses_unasked: bool = False
+    """A CTE can read itself without the word RECURSIVE."""
+    ignores_extra_cte_names: bool = False
+    """`with t (a, b) as (select 1)` runs."""
+    has_dual: bool = False
+    comma_binds_loosely: bool = False
+    """`a, b join c` is `a, (b join c)`."""
+    marks_joins: bool = False
+    """`where a.id = b.id (+)` is an outer join."""
+    semi_joins_keep_columns: bool = False
+    """The right side of a SEMI or ANTI JOIN can still be selected."""
+    using_keeps_place: bool = False
+    """In `*`, the columns of USING stay where the left side has them, instead of coming first."""
+    prefers_using_columns: bool = False
+    """A column of USING is not ambiguous when a third table has its name too."""
+    in_takes_table: bool = False
+    """`where id in analytics.vip`."""
+
+    # Grouping, subqueries and pivots
+    allows_ungrouped: bool = False
+    """A column may be neither grouped nor aggregated."""
+    groups_by_primary_key: bool = False
+    """Grouping by a table's primary key allows its other columns."""
+    has_time_windows: bool = False
+    """`group by window(at, '1 hour')` makes a column called `window`."""
+    subqueries_make_tuples: bool = False
+    """A subquery of several columns can stand where one value is due."""
+    compares_structs_with_rows: bool = False
+    """`a_struct in (select x, y ...)`."""
+    pivot_prefixes_digits: bool = False
+    """The value 2024 gives a column `_2024`."""
+    unpivot_puts_name_last: bool = False
+
+    # Arrays, structs and table functions
+    lines_up_fields_by_name: bool = False
+    """Two structs in a CASE or a UNION are matched by name, not by position."""
+    structs_are_objects: bool = False
+    """`{'a': 1}` is JSON, in which any key may be asked for."""
+    scalars_have_no_fields: bool = False
+    """`status.code` is refused for a text."""
+    has_json_arrows: bool = False
+    """`payload -> 'key'`."""
+    zips_into_structs: bool = False
+    """`arrays_zip(a, b)` gives structs with the fields `a` and `b`."""
+    names_generated_columns: bool = False
+    """`select explode(m)` gives `col`, or `key` and `value`."""
+    unnests_structs: bool = False
+    """`select unnest(a_struct)` gives a column for each field."""
+    unnest_spreads_fields: bool = False
+    """`from unnest(array_of_structs)` gives a column for each field."""
+    unnest_alias_is_element: bool = False
+    """In `from unnest(tags) as tag`, the alias is the element itself."""
+    function_alias_is_table: bool = False
+    """In `from range(3) as n`, the alias is only a table, whose column is called after the function."""
+    function_alias_is_column: bool = False
+    """`from generate_series(1, 3) as n` has one column, called `n`."""
+    has_flatten: bool = False
+    """`lateral flatten(...)`, with its six columns."""
+
+    # Values and types
+    nulls_can_match: bool = False
+    """`null in (1)` is false, and `case null when null` matches."""
+    datediff_has_two_meanings: bool = False
+    """`datediff(end, start)` counts midnights, and `datediff(day, start, end)` whole days."""
+    subtracts_timestamps: bool = False
+    """The difference of two timestamps is an interval."""
+    formats_with_strftime: bool = False
+    casts_losslessly: bool = False
+    """An unsized text has no limit, and an integer that does not fit is an error, never another value."""
+    unions_mix_as_text: bool = False
+    """Arms that mix text with anything else give text."""
+    refuses: tuple[Refusal, ...] = ()
+    """The first rule that an operation breaks is the one reported."""
+
+    def __repr__(self) -> str:
+        return f"Dialect({self.name})"
 
     def stored(self, name: str) -> str:
         """Our name for a column that the warehouse spells exactly so. An ordinary one is lower case everywhere."""
@@ -28,33 +140,254 @@ class Dialect:
         return self.stored(name) if quoted or self.case == "exact" else name.lower()
 
 
-_DIALECTS = [
-    Dialect("athena", checks_unused_ctes=True, reuses_aliases=False),
-    Dialect("bigquery", checks_unused_ctes=True, reuses_aliases=False),
-    Dialect("clickhouse", "exact"),
-    Dialect("databricks", checks_unused_ctes=True),
-    Dialect("doris"),
+_BIGQUERY = Dialect(
+    "bigquery",
+    has_row_values=True,
+    reuses_aliases=False,
+    groups_by_aliases_first=True,
+    checks_unused_ctes=True,
+    pivot_prefixes_digits=True,
+    unpivot_puts_name_last=True,
+    unnest_spreads_fields=True,
+    unnest_alias_is_element=True,
+    subtracts_timestamps=True,
+    casts_losslessly=True,
+    refuses=(
+        TakesNo("Mod", (TEXT,), BOTH),
+        *rules.STRICT,
+        TakesNo("CountIf", (TIMESTAMP, ARRAY)),
+        TakesNo("GroupConcat", rules.NOT_TEXT),
+        TakesNo(rules.OF_TEXT, (ARRAY, JSON)),
+        TakesNo(rules.OF_TEXT_OR_ARRAY, (JSON,)),
+        TakesNo("UnixToTime", (TEXT, TIMESTAMP, BOOLEAN)),
+    ),
+)
+_CLICKHOUSE = Dialect(
+    "clickhouse",
+    case="exact",
+    takes_first_of_ambiguous=True,
+    picks_columns=True,
+    prefers_aliases=True,
+    groups_by_aliases_first=True,
+    from_sees_aliases=True,
+    aliases_anywhere=True,
+    semi_joins_keep_columns=True,
+    using_keeps_place=True,
+    in_takes_table=True,
+    allows_ungrouped=True,
+    subqueries_make_tuples=True,
+    nulls_can_match=True,
+    refuses=(
+        TakesNo("Mul Div Mod", (TEXT,), BOTH),
+        KeepsApart(f"{rules.COMPARISONS} {rules.EXTREMES}", (TEXT, NUMBER, ARRAY)),
+        KeepsApart(rules.COMPARISONS, (TEXT, TIMESTAMP, ARRAY)),
+        *rules.NO_CASTS_OF_TEXT,
+        *rules.NONSENSE,
+        rules.MEANS_OF_TEXT,
+        TakesNo("Where", (TEXT, TIMESTAMP, ARRAY)),
+        TakesNo("TimeToStr", (TEXT, ARRAY)),
+    ),
+)
+_DUCKDB = Dialect(
+    "duckdb",
+    renames_repeats=True,
+    has_row_values=True,
+    values_names=("col", 0),
+    units_are_expressions=True,
+    picks_columns=True,
+    ignores_missing_renames=True,
+    ignores_extra_cte_names=True,
+    comma_binds_loosely=True,
+    using_keeps_place=True,
+    prefers_using_columns=True,
+    lines_up_fields_by_name=True,
+    scalars_have_no_fields=True,
+    has_json_arrows=True,
+    unnests_structs=True,
+    function_alias_is_table=True,
+    subtracts_timestamps=True,
+    formats_with_strftime=True,
+    casts_losslessly=True,
+    unions_mix_as_text=True,
+    refuses=(
+        TakesNo("Mod", (TEXT,), BOTH),
+        KeepsApart(f"{rules.ORDERING} {rules.CHOICES} {rules.EXTREMES} unpivot", (*SCALARS, ARRAY), (NUMBER, BOOLEAN)),
+        KeepsApart("In", (*SCALARS, ARRAY), but=(NUMBER, BOOLEAN), only_with="query"),
+        *rules.TYPED,
+        *rules.NO_DAYS_ADDED_TO_TIMESTAMPS,
+        TakesNoPair("Add Sub", rules.MOMENTS, (DECIMAL,)),
+        rules.WORDS_CAST,
+        TakesNo("Avg", (TEXT, BOOLEAN, JSON)),
+        TakesNo("CountIf", (TIMESTAMP, ARRAY)),
+        TakesNo("PercentileCont", (TEXT, BOOLEAN, ARRAY, JSON)),
+        TakesNo("IntDiv Corr", (TEXT, TIMESTAMP, ARRAY, BOOLEAN, JSON), BOTH),
+        TakesNo("Dayname Monthname DayOfWeekIso TimeToStr", rules.NOT_MOMENTS),
+        TakesNo("date_part datepart", rules.NOT_MOMENTS, ("second",)),
+        TakesNo(f"Sum Abs Sign Mod Corr TimeToStr {rules.DIFFERENCES}", (INTERVAL,), BOTH),
+        TakesNo("UnixToTime", (TEXT, TIMESTAMP, BOOLEAN)),
+        TakesNo(rules.OF_TEXT, (ARRAY,)),
+        TakesNo(rules.OF_LIST, SCALARS),
+        TakesNo("ArrayConcat ArrayIntersect list_has_all", SCALARS, ("this", "expressions")),
+        TakesNo("Comprehension", SCALARS, ("iterator",)),
+    ),
+)
+_MYSQL = Dialect(
+    "mysql",
+    values_names=("column_", 0),
+    reuses_aliases=False,
+    has_dual=True,
+    comma_binds_loosely=True,
+    allows_ungrouped=True,
+    has_json_arrows=True,
+)
+_LIKE_POSTGRES = Dialect(
+    "materialize",
+    case="folds_lower",
+    has_row_values=True,
+    names_outputs_after_functions=True,
+    reuses_aliases=False,
+    checks_unused_ctes=True,
+    has_json_arrows=True,
+    refuses=(
+        *rules.STRICT,  # with no rule for `text % text`, which is a test of similarity here
+        *rules.NO_DAYS_ADDED_TO_TIMESTAMPS,
+        TakesNoPair("Add Sub", rules.MOMENTS, (DECIMAL,)),
+        TakesNo("GroupConcat", rules.NOT_TEXT),
+        TakesNo(rules.OF_TEXT, (ARRAY, JSON)),
+        TakesNo(rules.OF_TEXT_OR_ARRAY, (JSON,)),
+        TakesNo("TimeToStr ToChar", (TEXT, BOOLEAN)),
+        TakesNo("UnixToTime", (TEXT, TIMESTAMP, BOOLEAN)),
+    ),
+)
+_POSTGRES = replace(
+    _LIKE_POSTGRES,
+    name="postgres",
+    units_are_expressions=True,
+    comma_binds_loosely=True,
+    groups_by_primary_key=True,
+    unnest_spreads_fields=True,
+    function_alias_is_column=True,
+    subtracts_timestamps=True,
+    casts_losslessly=True,
+    refuses=(
+        *_LIKE_POSTGRES.refuses,
+        TakesNo("Min Max", (BOOLEAN,)),
+        TakesNo("JSONExtract JSONExtractScalar", SCALARS),
+    ),
+)
+_REDSHIFT = Dialect(
+    "redshift",
+    names_outputs_after_functions=True,
+    checks_unused_ctes=True,
+    comma_binds_loosely=True,
+    marks_joins=True,
+    unnest_alias_is_element=True,
+    function_alias_is_column=True,
+    subtracts_timestamps=True,
+    refuses=(
+        TakesNo("Sum", (TIMESTAMP,)),
+        TakesNo("Sum Avg", (BOOLEAN, ARRAY)),
+        TakesNo("TimestampTrunc", (TEXT, NUMBER, BOOLEAN)),
+        rules.PARTS_OF_OTHER_THAN_MOMENTS,
+    ),
+)
+_SNOWFLAKE = Dialect(
+    "snowflake",
+    case="folds_upper",
+    from_sees_aliases=True,
+    recurses_unasked=True,
+    has_dual=True,
+    marks_joins=True,
+    structs_are_objects=True,
+    has_flatten=True,
+    casts_losslessly=True,
+    refuses=(
+        TakesNo("Sum", (TIMESTAMP,)),
+        TakesNo(rules.OF_MOMENT, (TEXT, NUMBER, BOOLEAN, ARRAY)),
+        rules.PARTS_OF_OTHER_THAN_MOMENTS,
+        rules.SCALED_MOMENTS,
+        rules.WORDS_COMPARED,
+        rules.WORDS_CAST,
+    ),
+)
+_SPARK = Dialect(
+    "spark",
+    has_row_values=True,
+    values_names=("col", 1),
+    checks_unused_ctes=True,
+    has_time_windows=True,
+    compares_structs_with_rows=True,
+    zips_into_structs=True,
+    names_generated_columns=True,
+    datediff_has_two_meanings=True,
+    refuses=(
+        *rules.NONSENSE,
+        *rules.NO_ARITHMETIC_ON_FLAGS,
+        *rules.NO_DAYS_ADDED_TO_TIMESTAMPS,
+        TakesNoPair("Add Sub", rules.MOMENTS, (DECIMAL,)),
+        TakesNo("Sum Avg", (BOOLEAN, ARRAY)),
+        TakesNo(f"{rules.SPREADS} {rules.MATHS} Median", (TIMESTAMP,)),
+        TakesNo("CountIf", (TIMESTAMP, ARRAY)),
+        KeepsApart(rules.OF_PEERS, (NUMBER, TIMESTAMP, BOOLEAN, ARRAY), but=(NUMBER, BOOLEAN)),
+        KeepsApart(f"{rules.CHOICES} {rules.STACKS}", (NUMBER, BOOLEAN)),
+        KeepsApart(rules.OF_PEERS, (TEXT, ARRAY)),
+        TakesNo("Where", (NUMBER, TIMESTAMP, ARRAY)),
+        TakesNo(rules.OF_TEXT, (ARRAY,)),
+        TakesNo(rules.OF_MOMENT, (NUMBER, BOOLEAN, ARRAY)),
+        TakesNo("Extract", (NUMBER, BOOLEAN), ("expression",)),
+        TakesNo(rules.DIFFERENCES, (NUMBER, BOOLEAN), BOTH),
+    ),
+)
+_SQL_SERVER = Dialect(
+    "tsql",
+    reuses_aliases=False,
+    recurses_unasked=True,
+    comma_binds_loosely=True,
+    unpivot_puts_name_last=True,
+    refuses=(
+        TakesNo("Avg", (TEXT, BOOLEAN, JSON)),
+        TakesNo(f"Sum {rules.SPREADS}", (TEXT, TIMESTAMP)),
+        rules.WORDS_COMPARED,
+    ),
+)
+_TRINO = Dialect(
+    "trino",
+    values_names=("_col", 0),
+    units_are_expressions=True,
+    reuses_aliases=False,
+    checks_unused_ctes=True,
+    comma_binds_loosely=True,
+    unnest_spreads_fields=True,
+    subtracts_timestamps=True,
+    casts_losslessly=True,
+    refuses=(
+        TakesNo("Mod", (TEXT,), BOTH),
+        *rules.STRICT,
+        *rules.NO_DAYS_ADDED_TO_TIMESTAMPS,
+        rules.WORDS_CAST,
+        TakesNo("CountIf", (TIMESTAMP, ARRAY)),
+        TakesNoPair("DPipe", (TEXT,), (*rules.NUMBERS, *rules.MOMENTS, BOOLEAN)),
+    ),
+)
+
+DIALECTS = (
+    *(_BIGQUERY, _CLICKHOUSE, _DUCKDB, _MYSQL, _POSTGRES, _REDSHIFT, _SNOWFLAKE, _SPARK, _SQL_SERVER, _TRINO),
+    replace(_TRINO, name="athena"),
+    replace(_SPARK, name="databricks"),
+    Dialect("doris", has_dual=True),
     Dialect("dremio"),
-    Dialect("duckdb"),
-    Dialect("exasol", "folds_upper"),
-    Dialect("fabric", reuses_aliases=False),
-    Dialect("hive", reuses_aliases=False),
-    Dialect("materialize", "folds_lower", checks_unused_ctes=True, reuses_aliases=False),
-    Dialect("mysql", reuses_aliases=False),
-    Dialect("oracle", "folds_upper", reuses_aliases=False),
-    Dialect("postgres", "folds_lower", checks_unused_ctes=True, reuses_aliases=False),
-    Dialect("presto", checks_unused_ctes=True, reuses_aliases=False),
-    Dialect("redshift", checks_unused_ctes=True),
-    Dialect("risingwave", "folds_lower", checks_unused_ctes=True, reuses_aliases=False),
-    Dialect("singlestore"),
-    Dialect("snowflake", "folds_upper"),
-    Dialect("spark", checks_unused_ctes=True),
-    Dialect("sqlite"),
-    Dialect("starrocks"),
+    Dialect("exasol", case="folds_upper", has_dual=True, marks_joins=True),
+    replace(_SQL_SERVER, name="fabric"),
+    Dialect("hive", reuses_aliases=False, names_generated_columns=True),
+    replace(_LIKE_POSTGRES, name="materialize"),
+    Dialect("oracle", case="folds_upper", reuses_aliases=False, recurses_unasked=True, has_dual=True, marks_joins=True),
+    replace(_TRINO, name="presto"),
+    replace(_LIKE_POSTGRES, name="risingwave"),
+    Dialect("singlestore", has_dual=True, allows_ungrouped=True),
+    Dialect("sqlite", from_sees_aliases=True, using_keeps_place=True, allows_ungrouped=True, has_json_arrows=True),
+    Dialect("starrocks", has_dual=True),
     Dialect("teradata"),
-    Dialect("trino", checks_unused_ctes=True, reuses_aliases=False),
-    Dialect("tsql", reuses_aliases=False),
-]
+)
 _ADAPTERS = {
     "alloydb": "postgres",
     "fabricspark": "spark",
@@ -67,7 +400,7 @@ _ADAPTERS = {
     "timescaledb": "postgres",
     "vertica": "postgres",
 }
-_BY_NAME = {dialect.name: dialect for dialect in _DIALECTS}
+_BY_NAME = {dialect.name: dialect for dialect in DIALECTS}
 
 
 def is_known(adapter: str) -> bool:

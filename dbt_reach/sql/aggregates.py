@@ -106,10 +106,9 @@ def _subquery(node: exp.Expr, scope: Scope) -> Value:
 
 
 def _check_width(node: exp.Expr, frame: Frame, scope: Scope) -> None:
-    user, dialect = node.parent, scope.binder.dialect.name
-    # Spark compares a struct column with several columns, and ClickHouse makes a tuple of them.
-    is_compared = type(user) is exp.In and type(user.this) is exp.Column and dialect not in ("spark", "databricks")
-    if (is_compared or type(user) is exp.Alias) and len(frame.columns) > 1 and dialect != "clickhouse":
+    user, dialect = node.parent, scope.binder.dialect
+    is_compared = type(user) is exp.In and type(user.this) is exp.Column and not dialect.compares_structs_with_rows
+    if (is_compared or type(user) is exp.Alias) and len(frame.columns) > 1 and not dialect.subqueries_make_tuples:
         inputs = frozenset((id, ROWS) for id in frame.relations)
         scope.binder.fault(
             FaultKind.WIDTH, "subquery", inputs, f"a subquery has {len(frame.columns)} columns where one is due"

@@ -36,10 +36,7 @@ from dbt_reach.sql.selects import bind_select, limited, ordering
 from dbt_reach.sql.sets import bind_set, bind_values
 from dbt_reach.sql.values import NOTHING, REPEAT, Frame, Inputs, Key, Rest, Value, base_name, named
 
-_RECURSES_UNASKED = ("tsql", "fabric", "snowflake", "oracle")
-_HAS_ROW_VALUES = ("bigquery", "duckdb", "postgres", "databricks", "spark", "materialize", "risingwave")
 _PICKING = ("columns", "like", "similar", "glob", "apply")
-_MARKS_JOINS = ("oracle", "snowflake", "redshift", "exasol")
 _LEAVE_READS_OPEN = (FaultKind.COLUMN, FaultKind.TABLE, FaultKind.WIDTH)
 _COMPOUND_CLAUSES = ("where", "group", "having", "qualify", "laterals", "match", "connect", "prewhere", "settings")
 
@@ -85,13 +82,11 @@ class Binder:
     ) -> None:
         self.dialect, self.portable = parsed.dialect, parsed.portable
         self.lookup, self.keys_of, self.generated = lookup, keys_of, generated
-        self.renames_repeats = self.dialect.name == "duckdb"
-        self.has_row_values = self.dialect.name in _HAS_ROW_VALUES and not self.portable
-        self.lines_up_fields_by_name = self.dialect.name == "duckdb"
+        self.has_row_values = self.dialect.has_row_values and not self.portable
         # A word that is nowhere in the text saves a search of the tree.
         self.text, words = parsed.text, parsed.text.lower()
-        self.picks_columns = self.dialect.name in ("duckdb", "clickhouse") and any(map(words.__contains__, _PICKING))
-        self.collates, self.marks_joins = "collate" in words, "(+)" in words and self.dialect.name in _MARKS_JOINS
+        self.picks_columns = self.dialect.picks_columns and any(map(words.__contains__, _PICKING))
+        self.collates, self.marks_joins = "collate" in words, "(+)" in words and self.dialect.marks_joins
         self.unproven_joins: dict[int, Inputs] = {}
         self.arguments: set[Input] = set()
         self._findings = _Findings()
@@ -184,9 +179,7 @@ class Binder:
             self._ctes[name] = (itself, _Findings())
             return self.renamed(self.query(cte.this, outer), alias)
 
-        may_recurse = isinstance(body, exp.Union) and (
-            clause.args.get("recursive") or self.dialect.name in _RECURSES_UNASKED
-        )
+        may_recurse = isinstance(body, exp.Union) and (clause.args.get("recursive") or self.dialect.recurses_unasked)
         if may_recurse and (anchor := recursion.anchor_of(name, body)):
             frame = recursion.closed(name, self.renamed(self.query(anchor, outer), alias), bind_with)
             return recursion.with_options(frame, cte, clause, self)
@@ -200,13 +193,13 @@ class Binder:
         if frame.rest:
             raise Unanalysable("its SQL renames columns by position, in a table whose columns are not known")
         names = [self.name(name.this if isinstance(name, exp.ColumnDef) else name) for name in written]
-        is_lenient = self.dialect.name == "duckdb" and alias and isinstance(alias.parent, exp.CTE)
+        is_lenient = self.dialect.ignores_extra_cte_names and alias and isinstance(alias.parent, exp.CTE)
         if len(names) > len(frame.columns) and not is_lenient:
             message = f"it gives {len(names)} names to {len(frame.columns)} columns"
             self.fault(FaultKind.WIDTH, "column list", frozenset((id, ROWS) for id in frame.relations), message)
         names += [base_name(name) for name in list(frame.columns)[len(names) :]]
         return replace(
-            frame, columns=named(list(zip(names, frame.columns.values(), strict=False)), self.renames_repeats)
+            frame, columns=named(list(zip(names, frame.columns.values(), strict=False)), self.dialect.renames_repeats)
         )
 
     def table(self, name: Name) -> Frame:

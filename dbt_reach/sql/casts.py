@@ -10,8 +10,6 @@ from dbt_reach.sql.type_faults import check_types
 from dbt_reach.sql.type_inference import spelling
 from dbt_reach.sql.values import Value, combine
 
-_CASTS_LOSSLESSLY = ("duckdb", "postgres", "snowflake", "bigquery", "trino", "presto", "athena")
-"""An unsized text has no limit there, and an integer that does not fit is an error, never another value."""
 _KINDS = {
     exp.DType.TEXT: types.TEXT,
     exp.DType.VARCHAR: types.TEXT,
@@ -29,18 +27,18 @@ def _cast(node: exp.Cast, scope: Scope) -> Value:
         return Value(operand.fingerprint, spelling(target), operand.sources, operand.context)
     value = expressions.operation(node, scope, operand)
     if type(node) is exp.Cast and not node.args.get("safe"):
-        check_types(f"cast to {types.family_of(value.type)}", {"this": [operand]}, scope.binder)
-    return with_cast_fields(value, operand, scope.binder.lines_up_fields_by_name)
+        check_types(f"cast_to_{types.family_of(value.type)}", {"this": [operand]}, scope.binder)
+    return with_cast_fields(value, operand, scope.binder.dialect.lines_up_fields_by_name)
 
 
 def _keeps(operand: Value, target: exp.DataType, scope: Scope) -> bool:
-    if scope.binder.dialect.name not in _CASTS_LOSSLESSLY or target.this not in _KINDS:
+    if not scope.binder.dialect.casts_losslessly or target.this not in _KINDS:
         return False
     return types.kind_of(operand.type) == _KINDS[target.this] and not types.is_padded(operand.type)
 
 
 def _data_type(node: exp.DataType, scope: Scope) -> Value:
-    if node.this == exp.DType.VARCHAR and not node.expressions and scope.binder.dialect.name in _CASTS_LOSSLESSLY:
+    if node.this == exp.DType.VARCHAR and not node.expressions and scope.binder.dialect.casts_losslessly:
         node = exp.DataType(this=exp.DType.TEXT)
     value = expressions.operation(node, scope)
     return combine("type", [value], spelling(node))

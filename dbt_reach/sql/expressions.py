@@ -35,7 +35,6 @@ _PICK_AMONG_OPERANDS = (
     *(exp.Explode, exp.Distinct, exp.Min, exp.Max, exp.First, exp.Last),
     *(exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue),
 )
-_UNIT_IS_AN_EXPRESSION = ("duckdb", "postgres", "trino", "presto", "athena")
 
 
 def evaluate(node: exp.Expr, scope: Scope) -> Value:
@@ -78,7 +77,7 @@ def operation(node: exp.Expr, scope: Scope, this: Value | None = None) -> Value:
         operands = arguments.get("params") or arguments.get("expressions", [])
         arguments |= {"this": operands[:1], "second": operands[1:2]}
     check_types(name or kind, arguments, scope.binder)
-    result = infer_type(name or kind, node, arguments, scope.binder.dialect.name)
+    result = infer_type(name or kind, node, arguments, scope.binder.dialect)
     if kind is exp.In and "expressions" in arguments:
         parts = [combine("list", arguments["expressions"], ordered=False), *arguments["this"]]
     commutes = kind in _SYMMETRIC or (kind is exp.Add and types.family_of(result) == types.NUMBER)
@@ -100,7 +99,7 @@ def _with_fields(value: Value, node: exp.Expr, label: object, arguments: dict[st
     elif isinstance(node, _PICK_AMONG_OPERANDS):
         keys = ("this", "expressions") if isinstance(node, exp.Array | exp.ArrayConcat | exp.Distinct) else ("this",)
         options = [option for key in (*keys, "default") for option in arguments.get(key, ())]
-        with_fields(value, options, scope.binder.lines_up_fields_by_name)
+        with_fields(value, options, scope.binder.dialect.lines_up_fields_by_name)
     return value
 
 
@@ -152,7 +151,7 @@ def _anonymous(node: exp.Anonymous, scope: Scope) -> Value:
 def _date_diff(node: exp.DateDiff, scope: Scope) -> Value:
     """Spark's `datediff(end, start)` counts midnights and its `datediff(day, start, end)` whole days: one node here."""
     value = operation(node, scope)
-    if scope.binder.dialect.name in ("spark", "databricks") and "end" in node.meta:
+    if scope.binder.dialect.datediff_has_two_meanings and "end" in node.meta:
         after_name = scope.binder.text[node.meta["end"] + 1 :][:40]
         if "".join(after_name.lower().split()).startswith("(day,"):
             return combine("whole days", [value], value.type)
@@ -164,7 +163,7 @@ def _word(node: exp.Var, scope: Scope) -> Value:
         return Value(hash(("word", node.name)))
     word = node.name.lower()
     # The parser takes a column for a unit too.
-    may_be_column = word not in DATE_PARTS and scope.binder.dialect.name in _UNIT_IS_AN_EXPRESSION
+    may_be_column = word not in DATE_PARTS and scope.binder.dialect.units_are_expressions
     if may_be_column and scope.find([exp.to_identifier(word)]):
         return scope.resolve([exp.to_identifier(word)])
     singular = word.removesuffix("s")

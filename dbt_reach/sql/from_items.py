@@ -11,7 +11,6 @@ from dbt_reach.sql.table_functions import table_function
 from dbt_reach.sql.values import ONE_ROW, Frame, no_keys
 
 _UNDERSTOOD = {"this", "db", "catalog", "alias", "joins", "pivots", "hints", "indexed", "ordinality"}
-_HAS_DUAL = ("mysql", "singlestore", "oracle", "snowflake", "exasol", "doris", "starrocks")
 _TAKE_A_NAME = ("query_table", "table")
 
 
@@ -71,7 +70,7 @@ def _table(name: Name, node: exp.Expr, scope: Scope) -> Source:
         path = node.copy()
         array = exp.Column(this=path.this, table=path.args.get("db"), db=path.args.get("catalog"))
         return table_function(exp.Unnest(expressions=[array]), node, scope)
-    if name == ("dual",) and binder.dialect.name in _HAS_DUAL and not binder.lookup(name):
+    if name == ("dual",) and binder.dialect.has_dual and not binder.lookup(name):
         return Source("dual", Frame({}, ONE_ROW))
     frame = _with_options(binder.table(name), node)
     return Source(node.alias.lower() or name[-1], binder.renamed(frame, node.args.get("alias")))

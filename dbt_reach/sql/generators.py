@@ -9,8 +9,6 @@ from dbt_reach.sql.stars import Listed
 from dbt_reach.sql.structs import element, listed_fields, part_of
 from dbt_reach.sql.values import Value, combine
 
-SPARK = ("spark", "databricks", "hive")
-
 
 def generated(call: exp.Expr, value: Value, names: list[str], scope: Scope) -> Listed | None:
     """`value` is that of the whole call, and `names` are those written for it. None if its columns are not known."""

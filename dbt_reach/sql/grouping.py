@@ -9,7 +9,6 @@ from dbt_reach.sql.scope import Aliases, Scope
 from dbt_reach.sql.select_list import Output
 from dbt_reach.sql.values import NOTHING, ONE_ROW, Frame, Value, combine, no_keys, tagged
 
-_ALLOWS_UNGROUPED = ("mysql", "sqlite", "singlestore", "clickhouse")
 _SETS = (exp.Rollup, exp.Cube, exp.GroupingSets)
 
 
@@ -38,7 +37,7 @@ def grouped(select: exp.Select, outputs: list[Output], scope: Scope) -> Frame:
     if not group and not scope.aggregates:
         return frame
     plain = [output for output in outputs if not output.aggregates]
-    scope.alias_rank = Aliases.FIRST if scope.binder.dialect.name in ("bigquery", "clickhouse") else Aliases.SECOND
+    scope.alias_rank = Aliases.FIRST if scope.binder.dialect.groups_by_aliases_first else Aliases.SECOND
     if group and group.args.get("all") and not group.expressions:
         if any(output.opaque for output in plain):  # each may or may not be a key
             return replace(frame.decided_by("group by all", [output.value for output in plain]), keys=no_keys)
@@ -70,14 +69,14 @@ def _group_key(node: exp.Expr, outputs: list[Output], scope: Scope) -> Value:
 
 
 def _check_grouping(plain: list[Output], keys: list[Value], scope: Scope) -> None:
-    if scope.outer or scope.binder.dialect.name in _ALLOWS_UNGROUPED or scope.binder.portable:
+    if scope.outer or scope.binder.dialect.allows_ungrouped or scope.binder.portable:
         return
     if any(source.frame.rest for source in scope.sources):
         return
     fingerprints = {key.fingerprint for key in keys}
     sources = NOTHING.union(*(key.sources for key in keys))
     # Postgres lets a primary key stand for its table, and the catalog does not say which column is one.
-    keyed = {id for id, name in sources if name == "id"} if scope.binder.dialect.name == "postgres" else set()
+    keyed = {id for id, name in sources if name == "id"} if scope.binder.dialect.groups_by_primary_key else set()
     for output in plain:
         if keyed and all(id in keyed for id, _ in output.value.sources - sources):
             continue

@@ -13,9 +13,6 @@ from dbt_reach.sql.scope import Handler, Scope
 from dbt_reach.sql.structs import field_at, part_of, struct
 from dbt_reach.sql.values import Value, combine
 
-_HAS_NO_BARE_UNITS = ("duckdb", "postgres", "trino", "presto", "athena")
-_HAS_JSON_ARROWS = ("duckdb", "postgres", "mysql", "sqlite", "materialize", "risingwave")
-
 
 def column_parts(node: exp.Column) -> list[exp.Expr]:
     args = node.args
@@ -36,7 +33,7 @@ def _column(node: exp.Column, scope: Scope) -> Value:
             return combine(tuple(part.name for part in parts[1:]), [variable])
         if type(node.parent) is exp.Anonymous and _is_unit(parts, scope):
             return Value(hash(("unit", parts[0].name.lower())))
-        if node.arg_key == "field" and scope.binder.dialect.name == "clickhouse" and not scope.find(parts):
+        if node.arg_key == "field" and scope.binder.dialect.in_takes_table and not scope.find(parts):
             return expressions.evaluate(exp.select("*").from_(exp.table_(node.name, node.table)), scope)  # `x IN table`
         value = scope.resolve(parts)
         return combine("outer join mark", [value], value.type) if node.args.get("join_mark") else value
@@ -50,7 +47,7 @@ def _column(node: exp.Column, scope: Scope) -> Value:
 
 def _is_unit(parts: list[exp.Expr], scope: Scope) -> bool:
     binder = scope.binder
-    may_be = binder.portable or binder.dialect.name not in _HAS_NO_BARE_UNITS
+    may_be = binder.portable or not binder.dialect.units_are_expressions
     return may_be and parts[0].name.lower() in DATE_PARTS and not scope.find(parts)
 
 
@@ -136,7 +133,7 @@ def _struct(node: exp.Struct, scope: Scope) -> Value:
     if any(stars.is_star(item) and stars.expand(item, scope)[1] for item in node.expressions):
         return expressions.operation(node, scope)
     value = struct(named_fields(node.expressions, scope))
-    if scope.binder.dialect.name == "snowflake":  # an OBJECT, in which any key may be asked for
+    if scope.binder.dialect.structs_are_objects:
         value.type, value.fields = types.JSON, None
     return value
 
@@ -148,7 +145,7 @@ def _tuple(node: exp.Tuple, scope: Scope) -> Value:
 
 def _arrays_zip(node: exp.ArraysZip, scope: Scope) -> Value:
     value = expressions.operation(node, scope)
-    if scope.binder.dialect.name in ("spark", "databricks"):
+    if scope.binder.dialect.zips_into_structs:
         value.type, value.fields = types.ARRAY, {}
         for position, item in enumerate(node.expressions):
             name = item.output_name.lower() if isinstance(item, exp.Column | exp.Dot) else str(position)
@@ -170,7 +167,7 @@ def _lambda(node: exp.Expr, scope: Scope) -> Value:
 
 def _may_be_json_arrow(node: exp.Expr, scope: Scope) -> bool:
     """The operator in `f(column -> 'key')` parses as a lambda."""
-    if len(node.expressions) != 1 or scope.binder.dialect.name not in _HAS_JSON_ARROWS:
+    if len(node.expressions) != 1 or not scope.binder.dialect.has_json_arrows:
         return False
     first = node.this
     while isinstance(first, exp.Binary | exp.Cast | exp.In):

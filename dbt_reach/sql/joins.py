@@ -15,8 +15,6 @@ from dbt_reach.sql.scope import Scope, Source
 from dbt_reach.sql.structs import element
 from dbt_reach.sql.values import Value, base_name, combine, named, no_keys
 
-_COMMA_BINDS_LOOSELY = ("duckdb", "postgres", "redshift", "mysql", "tsql", "trino", "presto", "athena")
-
 Pairs = dict[str, tuple[Value, Value]]
 """For each column of USING, its left and right value."""
 
@@ -44,7 +42,7 @@ def joined_source(item: exp.Expr, scope: Scope) -> Source:
 def _bind_items(first: exp.Expr, joins: Iterable[exp.Expr], scope: Scope) -> None:
     _restart(scope, from_items.source_of(first, scope))
     before_comma, last_comma = None, 0
-    is_loose = scope.binder.dialect.name in _COMMA_BINDS_LOOSELY
+    is_loose = scope.binder.dialect.comma_binds_loosely
     for join in (*(first.args.get("joins") or ()), *joins):
         if isinstance(join, exp.Join) and not any(value for key, value in join.args.items() if key != "this"):
             before_comma, last_comma = hash(scope.frame.rows), len(scope.sources)
@@ -116,7 +114,7 @@ def _join(join: exp.Expr, before_comma: int | None, scope: Scope) -> None:
         padding = join_rows.other_join(scope, right, (side, kind, method, bool(right.tag), before_comma), on)
         if side in ("RIGHT", "FULL") or method == "POSITIONAL":
             join_rows.pad(earlier, padding, scope)
-    if kind in ("SEMI", "ANTI") and side != "RIGHT" and binder.dialect.name != "clickhouse":
+    if kind in ("SEMI", "ANTI") and side != "RIGHT" and not binder.dialect.semi_joins_keep_columns:
         scope.sources.pop()
     elif pairs:
         _share(pairs, side, right, scope)

@@ -71,7 +71,7 @@ def _connector_of(node: exp.Expr, scope: Scope) -> Connector | None:
     kind = type(node)
     if kind is exp.And or (kind is exp.Between and not node.args.get("symmetric")):
         return exp.And
-    if kind is exp.In and scope.binder.dialect.name != "clickhouse":  # there `null IN (1)` is false
+    if kind is exp.In and not scope.binder.dialect.nulls_can_match:
         items = node.expressions
         # A mixed list is cast to one type, which separate comparisons are not.
         is_uniform = all(type(item) is exp.Literal and item.is_string == items[0].is_string for item in items)
@@ -134,7 +134,7 @@ def _choice(kind: type, branches: Sequence[Branch], default: Value, scope: Scope
         if tested == _is_null(Value(otherwise)).fingerprint:
             tested, picked, otherwise = _not(Value(tested)).fingerprint, otherwise, picked
         value.fingerprint = hash(("case", tested, picked, otherwise))
-    return with_fields(value, results, scope.binder.lines_up_fields_by_name)
+    return with_fields(value, results, scope.binder.dialect.lines_up_fields_by_name)
 
 
 def _case(node: exp.Case | exp.If, scope: Scope) -> Value:
@@ -144,7 +144,7 @@ def _case(node: exp.Case | exp.If, scope: Scope) -> Value:
     for branch in node.args["ifs"] if is_case else [node]:
         if not subject:
             test = predicate(branch.this, scope)
-        elif scope.binder.dialect.name == "clickhouse":  # there a null can match a null
+        elif scope.binder.dialect.nulls_can_match:
             test = combine("matches", [subject, expressions.evaluate(branch.this, scope)])
         else:
             test = compare(exp.EQ, subject, expressions.evaluate(branch.this, scope), scope)

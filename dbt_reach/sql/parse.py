@@ -44,7 +44,7 @@ def parse(sql: str, dialect: Dialect, portable: bool = False) -> Parsed:
     try:
         tokens = reader.tokenize(sql)
         check_nesting(tokens)
-        if dialect.name in ("spark", "databricks"):
+        if dialect.has_time_windows:
             _free_window(tokens)
         trees = [tree for tree in reader.parser().parse(tokens, sql) if tree and not isinstance(tree, exp.Semicolon)]
     except ParseError as error:

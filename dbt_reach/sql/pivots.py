@@ -57,7 +57,7 @@ def _pivot(node: exp.Expr, scope: Scope) -> Frame:
         dynamic = Rest(combine(("pivot", *(aggregate.alias for aggregate in aggregates)), measures + everything))
         return replace(frame, columns=dict(kept), rest=merge_rests([dynamic, *([rest] if rest else [])]))
     names = [binder.name(name) for name in node.args.get("columns") or ()]
-    if binder.dialect.name == "bigquery":  # no name starts with a digit there
+    if binder.dialect.pivot_prefixes_digits:
         names = [f"_{name}" if name[:1].isdigit() else name for name in names]
     made = []
     for index, (picked, (aggregate, measure)) in enumerate(cells):
@@ -106,7 +106,7 @@ def _unpivot(node: exp.Expr, scope: Scope) -> Frame:
     frame = source.frame.decided_by(("unpivot", len(deciding)), deciding)
     made = [(label_name, combine("names", labels, TEXT)), *zip(outputs, stacked, strict=False)]
     made = [(name, combine(frame.rows, [value], value.type)) for name, value in made]
-    if binder.dialect.name in ("bigquery", "tsql", "fabric"):
+    if binder.dialect.unpivot_puts_name_last:
         made = made[1:] + made[:1]
     return replace(frame, columns=named(kept + made, renames_repeats=True), rest=rest, keys=no_keys)
 

@@ -27,6 +27,6 @@ def recognized(clause: exp.Expr, source: Source, scope: Scope) -> Source:
         name = binder.name(measure.this.args.get("alias") or exp.to_identifier(measure.this.output_name))
         measures.append((name, combine(label, [value], value.type)))
     keeps_rows = options[0].startswith("all")
-    columns = named((source.listed() if keeps_rows else partition) + measures, binder.renames_repeats)
+    columns = named((source.listed() if keeps_rows else partition) + measures, binder.dialect.renames_repeats)
     frame = replace(frame, columns=columns, rest=source.rest() if keeps_rows else None, keys=no_keys)
     return Source(clause.alias.lower(), binder.renamed(frame, args.get("alias")))

@@ -221,7 +221,7 @@ class Scope:
                 found.append(value)
         if alias and (not found or self.alias_rank is Aliases.EITHER) and (value := alias()):
             return _any_of([*found, value]), None if found else self._guess(name)
-        is_settled = name in self.shared and self.binder.dialect.name == "duckdb"  # it prefers what USING made
+        is_settled = name in self.shared and self.binder.dialect.prefers_using_columns
         if len(found) > 1 and not is_settled:
             self._ambiguous(name, found)
         if found:
@@ -241,7 +241,7 @@ class Scope:
         known = field_names(value)
         if known and name.lower() not in known:
             self.binder.fault(FaultKind.COLUMN, name.lower(), value.sources, f"the struct has no field {name}")
-        elif self.binder.dialect.name == "duckdb" and (family := family_of(value.type)) in SCALARS:
+        elif self.binder.dialect.scalars_have_no_fields and (family := family_of(value.type)) in SCALARS:
             self.binder.fault(FaultKind.TYPE, f"field of {family}", value.sources, f"{family} has no field {name}")
         return field_of(value, name)
 
@@ -258,7 +258,7 @@ class Scope:
         return None
 
     def _ambiguous(self, name: str, candidates: list[Value]) -> None:
-        if self.binder.dialect.name == "clickhouse":  # it takes the first
+        if self.binder.dialect.takes_first_of_ambiguous:
             return
         inputs = frozenset(input for value in candidates for input in value.sources)
         inputs |= {(id, name) for source in self.sources for id in source.frame.relations}

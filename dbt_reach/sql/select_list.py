@@ -10,7 +10,6 @@ from dbt_reach.sql.identifiers import column_parts
 from dbt_reach.sql.scope import Aliases, Scope
 from dbt_reach.sql.values import NULL, UNNAMED, Rest, Value, merge_rests
 
-_NAMES_AFTER_FUNCTIONS = ("postgres", "redshift", "materialize", "risingwave")
 _FUNCTION_NAMES: dict[type, str] = {exp.GroupConcat: "string_agg", exp.Trim: "btrim", exp.StrPosition: "position"}
 
 
@@ -53,7 +52,7 @@ def item_rank(scope: Scope) -> Aliases:
     dialect = scope.binder.dialect
     if scope.binder.portable or not dialect.reuses_aliases:
         return Aliases.HIDDEN
-    return Aliases.FIRST if dialect.name == "clickhouse" else Aliases.SECOND
+    return Aliases.FIRST if dialect.prefers_aliases else Aliases.SECOND
 
 
 class SelectList:
@@ -65,11 +64,11 @@ class SelectList:
                 name = scope.binder.name(item.args["alias"])
                 alias = self.aliases[position] = _Alias(name, item.this, scope)
                 scope.aliases.setdefault(name, alias)
-        if scope.binder.dialect.name in generators.SPARK and (group := select.args.get("group")):
+        if scope.binder.dialect.has_time_windows and (group := select.args.get("group")):
             for key in group.expressions:  # GROUP BY window(...) makes a column of that name
                 if isinstance(key, exp.Anonymous) and (name := key.name.lower()) in ("window", "session_window"):
                     scope.aliases.setdefault(name, _Alias(name, key, scope))
-        if scope.binder.dialect.name == "clickhouse":  # any part of an expression can be named there
+        if scope.binder.dialect.aliases_anywhere:
             for node in select.walk(prune=lambda node: node is not select and isinstance(node, exp.Query)):
                 if type(node) is exp.Alias and not isinstance(node.parent, exp.Join | exp.Star):
                     name = scope.binder.name(node.args["alias"])
@@ -129,13 +128,13 @@ class SelectList:
 
     def _unaliased(self, item: exp.Expr, position: int) -> list[Output]:
         scope, binder = self.scope, self.scope.binder
-        is_unnest = isinstance(item, exp.Explode) and binder.dialect.name == "duckdb"
+        is_unnest = isinstance(item, exp.Explode) and binder.dialect.unnests_structs
         if is_unnest and (fields := generators.unnested_struct(item, scope)):
             return [Output(name, value, opaque=True) for name, value in fields]
         # Spark's `explode(map) AS (key, value)`.
         call, names = (item.this, item.expressions) if isinstance(item, exp.Aliases) else (item, [])
         output = _output(self._default_name(item) or f"{UNNAMED}{position}", call, scope)
-        if names or binder.dialect.name in generators.SPARK:
+        if names or binder.dialect.names_generated_columns:
             if columns := generators.generated(call, output.value, [binder.name(name) for name in names], scope):
                 return [Output(name, value, opaque=True) for name, value in columns]
             if isinstance(call, exp.Explode):
@@ -148,7 +147,7 @@ class SelectList:
         named = node.this if isinstance(node, exp.Column) else node.expression if isinstance(node, exp.Dot) else None
         if isinstance(named, exp.Identifier):
             return binder.name(named)
-        if binder.dialect.name not in _NAMES_AFTER_FUNCTIONS:
+        if not binder.dialect.names_outputs_after_functions:
             return None
         if isinstance(node, exp.Cast | exp.Window | exp.Filter | exp.WithinGroup | exp.Bracket):
             return self._default_name(node.this)

@@ -14,7 +14,6 @@ from dbt_reach.sql.select_list import Output, SelectList, item_rank
 from dbt_reach.sql.structs import listed_fields, struct
 from dbt_reach.sql.values import ONE_ROW, UNNAMED, Frame, Rest, Value, combine, named, no_keys
 
-_FROM_SEES_ALIASES = ("snowflake", "clickhouse", "sqlite")
 _NO_CONDITION = Condition([])
 _UNDERSTOOD = {
     *("with_", "expressions", "from_", "joins", "laterals", "where", "prewhere", "group", "having", "windows"),
@@ -28,7 +27,7 @@ def bind_select(select: exp.Select, scope: Scope) -> Frame:
     args = select.args
     items = SelectList(select, scope)
     scope.windows = {window.name.lower(): window for window in args.get("windows") or ()}
-    scope.alias_rank = Aliases.SECOND if scope.binder.dialect.name in _FROM_SEES_ALIASES else Aliases.HIDDEN
+    scope.alias_rank = Aliases.SECOND if scope.binder.dialect.from_sees_aliases else Aliases.HIDDEN
     bind_from(select, scope)
     _unforeseen_clauses(select, scope)
     scope.alias_rank = item_rank(scope)
@@ -67,7 +66,7 @@ def _with_columns(select: exp.Select, frame: Frame, outputs: list[Output], rest:
             columns = listed_fields(value)
             rest = None if columns else Rest(value)
     relations = frozenset().union(*(source.frame.relations for source in scope.sources))
-    return replace(frame, columns=named(columns, scope.binder.renames_repeats), rest=rest, relations=relations)
+    return replace(frame, columns=named(columns, scope.binder.dialect.renames_repeats), rest=rest, relations=relations)
 
 
 def _as_document(clause: exp.Expr, frame: Frame) -> Frame:

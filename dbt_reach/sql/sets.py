@@ -19,12 +19,6 @@ from dbt_reach.sql.values import MADE_UP, NOTHING, NULL, Frame, Rest, Value, com
 if TYPE_CHECKING:
     from dbt_reach.sql.binder import Binder
 
-_VALUES_NAMES = {
-    "duckdb": ("col", 0),
-    "mysql": ("column_", 0),
-    **dict.fromkeys(("spark", "databricks"), ("col", 1)),
-    **dict.fromkeys(("trino", "presto", "athena"), ("_col", 0)),
-}
 _OPTIONS = ("distinct", "by_name", "side", "kind", "on")
 
 
@@ -68,7 +62,7 @@ def _merge(node: exp.SetOperation, arms: list[Frame], binder: Binder) -> Frame:
             value.sources = stack[0].sources
             value.context = inputs_of(stack[1:]) | stack[0].context
         value.vanished = any(part.vanished for part in stack) and not any(part.sources for part in stack)
-        columns[name] = with_fields(value, stack, binder.lines_up_fields_by_name)
+        columns[name] = with_fields(value, stack, binder.dialect.lines_up_fields_by_name)
     frame = Frame(columns, rows, NOTHING.union(*(arm.row_inputs for arm in arms)), _rest(node, arms))
     frame.relations = frozenset().union(*(arm.relations for arm in arms))
     if node.args.get("distinct"):
@@ -128,7 +122,7 @@ def _rest(node: exp.SetOperation, arms: list[Frame]) -> Rest | None:
 
 def bind_values(node: exp.Values, scope: Scope) -> Frame:
     rows = [[evaluate(cell, scope) for cell in _cells(row)] for row in node.expressions]
-    prefix, start = _VALUES_NAMES.get(scope.binder.dialect.name, ("column", 1))
+    prefix, start = scope.binder.dialect.values_names
     stacks = enumerate(zip(*rows, strict=False), start)
     columns = {f"{prefix}{index}": combine("stack", stack, common_type(stack)) for index, stack in stacks}
     return Frame(columns, Rows(hash(("values", len(rows))), leaves=MADE_UP))
@@ -142,4 +136,4 @@ def _stacked_type(stack: list[Value], binder: Binder) -> str | None:
     """DuckDB makes text of arms that mix text with anything else."""
     found = common_type(stack)
     is_mixed = found is None and any(kind_of(value.type) == TEXT for value in stack)
-    return TEXT if is_mixed and binder.dialect.name == "duckdb" and all(v.type for v in stack) else found
+    return TEXT if is_mixed and binder.dialect.unions_mix_as_text and all(v.type for v in stack) else found

@@ -11,8 +11,6 @@ from dbt_reach.sql.values import Rest, Value, combine, merge_rests
 
 Listed = list[tuple[str, Value]]
 
-_SHARED_COLUMNS_STAY_IN_PLACE = ("duckdb", "clickhouse", "sqlite")
-
 
 def is_star(node: exp.Expr) -> bool:
     kind = type(node)
@@ -45,7 +43,7 @@ def _modified(
 ) -> tuple[Listed, Rest | None]:
     shared = {} if qualified else dict(scope.shared)
     listed: Listed = []
-    if shared and scope.binder.dialect.name not in _SHARED_COLUMNS_STAY_IN_PLACE:
+    if shared and not scope.binder.dialect.using_keeps_place:
         listed, shared = list(shared.items()), {}
     excluded = [column for column in star.args.get("except_") or () if column.args.get("table")]
     for source in sources:
@@ -100,7 +98,7 @@ def _apply(
     replaced = {existing(a.args["alias"]): expressions.evaluate(a.this, scope) for a in star.args.get("replace") or ()}
     replaced |= trimmed
     renames = star.args.get("rename") or ()
-    if binder.dialect.name == "duckdb" and not rest:  # it ignores the renaming of a column that is not there
+    if binder.dialect.ignores_missing_renames and not rest:
         renames = [rename for rename in renames if rename.this.name.lower() in names]
     renamed = {existing(rename.this.this): binder.name(rename.args["alias"]) for rename in renames}
     if rest:

@@ -33,7 +33,6 @@ _ONE_OUTPUT = {
     "generate_subscripts",
 }
 _RUN_SQL_TEXT = ("query", "query_table", "crosstab", "result_scan", "dynamicidentifier")
-_SPREADS_STRUCTS = ("bigquery", "trino", "presto", "athena", "postgres")
 
 
 def table_function(call: exp.Expr, holder: exp.Expr, scope: Scope) -> Source:
@@ -74,16 +73,16 @@ def _navigated(node: exp.Expr, scope: Scope) -> Source:
 
 
 def _unnest(arrays: list[Value], alias: str, names: list[str], offset: exp.Expr | bool | None, scope: Scope) -> Source:
-    dialect = scope.binder.dialect.name
+    dialect = scope.binder.dialect
     rows = combine("unnest", arrays)
     elements = [element(array, rows) for array in arrays]
-    if dialect in ("bigquery", "redshift") and names:  # there the alias names the element
+    if dialect.unnest_alias_is_element and names:
         alias, names = names[0], []
-    default = alias.lower() if alias and len(arrays) == 1 and dialect != "duckdb" else "unnest"
+    default = alias.lower() if alias and len(arrays) == 1 and not dialect.function_alias_is_table else "unnest"
     made: Listed = []
     for array, item in zip(arrays, elements, strict=True):
         parts = entries(array, rows) if types.kind_of(array.type) == types.MAP else listed_fields(item)
-        spreads = dialect in _SPREADS_STRUCTS and len(names) != len(arrays)
+        spreads = dialect.unnest_spreads_fields and len(names) != len(arrays)
         made += parts if parts and spreads else [(default, item)]
     if offset:
         made.append((scope.binder.name(offset) if isinstance(offset, exp.Expr) else "ordinality", position(rows)))
@@ -101,7 +100,7 @@ def _frame(columns: dict[str, Value], rows: Value, rest: Rest | None = None) -> 
 
 
 def _call(call: exp.Expr, value: Value, alias: str, names: list[str], holder: exp.Expr, scope: Scope) -> Source:
-    dialect = scope.binder.dialect.name
+    dialect = scope.binder.dialect
     function = call.name.lower() if isinstance(call, exp.Anonymous) else call.key
     if function in _RUN_SQL_TEXT:
         raise Unanalysable(f"its SQL reads tables through {function}(), which cannot be followed")
@@ -114,19 +113,19 @@ def _call(call: exp.Expr, value: Value, alias: str, names: list[str], holder: ex
         made = [(name, combine(("output", i), [value])) for i, name in enumerate(names + defaults[len(names) :])]
     columns = dict(made or ())
     frame = _frame(columns, combine("function", [value]), Rest(value) if made is None else None)
-    only = next(iter(columns.values())) if len(columns) == 1 and dialect != "duckdb" else None
+    only = next(iter(columns.values())) if len(columns) == 1 and not dialect.function_alias_is_table else None
     return Source(alias.lower() or function, frame, element=only)
 
 
 def _default_names(call: exp.Expr, function: str, alias: str, scope: Scope) -> list[str] | None:
-    dialect = scope.binder.dialect.name
-    if isinstance(call, exp.Explode) and dialect == "snowflake":
+    dialect = scope.binder.dialect
+    if isinstance(call, exp.Explode) and dialect.has_flatten:
         return list(_FLATTEN)
-    if function in _OUTPUTS and dialect != "duckdb":
+    if function in _OUTPUTS and not dialect.function_alias_is_table:
         return list(_OUTPUTS[function])
-    if function in _ONE_OUTPUT and dialect in ("postgres", "redshift"):
+    if function in _ONE_OUTPUT and dialect.function_alias_is_column:
         return [alias.lower() or function.replace("explodinggenerateseries", "generate_series")]
-    if isinstance(call, exp.GenerateSeries) and dialect == "duckdb":
+    if isinstance(call, exp.GenerateSeries) and dialect.function_alias_is_table:
         return ["range" if call.args.get("is_end_exclusive") else "generate_series"]
     declared = [scope.binder.name(c.this) for c in call.find_all(exp.JSONColumnDef, exp.OpenJSONColumnDef) if c.this]
     return declared or None

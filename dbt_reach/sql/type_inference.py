@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from dbt_reach.core import column_types as types
 from dbt_reach.core.column_types import family_of, kind_of
+from dbt_reach.core.dialects import Dialect
 from dbt_reach.sql.values import NULL, Value
 
 Arguments = Mapping[str, Sequence[Value]]
@@ -15,12 +16,11 @@ Rule = Callable[[Arguments], str | None]
 Operation = type | str
 """A kind of node, or the lower-case name of a function that sqlglot does not know."""
 
-_SUBTRACTS_TIMES = ("duckdb", "postgres", "redshift", "bigquery", "trino", "presto", "athena")
 _CASTABLE_FORMAT = re.compile(r"%[Yy]\W%-?m\W%-?d.*|%[xcFX].*|(%-?[^\WaAbBpZ]|\d)+(\.%\w+)?", re.DOTALL)
 """What DuckDB can read back as a date or a number."""
 
 
-def is_among(operation: Operation, operations: Sequence[Operation]) -> bool:
+def _is_among(operation: Operation, operations: Sequence[Operation]) -> bool:
     if isinstance(operation, str):
         return operation in operations
     return issubclass(operation, tuple(kind for kind in operations if isinstance(kind, type)))
@@ -170,7 +170,7 @@ _RULES: list[tuple[tuple[Operation, ...], Rule]] = [
 
 @cache
 def _rule(operation: Operation) -> Rule | None:
-    return next((rule for operations, rule in _RULES if is_among(operation, operations)), None)
+    return next((rule for operations, rule in _RULES if _is_among(operation, operations)), None)
 
 
 def _declared(schema: exp.Expr) -> str | None:
@@ -180,11 +180,11 @@ def _declared(schema: exp.Expr) -> str | None:
     return schema.name if re.match(r"\s*\w+\s*<", schema.name) else f"struct<{schema.name}>"
 
 
-def infer_type(operation: Operation, node: exp.Expr, arguments: Arguments, dialect: str) -> str | None:
-    if operation is exp.Sub and dialect in _SUBTRACTS_TIMES:
+def infer_type(operation: Operation, node: exp.Expr, arguments: Arguments, dialect: Dialect) -> str | None:
+    if operation is exp.Sub and dialect.subtracts_timestamps:
         if kind_of(_first(arguments)) == kind_of(_first(arguments, "expression")) == types.TIMESTAMP:
             return types.INTERVAL
-    elif operation is exp.TimeToStr and dialect == "duckdb" and (form := node.args["format"]).is_string:
+    elif operation is exp.TimeToStr and dialect.formats_with_strftime and (form := node.args["format"]).is_string:
         return types.TEXT if _CASTABLE_FORMAT.fullmatch(form.name) else types.WORDS
     if operation is exp.Bracket:
         is_element = len(node.expressions) == 1 and not isinstance(node.expressions[0], exp.Slice)

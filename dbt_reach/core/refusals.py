@@ -1,0 +1,170 @@
+"""Operations that a warehouse refuses for their operands' types, whatever the data.
+
+The rows of `dialects.py` are made of these rules, and `sql/type_faults.py` applies them. Where a warehouse casts at
+run time it has no rule: there a retype `changes`, as it may well work.
+
+An operation is the name of a sqlglot node (`Sum`), or in lower case a function that sqlglot does not know (`sumif`).
+`Where` stands for any place that needs a condition. An operand is named by its key in the node.
+"""
+
+from typing import NamedTuple
+
+from dbt_reach.core.column_types import (
+    ARRAY,
+    BOOLEAN,
+    DATE,
+    DECIMAL,
+    INTEGER,
+    INTERVAL,
+    JSON,
+    MOMENT,
+    NUMBER,
+    SCALARS,
+    TEXT,
+    TIMESTAMP,
+)
+
+FIRST = ("this",)
+BOTH = ("this", "expression")
+
+
+class TakesNo(NamedTuple):
+    """No operand may be of one of these families: `sum(status)`."""
+
+    operations: str
+    """Set apart by spaces."""
+    families: tuple[str, ...]
+    operands: tuple[str, ...] = FIRST
+
+
+class KeepsApart(NamedTuple):
+    """No two of these families go together: `coalesce(amount, status)`."""
+
+    operations: str
+    families: tuple[str, ...]
+    but: tuple[str, ...] = ()
+    """The one pair that does."""
+    only_with: str | None = None
+    """An operand without which the rule does not hold."""
+
+
+class TakesNoPair(NamedTuple):
+    """A left operand of one of these kinds with a right one of those: `created_at + 1`.
+
+    Kinds are finer than families: they tell dates from timestamps, and integers from decimals.
+    """
+
+    operations: str
+    left: tuple[str, ...]
+    right: tuple[str, ...]
+
+
+class TakesNoWords(NamedTuple):
+    """Text that no cast can read, which fails on the first row: `id = 'urgent'`."""
+
+    operations: str
+    beside: tuple[str, ...] = ()
+    """The families that another operand would have it cast to. Without any, the operation itself casts."""
+
+
+Refusal = TakesNo | KeepsApart | TakesNoPair | TakesNoWords
+
+NUMBERS = (INTEGER, DECIMAL, NUMBER)
+MOMENTS = (DATE, TIMESTAMP, MOMENT)
+NOT_MOMENTS = (TEXT, NUMBER, BOOLEAN, ARRAY, JSON)
+NOT_TEXT = (NUMBER, TIMESTAMP, BOOLEAN)
+
+SPREADS = "Stddev StddevPop StddevSamp Variance VariancePop"
+MATHS = "Round Abs Floor Ceil Sqrt Ln Exp Sign Neg Pow"
+ORDERING = "GT GTE LT LTE"
+COMPARISONS = f"{ORDERING} EQ NEQ NullSafeEQ NullSafeNEQ"
+CHOICES = "Case Coalesce"
+EXTREMES = "Greatest Least"
+STACKS = "SetOperation unpivot"
+OF_PEERS = f"{COMPARISONS} In {CHOICES} {EXTREMES} {STACKS}"
+OF_TEXT = (
+    "Lower Upper Initcap Trim Substring Left Right Pad Replace Like ILike StartsWith EndsWith SplitPart Split "
+    "StringToArray RegexpReplace RegexpExtract RegexpLike lowerutf8 upperutf8 regexp_matches"
+)
+OF_TEXT_OR_ARRAY = "Length Reverse StrPosition MD5"
+PARSERS = "StrToTime StrToDate parsedatetimebesteffort toint64ornull tofloat64ornull"
+OF_MOMENT = (
+    "DateTrunc TimestampTrunc DatetimeTrunc LastDay Year Quarter Month Week Day Hour "
+    "toyear toquarter tomonth todayofmonth tohour toyyyymm toyyyymmdd"
+)
+DIFFERENCES = "DateDiff TimestampDiff DatetimeDiff"
+OF_ARRAY = "Explode ArrayContains"
+OF_LIST = (
+    "ArrayAppend ArrayPrepend ArraySort ArrayDistinct ArrayFilter Transform ArrayMin ArrayMax Flatten "
+    "list_sum list_avg list_unique list_position list_reverse list_aggregate"
+)
+CASTS = "cast_to_number cast_to_boolean cast_to_timestamp"
+
+WORDS_COMPARED = TakesNoWords(COMPARISONS, beside=NOT_TEXT)
+WORDS_CAST = TakesNoWords(f"Where {CASTS}")
+SCALED_MOMENTS = TakesNo("Mul Div", (TIMESTAMP,), BOTH)
+PARTS_OF_OTHER_THAN_MOMENTS = TakesNo("Extract", (TEXT, NUMBER, BOOLEAN), ("expression",))
+MEANS_OF_TEXT = TakesNo("Avg avgif Quantile", (TEXT, JSON))
+
+NONSENSE: tuple[Refusal, ...] = (
+    SCALED_MOMENTS,
+    TakesNoPair("Add Sub", (*NUMBERS, ARRAY), (INTERVAL,)),
+    TakesNoPair("Add", MOMENTS, MOMENTS),
+    TakesNoPair("Sub", NUMBERS, MOMENTS),
+    TakesNo(OF_ARRAY, SCALARS),
+    TakesNo("Bracket", NOT_TEXT),
+)
+"""What no cast could give a meaning."""
+
+NO_CASTS_OF_TEXT: tuple[Refusal, ...] = (
+    TakesNo(f"Sum sumif {SPREADS} {MATHS}", (TEXT, TIMESTAMP, ARRAY, JSON)),
+    TakesNoPair("Add Sub", (*NUMBERS, *MOMENTS, TEXT), (TEXT,)),
+    TakesNoPair("Add Sub", (TEXT,), (*NUMBERS, *MOMENTS)),
+    TakesNo(f"{OF_TEXT} {OF_TEXT_OR_ARRAY} {PARSERS}", NOT_TEXT),
+    TakesNo(OF_MOMENT, (TEXT, NUMBER, BOOLEAN, ARRAY)),
+    TakesNo(DIFFERENCES, NOT_MOMENTS, BOTH),
+    PARTS_OF_OTHER_THAN_MOMENTS,
+    WORDS_COMPARED,
+)
+"""A function's argument is cast neither to text nor from it."""
+
+NO_ARITHMETIC_ON_FLAGS: tuple[Refusal, ...] = (
+    TakesNo(f"{SPREADS} {MATHS}", (BOOLEAN, ARRAY)),
+    TakesNo("LogicalAnd LogicalOr", (NUMBER, TIMESTAMP)),
+    TakesNo("Mod", (TIMESTAMP,), BOTH),
+    TakesNo("Add Sub Mul Div Mod", (BOOLEAN,), BOTH),
+)
+
+NO_DAYS_ADDED_TO_TIMESTAMPS: tuple[Refusal, ...] = (
+    TakesNoPair("Add Sub", (TIMESTAMP,), NUMBERS),
+    TakesNoPair("Add Sub", NUMBERS, (TIMESTAMP,)),
+)
+
+TYPED: tuple[Refusal, ...] = (
+    TakesNo("Add Mul Div", (TEXT, JSON), BOTH),
+    TakesNo("Sub", (TEXT,)),
+    *NO_CASTS_OF_TEXT,
+    *NONSENSE,
+    *NO_ARITHMETIC_ON_FLAGS,
+    TakesNo("LogicalAnd LogicalOr", (TEXT,)),
+    TakesNo("DayOfWeek TimeToUnix AtTimeZone age", NOT_MOMENTS),
+    TakesNo("ArraySize", SCALARS),
+    TakesNo("cast_to_timestamp", (NUMBER, BOOLEAN, ARRAY)),
+    TakesNo("cast_to_number cast_to_boolean", (TIMESTAMP, ARRAY)),
+    TakesNo(f"Round Floor Ceil Sqrt Ln Exp Pow {SPREADS} cast_to_number", (INTERVAL,)),
+    TakesNo(f"{OF_TEXT} {OF_TEXT_OR_ARRAY} {PARSERS} {OF_ARRAY}", (INTERVAL,)),
+    TakesNoPair("Add Sub", (INTERVAL,), NUMBERS),
+    KeepsApart(f"{ORDERING} {CHOICES} {EXTREMES}", (INTERVAL, *SCALARS, ARRAY), but=(NUMBER, BOOLEAN)),
+)
+"""Every function and operator has a signature, though a comparison or a condition may still cast."""
+
+STRICT: tuple[Refusal, ...] = (
+    KeepsApart(OF_PEERS, (*SCALARS, ARRAY, JSON)),
+    *TYPED,
+    MEANS_OF_TEXT,
+    TakesNo("Avg", (TIMESTAMP,)),
+    TakesNo("Sum Avg", (BOOLEAN, ARRAY)),
+    TakesNoWords(CHOICES, beside=NOT_TEXT),
+    TakesNo("Where", (TEXT, NUMBER, TIMESTAMP, ARRAY, JSON)),
+)
+"""Nothing is cast from one family to another unless the query says so."""
