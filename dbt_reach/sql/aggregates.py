@@ -1,5 +1,7 @@
 """Values that depend on other rows: aggregates, windows, row generators and subqueries."""
 
+from typing import Any
+
 from sqlglot import exp
 
 from dbt_reach.core import column_types as types
@@ -15,6 +17,7 @@ _ORDER_FREE = (*_SKIP_NULLS, exp.CountIf, exp.LogicalAnd, exp.LogicalOr)
 
 
 def _over_rows(value: Value, rows: int, order: Value | None = None) -> Value:
+    """Makes the rows part of a value: `sum(x)` changes with a filter though its formula does not."""
     parts = [Value(rows), *([Value(order.fingerprint, context=order.inputs)] if order else [])]
     result = combine("over", [value, *parts], value.type)
     result.fields = value.fields and {name: _over_rows(field, rows, order) for name, field in value.fields.items()}
@@ -30,12 +33,18 @@ def aggregate(node: exp.Expr, scope: Scope) -> Value:
     else:
         uses = _uses(scope)
         value = expressions.operation(node, scope)
-        if scope.outer and value.sources and not scope.shared and uses == _uses(scope) and node is not scope.windowed:
+        if (
+            scope.outer
+            and value.sources
+            and not scope.shared
+            and uses == _uses(scope)
+            and node is not scope.windows.function
+        ):
             raise Unanalysable("its SQL aggregates the columns of an outer query inside a subquery")
     scope.alias_rank = rank
-    if node is scope.windowed:
+    if node is scope.windows.function:
         return value
-    scope.aggregates += 1
+    scope.calls.aggregates += 1
     return _over_rows(value, hash(scope.frame.rows), None if isinstance(node, _ORDER_FREE) else scope.frame.order)
 
 
@@ -50,7 +59,7 @@ def _counts_rows(count: exp.Expr) -> bool:
 def _filter(node: exp.Filter, scope: Scope) -> Value:
     """`sum(x) FILTER (WHERE c)` is `sum(CASE WHEN c THEN x END)`."""
     call = node.this
-    if type(call) not in _SKIP_NULLS or call.expressions or call is scope.windowed:
+    if type(call) not in _SKIP_NULLS or call.expressions or call is scope.windows.function:
         return expressions.operation(node, scope)
     call = call.copy()
     if type(call) is exp.Count and _counts_rows(call):
@@ -64,35 +73,43 @@ def _filter(node: exp.Filter, scope: Scope) -> Value:
 
 def generator(node: exp.Expr, scope: Scope) -> Value:
     value = _over_rows(expressions.operation(node, scope), hash(scope.frame.rows))
-    scope.generators.append(value)
+    scope.calls.generators.append(value)
     return value
 
 
 def _window(node: exp.Window, scope: Scope) -> Value:
+    clauses = _window_clauses(node, scope)
+    function = node.this
+    while isinstance(function, WRAPPERS):
+        function = function.this
+    scope.calls.opaque += 1
+    scope.calls.windows += 1
+    enclosing, scope.windows.function = scope.windows.function, function
+    call = expressions.evaluate(node.this, scope)
+    scope.windows.function = enclosing
+
+    partition = [expressions.evaluate(key, scope) for key in clauses.pop("partition_by", ())]
+    others = [expressions.argument(clause, scope) for _, clause in sorted(clauses.items())]
+    value = combine(("window", *sorted(clauses)), [call, combine("by", partition, ordered=False), *others], call.type)
+    # `row_number() over ()` follows the order in which rows arrive; `sum(x) over ()` does not.
+    by_arrival = "order" not in clauses and ("spec" in clauses or not isinstance(function, _ORDER_FREE))
+    value = _over_rows(with_fields(value, [call]), scope.windows.rows, scope.frame.order if by_arrival else None)
+    if isinstance(function, exp.RowNumber):
+        scope.calls.numberings.append(frozenset(part.fingerprint for part in (value, *partition)))
+    return value
+
+
+def _window_clauses(node: exp.Window, scope: Scope) -> dict[str, Any]:
+    """`over (w order by b) ... window w as (partition by a)` is `over (partition by a order by b)`."""
     clauses = {key: clause for key, clause in node.args.items() if clause and key not in ("this", "over")}
-    for _ in scope.windows:
-        if "alias" in clauses and (named := scope.windows.get(clauses["alias"].name.lower())):
+    for _ in scope.windows.named:  # one may build on another, and a circle must end
+        if "alias" in clauses and (named := scope.windows.named.get(clauses["alias"].name.lower())):
             del clauses["alias"]
             clauses = {key: clause for key, clause in named.args.items() if clause and key != "this"} | clauses
     if "alias" in clauses and node.text("over").upper() == "OVER":
         name = clauses["alias"].name.lower()
         scope.binder.fault(FaultKind.GROUPING, name, scope.frame.row_inputs, f"window {name} is not defined")
-    function = node.this
-    while isinstance(function, WRAPPERS):
-        function = function.this
-    scope.opaque_calls += 1
-    scope.has_windows = True
-    enclosing, scope.windowed = scope.windowed, function
-    call = expressions.evaluate(node.this, scope)
-    scope.windowed = enclosing
-    partition = [expressions.evaluate(key, scope) for key in clauses.pop("partition_by", ())]
-    others = [expressions.argument(clause, scope) for _, clause in sorted(clauses.items())]
-    value = combine(("window", *sorted(clauses)), [call, combine("by", partition, ordered=False), *others], call.type)
-    by_arrival = "order" not in clauses and ("spec" in clauses or not isinstance(function, _ORDER_FREE))
-    value = _over_rows(with_fields(value, [call]), scope.window_rows, scope.frame.order if by_arrival else None)
-    if isinstance(function, exp.RowNumber):
-        scope.numberings.append(frozenset(part.fingerprint for part in (value, *partition)))
-    return value
+    return clauses
 
 
 def _subquery(node: exp.Expr, scope: Scope) -> Value:

@@ -30,10 +30,11 @@ from dbt_reach.sql.from_items import is_from_item, source_of
 from dbt_reach.sql.joins import joined_source
 from dbt_reach.sql.parse import Parsed
 from dbt_reach.sql.pivots import pivoted
-from dbt_reach.sql.scope import Scope, Source
+from dbt_reach.sql.scope import Scope
 from dbt_reach.sql.select_list import Output
 from dbt_reach.sql.selects import bind_select, limited, ordering
 from dbt_reach.sql.sets import bind_set, bind_values
+from dbt_reach.sql.sources import Source
 from dbt_reach.sql.values import NOTHING, REPEAT, Frame, Inputs, Key, Rest, Value, base_name, named
 
 _PICKING = ("columns", "like", "similar", "glob", "apply")

@@ -11,6 +11,7 @@ from sqlglot import exp
 
 from dbt_reach.core.graph import Unanalysable
 from dbt_reach.sql import stars
+from dbt_reach.sql.names import missing
 from dbt_reach.sql.scope import Scope
 from dbt_reach.sql.values import Rest, Value
 
@@ -79,7 +80,7 @@ def matching(node: exp.Columns, scope: Scope) -> stars.Listed:
     if isinstance(choice, exp.Array) and all(item.is_string for item in choice.expressions):
         wanted = {item.name.lower() for item in choice.expressions}
         for name in wanted - {name for name, _ in listed}:
-            scope.missing(name, scope.sources)
+            missing(name, scope.sources, scope)
         return [(name, value) for name, value in listed if name in wanted]
     if choice.is_string:
         listed = [(name, value) for name, value in listed if regex(choice.name).search(name)]
@@ -87,7 +88,7 @@ def matching(node: exp.Columns, scope: Scope) -> stars.Listed:
         test = choice.this if isinstance(choice, exp.Lambda) else choice
         listed = [(name, value) for name, value in listed if _accepts(test, name)]
     if not listed:
-        scope.missing(choice.name or "pattern", scope.sources)
+        missing(choice.name or "pattern", scope.sources, scope)
     return listed
 
 

@@ -8,6 +8,7 @@ from dbt_reach.core import column_types as types
 from dbt_reach.core.graph import Unanalysable
 from dbt_reach.sql import aggregates, casts, identifiers, logic
 from dbt_reach.sql.keywords import AGGREGATES, DATE_PARTS, ROW_GENERATORS
+from dbt_reach.sql.names import find, resolve
 from dbt_reach.sql.scope import Handler, Scope
 from dbt_reach.sql.structs import field_at, listed_fields, struct, with_fields
 from dbt_reach.sql.type_faults import check_types
@@ -136,7 +137,7 @@ def _anonymous(node: exp.Anonymous, scope: Scope) -> Value:
     name, operands = node.name.lower(), node.expressions
     if name in AGGREGATES:
         return aggregates.aggregate(node, scope)
-    scope.opaque_calls += 1
+    scope.calls.opaque += 1
     if name in ROW_GENERATORS:
         return aggregates.generator(node, scope)
     if name == "if_exists" and scope.binder.portable:
@@ -164,8 +165,8 @@ def _word(node: exp.Var, scope: Scope) -> Value:
     word = node.name.lower()
     # The parser takes a column for a unit too.
     may_be_column = word not in DATE_PARTS and scope.binder.dialect.units_are_expressions
-    if may_be_column and scope.find([exp.to_identifier(word)]):
-        return scope.resolve([exp.to_identifier(word)])
+    if may_be_column and find([exp.to_identifier(word)], scope):
+        return resolve([exp.to_identifier(word)], scope)
     singular = word.removesuffix("s")
     return Value(hash(("word", singular if singular in DATE_PARTS else word)))
 

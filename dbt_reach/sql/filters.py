@@ -9,7 +9,8 @@ from sqlglot import exp
 from dbt_reach.core.column_types import BOOLEAN, kind_of
 from dbt_reach.sql import logic
 from dbt_reach.sql.expressions import evaluate
-from dbt_reach.sql.scope import Scope, Source
+from dbt_reach.sql.scope import Scope
+from dbt_reach.sql.sources import Source
 from dbt_reach.sql.values import Frame, Value, inputs_of
 
 

@@ -6,7 +6,8 @@ from sqlglot import exp
 from dbt_reach.core.graph import Name, Unanalysable
 from dbt_reach.sql import joins
 from dbt_reach.sql.pivots import with_pivots
-from dbt_reach.sql.scope import Scope, Source
+from dbt_reach.sql.scope import Scope
+from dbt_reach.sql.sources import Source
 from dbt_reach.sql.table_functions import table_function
 from dbt_reach.sql.values import ONE_ROW, Frame, no_keys
 
@@ -66,7 +67,7 @@ def _is_spread(node: exp.Expr) -> bool:
 
 def _table(name: Name, node: exp.Expr, scope: Scope) -> Source:
     binder = scope.binder
-    if len(name) > 1 and scope.knows_source(name[0]) and not binder.lookup(name):  # an array of an earlier table
+    if len(name) > 1 and scope.source_in_sight(name[0]) and not binder.lookup(name):  # an array of an earlier table
         path = node.copy()
         array = exp.Column(this=path.this, table=path.args.get("db"), db=path.args.get("catalog"))
         return table_function(exp.Unnest(expressions=[array]), node, scope)

@@ -34,7 +34,7 @@ def _select_of(node: exp.Expr) -> exp.Query:
 
 def grouped(select: exp.Select, outputs: list[Output], scope: Scope) -> Frame:
     frame, group = scope.frame, select.args.get("group")
-    if not group and not scope.aggregates:
+    if not group and not scope.calls.aggregates:
         return frame
     plain = [output for output in outputs if not output.aggregates]
     scope.alias_rank = Aliases.FIRST if scope.binder.dialect.groups_by_aliases_first else Aliases.SECOND
@@ -99,9 +99,8 @@ def settle_outputs(select: exp.Select, outputs: list[Output], frame: Frame, scop
     if group and _has_sets(group):  # a key is nulled as a whole, whatever it is made of
         for output in outputs:
             output.value = tagged(output.value, Value(frame.rows.origin))
-    elif (
-        frame.rows.origin == ONE_ROW.origin and scope.aggregates
-    ):  # always one row, so the input decides values instead
+    elif frame.rows.origin == ONE_ROW.origin and scope.calls.aggregates:
+        # `select count(*) from t where ok` always has one row, so its filter decides values instead.
         tag = Value(hash(scope.frame.rows), context=scope.frame.row_inputs)
         for output in outputs:
             if output.aggregates or output.opaque or output.value.sources:

@@ -9,6 +9,7 @@ from sqlglot import exp
 from dbt_reach.core import column_types as types
 from dbt_reach.sql import column_patterns, expressions, stars
 from dbt_reach.sql.keywords import DATE_PARTS
+from dbt_reach.sql.names import field, find, ordinary, resolve
 from dbt_reach.sql.scope import Handler, Scope
 from dbt_reach.sql.structs import field_at, part_of, struct
 from dbt_reach.sql.values import Value, combine
@@ -25,7 +26,7 @@ def _column(node: exp.Column, scope: Scope) -> Value:
     args = node.args
     this = args["this"]
     is_plain = type(this) is exp.Identifier and not (scope.variables or args.get("db") or args.get("join_mark"))
-    if is_plain and (value := scope.ordinary(scope.binder.name(this), args.get("table"))):
+    if is_plain and (value := ordinary(scope.binder.name(this), args.get("table"), scope)):
         return value
     parts = column_parts(node)
     if type(this) is exp.Identifier:
@@ -33,13 +34,13 @@ def _column(node: exp.Column, scope: Scope) -> Value:
             return combine(tuple(part.name for part in parts[1:]), [variable])
         if type(node.parent) is exp.Anonymous and _is_unit(parts, scope):
             return Value(hash(("unit", parts[0].name.lower())))
-        if node.arg_key == "field" and scope.binder.dialect.in_takes_table and not scope.find(parts):
+        if node.arg_key == "field" and scope.binder.dialect.in_takes_table and not find(parts, scope):
             return expressions.evaluate(exp.select("*").from_(exp.table_(node.name, node.table)), scope)  # `x IN table`
-        value = scope.resolve(parts)
+        value = resolve(parts, scope)
         return combine("outer join mark", [value], value.type) if node.args.get("join_mark") else value
     if isinstance(this, exp.Star):
         return _star(node, scope)
-    owner = scope.find(parts[:-1]) if len(parts) > 1 else None
+    owner = find(parts[:-1], scope) if len(parts) > 1 else None
     if owner and this.is_int:  # an element of a ClickHouse tuple
         return field_at(owner, int(this.name) - 1)
     return combine(("positional", this.sql()), [owner or _star(exp.Star(), scope)])
@@ -48,7 +49,7 @@ def _column(node: exp.Column, scope: Scope) -> Value:
 def _is_unit(parts: list[exp.Expr], scope: Scope) -> bool:
     binder = scope.binder
     may_be = binder.portable or not binder.dialect.units_are_expressions
-    return may_be and parts[0].name.lower() in DATE_PARTS and not scope.find(parts)
+    return may_be and parts[0].name.lower() in DATE_PARTS and not find(parts, scope)
 
 
 def _identifier(node: exp.Identifier, scope: Scope) -> Value:
@@ -63,7 +64,7 @@ def _dynamic(node: exp.DynamicIdentifier, scope: Scope) -> Value:
     if not node.this.is_string or node.expressions:
         return combine("any column", [expressions.operation(node, scope), _star(exp.Star(), scope)])
     parts = node.this.name.split(".")
-    return scope.resolve([exp.Identifier(this=part.strip('"'), quoted=part.startswith('"')) for part in parts])
+    return resolve([exp.Identifier(this=part.strip('"'), quoted=part.startswith('"')) for part in parts], scope)
 
 
 def _star(node: exp.Expr, scope: Scope) -> Value:
@@ -89,13 +90,13 @@ def _dot(node: exp.Dot, scope: Scope) -> Value:
     if isinstance(member, exp.Star):
         return _star(node, scope)
     if isinstance(member, exp.Identifier):
-        return scope.field(expressions.evaluate(owner, scope), member.name)
+        return field(expressions.evaluate(owner, scope), member.name, scope)
     if member.is_int:
         return field_at(expressions.evaluate(owner, scope), int(member.name) - 1)
     path = list(node.flatten(unnest=False))[:-1]
     if all(type(part) is exp.Identifier for part in path) and path[0].name.lower() not in scope.variables:
         # Either a method call on a column, or a function in a schema.
-        subject = scope.find(path) or Value(hash(tuple(part.name for part in path)))
+        subject = find(path, scope) or Value(hash(tuple(part.name for part in path)))
         return combine("method", [subject, expressions.evaluate(member, scope)])
     return expressions.operation(node, scope)
 
@@ -104,7 +105,7 @@ def _bracket(node: exp.Bracket, scope: Scope) -> Value:
     value, keys = expressions.evaluate(node.this, scope), node.expressions
     if len(keys) == 1 and types.kind_of(value.type) == types.STRUCT:
         if keys[0].is_string:
-            return scope.field(value, keys[0].name)
+            return field(value, keys[0].name, scope)
         if type(keys[0]) is exp.Literal and keys[0].is_int:  # the parser has made it count from 0
             return field_at(value, int(keys[0].name))
     return expressions.operation(node, scope, value)
@@ -113,7 +114,7 @@ def _bracket(node: exp.Bracket, scope: Scope) -> Value:
 def _struct_extract(node: exp.StructExtract, scope: Scope) -> Value:
     if not node.expression.is_string:
         return expressions.operation(node, scope)
-    return scope.field(expressions.evaluate(node.this, scope), node.expression.name)
+    return field(expressions.evaluate(node.this, scope), node.expression.name, scope)
 
 
 def named_fields(items: Sequence[exp.Expr], scope: Scope) -> stars.Listed:
@@ -161,7 +162,7 @@ def _lambda(node: exp.Expr, scope: Scope) -> Value:
     scope.variables = enclosing | {v.name.lower(): Value(hash(("variable", depth, i))) for i, v in enumerate(names)}
     value = expressions.operation(node, scope)
     scope.variables = enclosing
-    column = scope.find(names) if _may_be_json_arrow(node, scope) else None
+    column = find(names, scope) if _may_be_json_arrow(node, scope) else None
     return combine("json", [column, value]) if column else value
 
 

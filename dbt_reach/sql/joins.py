@@ -1,6 +1,7 @@
 """FROM and its joins: what each side's names mean once it is joined."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from sqlglot import exp
@@ -9,9 +10,11 @@ from dbt_reach.sql import from_items, join_rows, stars
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.filters import Condition, condition
 from dbt_reach.sql.logic import compare
+from dbt_reach.sql.names import bare, column_of, missing
 from dbt_reach.sql.pivots import with_pivots
 from dbt_reach.sql.row_patterns import recognized
-from dbt_reach.sql.scope import Scope, Source
+from dbt_reach.sql.scope import Scope
+from dbt_reach.sql.sources import Source
 from dbt_reach.sql.structs import element
 from dbt_reach.sql.values import Value, base_name, combine, named, no_keys
 
@@ -59,7 +62,7 @@ def _restart(scope: Scope, source: Source) -> None:
 
 def _as_one_source(scope: Scope) -> Source:
     listed, rest = stars.expand(exp.Star(), scope)
-    relations = frozenset().union(*(source.frame.relations for source in scope.sources))
+    relations = scope.relations()
     whole = Source("", replace(scope.frame, columns=named(listed, False), rest=rest, relations=relations))
     for source in scope.sources:
         source.within = whole
@@ -81,43 +84,76 @@ def _position(node: exp.Expr) -> int:
     return min((word.meta.get("start", 0) for word in node.find_all(exp.Identifier)), default=0)
 
 
+class _How(NamedTuple):
+    """The words before JOIN, in upper case; "" for one that is left out."""
+
+    side: str
+    """LEFT, RIGHT or FULL."""
+    kind: str
+    """INNER, OUTER, CROSS, SEMI, ANTI, ARRAY and so on."""
+    method: str
+    """NATURAL, ASOF or POSITIONAL."""
+
+    @classmethod
+    def of(cls, join: exp.Expr) -> "_How":
+        """`join` may also be a LATERAL VIEW, which has none of these words."""
+        if isinstance(join, exp.Join):
+            item, how = join.this, cls(join.side, join.kind, join.method)
+        else:
+            item, how = join, cls("", "", "")
+        is_outer_apply = item.args.get("outer") or item.args.get("cross_apply") is False
+        return how._replace(side="LEFT") if is_outer_apply else how
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it pairs all rows for which its condition holds."""
+        return self.kind in ("", "INNER", "OUTER", "CROSS", "ALL") and self.method in ("", "NATURAL")
+
+
 def _join(join: exp.Expr, before_comma: int | None, scope: Scope) -> None:
     """A comma binds looser than JOIN, so a RIGHT or FULL join does not pad the rows `before_comma`."""
-    binder, is_join = scope.binder, isinstance(join, exp.Join)
-    item = join.this if is_join else join
-    side, kind, method = (join.text(key).upper() if is_join else "" for key in ("side", "kind", "method"))
-    if item.args.get("outer") or item.args.get("cross_apply") is False:
-        side = "LEFT"
-    if kind == "ARRAY":
-        _array_join(join, side, scope)
+    how = _How.of(join)
+    if how.kind == "ARRAY":
+        _array_join(join, how.side, scope)
         return
-    plain = kind in ("", "INNER", "OUTER", "CROSS", "ALL") and method in ("", "NATURAL") and not binder.marks_joins
-    earlier, right = list(scope.sources), joined_source(item, scope)
-    right.tag = join_rows.tag_while_joining(scope.frame.rows, right.frame.rows, is_inner=plain and not side)
-    pairs = {name: _pair(name, right, scope) for name in _shared_names(join, method, right, scope)}
+    is_plain = how.is_plain and not scope.binder.marks_joins
+    earlier = list(scope.sources)
+    right = joined_source(join.this if isinstance(join, exp.Join) else join, scope)
+    right.tag = join_rows.self_join_tag(scope.frame.rows, right.frame.rows, is_inner=is_plain and not how.side)
+    pairs = {name: _pair(name, right, scope) for name in _shared_names(join, how.method, right, scope)}
     scope.sources.append(right)
-    on = condition(join.args.get("on"), scope, right)
-    equalities = [compare(exp.EQ, *pair, scope) for pair in pairs.values()]
-    extras = [evaluate(join.args[key], scope) for key in ("match_condition", "nearest") if join.args.get(key)]
-    if method == "NATURAL":
-        extras += [rest.whole() for source in scope.sources if (rest := source.rest())]
-    on = Condition(on.terms + equalities + extras, on.fixed, (*on.ties, *pairs.values()))
-    plain = plain and not extras
-    if plain and not side:
+
+    written = condition(join.args.get("on"), scope, right)
+    equalities = [compare(exp.EQ, left, other, scope) for left, other in pairs.values()]
+    extras = _other_terms(join, how, scope)
+    on = Condition(written.terms + equalities + extras, written.fixed, (*written.ties, *pairs.values()))
+    is_plain = is_plain and not extras
+
+    if is_plain and not how.side:
         join_rows.inner_join(scope, right, on)
-    elif plain and side == "LEFT":
+    elif is_plain and how.side == "LEFT":
         right.tag = join_rows.left_join(scope, scope.frame, right, on)
-    elif plain and side == "RIGHT" and not right.tag and before_comma is None:
+    elif is_plain and how.side == "RIGHT" and not right.tag and before_comma is None:  # a LEFT JOIN, turned round
         padding = join_rows.left_join(scope, right.frame, Source("", scope.frame), on._replace(ties=()))
         join_rows.pad(earlier, padding, scope)
     else:
-        padding = join_rows.other_join(scope, right, (side, kind, method, bool(right.tag), before_comma), on)
-        if side in ("RIGHT", "FULL") or method == "POSITIONAL":
+        padding = join_rows.other_join(scope, right, (*how, bool(right.tag), before_comma), on)
+        if how.side in ("RIGHT", "FULL") or how.method == "POSITIONAL":
             join_rows.pad(earlier, padding, scope)
-    if kind in ("SEMI", "ANTI") and side != "RIGHT" and not binder.dialect.semi_joins_keep_columns:
+
+    only_filters = how.kind in ("SEMI", "ANTI") and how.side != "RIGHT"
+    if only_filters and not scope.binder.dialect.semi_joins_keep_columns:
         scope.sources.pop()
     elif pairs:
-        _share(pairs, side, right, scope)
+        _share(pairs, how.side, right, scope)
+
+
+def _other_terms(join: exp.Expr, how: _How, scope: Scope) -> list[Value]:
+    """What decides a match besides ON and USING."""
+    terms = [evaluate(join.args[key], scope) for key in ("match_condition", "nearest") if join.args.get(key)]
+    if how.method == "NATURAL":  # any column that we do not know may be shared
+        terms += [rest.whole() for source in scope.sources if (rest := source.rest())]
+    return terms
 
 
 def _shared_names(join: exp.Expr, method: str, right: Source, scope: Scope) -> list[str]:
@@ -129,17 +165,19 @@ def _shared_names(join: exp.Expr, method: str, right: Source, scope: Scope) -> l
 
 
 def _pair(name: str, right: Source, scope: Scope) -> tuple[Value, Value]:
-    sure, guess = scope.bare(name)
-    pair = sure or guess or scope.missing(name, scope.sources), _right_column(name, right, scope)
-    scope.binder.required.update(pair[0].sources, pair[1].sources)
-    return pair
+    sure, guess = bare(name, scope)
+    left = sure or guess or missing(name, scope.sources, scope)
+    other = _right_column(name, right, scope)
+    scope.binder.required.update(left.sources, other.sources)
+    return left, other
 
 
 def _right_column(name: str, right: Source, scope: Scope) -> Value:
-    return scope.column_of(right, name) or scope.missing(name, [right])
+    return column_of(right, name, scope) or missing(name, [right], scope)
 
 
 def _share(pairs: Pairs, side: str, right: Source, scope: Scope) -> None:
+    """After `a join b using (id)` there is one `id`: a's, b's after a RIGHT join, and either after a FULL one."""
     made = {}
     for name, (left, _) in pairs.items():
         made[name] = left

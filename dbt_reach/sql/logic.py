@@ -46,7 +46,10 @@ def _joined(connector: Connector, values: list[Value]) -> Value:
 
 
 def terms(node: exp.Expr, connector: Connector, scope: Scope, negated: bool = False) -> list[Value]:
-    """The terms that `connector` joins, however they are bracketed, with each NOT moved inwards."""
+    """The terms that `connector` joins, however they are bracketed, with each NOT moved inwards.
+
+    With AND, `a and not (b or c in (1, 2))` gives `a`, `not b`, `c <> 1` and `c <> 2`.
+    """
     found, pending = [], [(node, negated)]
     while pending:
         node, negated = pending.pop()
@@ -124,6 +127,12 @@ def _ordering(node: exp.Expr, scope: Scope) -> Value:
 
 
 def _choice(kind: type, branches: Sequence[Branch], default: Value, scope: Scope) -> Value:
+    """One form for CASE, IF, COALESCE and NULLIF. These all get one fingerprint:
+
+    coalesce(a, b)
+    case when a is not null then a else b end
+    if(a is null, b, a)
+    """
     results = [*(result for _, result in branches), default]
     check_types(kind, {"results": results}, scope.binder)
     value = combine(kind, [*(test for test, _ in branches), *results], common_type(results))

@@ -12,7 +12,8 @@ from dbt_reach.core.column_types import TEXT
 from dbt_reach.sql import stars
 from dbt_reach.sql.column_patterns import matching
 from dbt_reach.sql.expressions import evaluate
-from dbt_reach.sql.scope import Scope, Source
+from dbt_reach.sql.scope import Scope
+from dbt_reach.sql.sources import Source
 from dbt_reach.sql.type_faults import check_types
 from dbt_reach.sql.type_inference import common_type
 from dbt_reach.sql.values import Frame, Rest, Value, combine, merge_rests, named, no_keys
@@ -34,41 +35,57 @@ def pivoted(node: exp.Expr, source: Source, binder: Binder) -> Frame:
 
 
 def _pivot(node: exp.Expr, scope: Scope) -> Frame:
-    source, binder = scope.sources[0], scope.binder
+    """`pivot (sum(paid) for method in ('card', 'cash'))` groups by the other columns, and adds one for each value."""
     if node.this:  # the statement
         fields, aggregates = node.expressions, node.args.get("using") or [exp.Count(this=exp.Star())]
     else:
         fields, aggregates = node.args["fields"], node.expressions
-    measures = [evaluate(aggregate.unalias(), scope) for aggregate in aggregates]
-    subjects = [evaluate(field.this if isinstance(field, exp.In) else field, scope) for field in fields]
-    if default := node.args.get("default_on_null"):
-        subjects.append(evaluate(default, scope))
-    if group := node.args.get("group"):
-        kept, rest = [(binder.dialect.stored(key.output_name), evaluate(key, scope)) for key in group.expressions], None
-    else:
-        parts = [*aggregates, *(field.this if isinstance(field, exp.In) else field for field in fields)]
-        used = {binder.name(column.this) for part in parts for column in part.find_all(exp.Column)}
-        kept, rest = _others(source, used)
-    frame = source.frame.grouped_by([value for _, value in kept] + ([rest.whole()] if rest else []))
+    subjects = [field.this if isinstance(field, exp.In) else field for field in fields]
     choices = [field.expressions if isinstance(field, exp.In) else [] for field in fields]
+
+    measures = [evaluate(aggregate.unalias(), scope) for aggregate in aggregates]
+    deciding = [evaluate(subject, scope) for subject in subjects]
+    if default := node.args.get("default_on_null"):
+        deciding.append(evaluate(default, scope))
+    kept, rest = _grouping_columns(node, [*aggregates, *subjects], scope)
+    frame = scope.frame.grouped_by([value for _, value in kept] + ([rest.whole()] if rest else []))
+
     cells = list(product(product(*choices), zip(aggregates, measures, strict=True)))
     if not cells or any(isinstance(choice, exp.PivotAny | exp.Query) for listed in choices for choice in listed):
+        # The data names the columns.
         everything = [evaluate(field, scope) for field in fields]
         dynamic = Rest(combine(("pivot", *(aggregate.alias for aggregate in aggregates)), measures + everything))
         return replace(frame, columns=dict(kept), rest=merge_rests([dynamic, *([rest] if rest else [])]))
+
+    names = _names_from_parser(node, scope.binder)
+    if len(names) != len(cells):
+        names = [_cell_name(picked, aggregate, len(aggregates)) for picked, (aggregate, _) in cells]
+    made = []
+    for name, (picked, (_, measure)) in zip(names, cells, strict=True):
+        labels = [_label(choice.unalias()) for choice in picked]
+        made.append((name, combine("pivot", [measure, *deciding, *labels], measure.type)))
+    return replace(frame, columns=named(kept + made, renames_repeats=True), rest=rest)
+
+
+def _grouping_columns(node: exp.Expr, used: list[exp.Expr], scope: Scope) -> tuple[stars.Listed, Rest | None]:
+    binder = scope.binder
+    if group := node.args.get("group"):
+        return [(binder.dialect.stored(key.output_name), evaluate(key, scope)) for key in group.expressions], None
+    names = {binder.name(column.this) for part in used for column in part.find_all(exp.Column) if not column.is_star}
+    return _others(scope.sources[0], names)
+
+
+def _names_from_parser(node: exp.Expr, binder: Binder) -> list[str]:
     names = [binder.name(name) for name in node.args.get("columns") or ()]
     if binder.dialect.pivot_prefixes_digits:
-        names = [f"_{name}" if name[:1].isdigit() else name for name in names]
-    made = []
-    for index, (picked, (aggregate, measure)) in enumerate(cells):
-        label = "_".join(filter(None, [*(choice.alias_or_name for choice in picked), aggregate.alias]))
-        if len(aggregates) > 1 and not aggregate.alias:
-            label += f"_{aggregate.sql()}"
-        values = [measure, *subjects, *(_label(choice.unalias()) for choice in picked)]
-        made.append(
-            (names[index] if len(names) == len(cells) else label.lower(), combine("pivot", values, measure.type))
-        )
-    return replace(frame, columns=named(kept + made, renames_repeats=True), rest=rest)
+        return [f"_{name}" if name[:1].isdigit() else name for name in names]
+    return names
+
+
+def _cell_name(picked: tuple[exp.Expr, ...], aggregate: exp.Expr, aggregates: int) -> str:
+    words = [choice.alias_or_name for choice in picked]
+    words.append(aggregate.alias or (aggregate.sql() if aggregates > 1 else ""))
+    return "_".join(filter(None, words)).lower()
 
 
 def _label(node: exp.Expr) -> Value:
@@ -82,6 +99,7 @@ def _others(source: Source, used: set[str]) -> tuple[stars.Listed, Rest | None]:
 
 
 def _unpivot(node: exp.Expr, scope: Scope) -> Frame:
+    """`unpivot (sales for quarter in (q1, q2))` makes two rows of one: 'q1' with `q1`, and 'q2' with `q2`."""
     source, binder = scope.sources[0], scope.binder
     if node.this:  # the statement
         into, items = node.args.get("into"), node.expressions

@@ -41,27 +41,40 @@ def anchor_of(name: str, union: exp.Expr) -> exp.Expr | None:
 
 
 def closed(name: str, anchor: Frame, bind_with: Callable[[Frame], Frame]) -> Frame:
-    """Binds the CTE once with stand-ins for its own columns, then closes each value over the stand-ins it reads."""
+    """The frame of a CTE that reads itself.
+
+    It is bound once, with stand-ins for its own columns. Each value then takes in the columns whose stand-ins it reads:
+
+        with recursive t as (select id as a, 0 as b from x union all select a + 1, a from t) ...
+
+    Here `b` reads the stand-in for `a`, so it depends on all that `a` does: `x.id`.
+    """
     own = f"#{name}"
-    stand_ins = {n: Value(hash((own[0], n)), v.type, frozenset([(own, n)])) for n, v in anchor.columns.items()}
-    once = bind_with(Frame(stand_ins, Rows(hash(own[0])), rest=anchor.rest))
-
-    def close(value: Value) -> Value:
-        reached = {column for id, column in value.inputs if id == own}
-        pending = list(reached)
-        while pending:
-            fresh = {column for id, column in once.columns[pending.pop()].inputs if id == own} - reached
-            reached |= fresh
-            pending += fresh
-        whole = combine(tuple(sorted(reached)), [value, *(once.columns[name] for name in sorted(reached))], value.type)
-        return replace(whole, sources=outside(whole.sources), context=outside(whole.context))
-
-    def outside(inputs: Inputs) -> Inputs:
-        return frozenset(input for input in inputs if input[0] != own)
-
-    rows = close(Value(hash(once.rows), context=once.row_inputs))
-    columns = {name: close(value) for name, value in once.columns.items()}
+    stand_ins = {
+        column: Value(hash(("#", column)), value.type, frozenset([(own, column)]))
+        for column, value in anchor.columns.items()
+    }
+    once = bind_with(Frame(stand_ins, Rows(hash("#")), rest=anchor.rest))
+    rows = _close(Value(hash(once.rows), context=once.row_inputs), once, own)
+    columns = {column: _close(value, once, own) for column, value in once.columns.items()}
     return Frame(columns, Rows(rows.fingerprint, leaves=MADE_UP), rows.inputs, once.rest, relations=once.relations)
+
+
+def _close(value: Value, once: Frame, own: str) -> Value:
+    reached: set[str] = set()
+    pending = [value]
+    while pending:
+        for id, column in pending.pop().inputs:
+            if id == own and column not in reached and column in once.columns:
+                reached.add(column)
+                pending.append(once.columns[column])
+    names = sorted(reached)
+    whole = combine(tuple(names), [value, *(once.columns[name] for name in names)], value.type)
+    return replace(whole, sources=_without(own, whole.sources), context=_without(own, whole.context))
+
+
+def _without(own: str, inputs: Inputs) -> Inputs:
+    return frozenset(input for input in inputs if input[0] != own)
 
 
 def with_options(frame: Frame, cte: exp.Expr, clause: exp.Expr, binder: Binder) -> Frame:

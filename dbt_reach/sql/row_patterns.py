@@ -6,7 +6,8 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_reach.sql.expressions import evaluate
-from dbt_reach.sql.scope import Scope, Source
+from dbt_reach.sql.scope import Scope
+from dbt_reach.sql.sources import Source
 from dbt_reach.sql.values import Value, combine, named, no_keys
 
 

@@ -7,6 +7,7 @@ from sqlglot import exp
 from dbt_reach.sql import column_patterns, generators, stars
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.identifiers import column_parts
+from dbt_reach.sql.names import find
 from dbt_reach.sql.scope import Aliases, Scope
 from dbt_reach.sql.values import NULL, UNNAMED, Rest, Value, merge_rests
 
@@ -34,8 +35,8 @@ class _Alias:
         if self.busy:
             return None
         output = self.evaluate()
-        self.scope.aggregates += output.aggregates
-        self.scope.opaque_calls += output.opaque
+        self.scope.calls.aggregates += output.aggregates
+        self.scope.calls.opaque += output.opaque
         return output.value
 
     def evaluate(self) -> Output:
@@ -89,9 +90,9 @@ class SelectList:
             elif type(item) is exp.Column and type(name := item.args["this"]) is exp.Identifier:
                 outputs.append(Output(binder.name(name), evaluate(item, scope)))
             elif stars.is_star(item):
-                calls = scope.aggregates, scope.opaque_calls
+                calls = scope.calls.aggregates, scope.calls.opaque
                 listed, rest = stars.expand(item, scope)
-                is_computed = calls != (scope.aggregates, scope.opaque_calls)
+                is_computed = calls != (scope.calls.aggregates, scope.calls.opaque)
                 outputs += [Output(name, value, False, is_computed) for name, value in listed]
                 rests += [rest] if rest else []
             else:
@@ -105,7 +106,7 @@ class SelectList:
         if binder.portable:
             is_optional = isinstance(node, exp.Anonymous) and node.name.lower() == "if_exists"
             column = node.expressions[0] if is_optional else None
-            return [] if isinstance(column, exp.Column) and not scope.find(column_parts(column)) else None
+            return [] if isinstance(column, exp.Column) and not find(column_parts(column), scope) else None
         column = node.this if isinstance(node, exp.Cast) else node
         if not isinstance(column, exp.Column) or (name := column.name.lower()) not in binder.generated:
             return None
@@ -161,7 +162,7 @@ class SelectList:
 
 
 def _output(name: str, node: exp.Expr, scope: Scope) -> Output:
-    aggregates, opaque_calls = scope.aggregates, scope.opaque_calls
+    aggregates, opaque_calls = scope.calls.aggregates, scope.calls.opaque
     value = evaluate(node, scope)
     is_bare = type(node) is exp.Column
-    return Output(name, value, scope.aggregates > aggregates, scope.opaque_calls > opaque_calls, is_bare)
+    return Output(name, value, scope.calls.aggregates > aggregates, scope.calls.opaque > opaque_calls, is_bare)

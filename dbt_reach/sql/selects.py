@@ -26,35 +26,52 @@ _UNDERSTOOD = {
 def bind_select(select: exp.Select, scope: Scope) -> Frame:
     args = select.args
     items = SelectList(select, scope)
-    scope.windows = {window.name.lower(): window for window in args.get("windows") or ()}
+    scope.windows.named = {window.name.lower(): window for window in args.get("windows") or ()}
+    _bind_input(select, scope)
+
+    having = _late_clause(select, "having", scope)
+    is_grouped = bool(args.get("group") or having.terms)
+    scope.windows.rows = hash((scope.frame.rows, having.fingerprints) if is_grouped else scope.frame.rows)
+    outputs, rest, qualify, order = _bind_windowed(select, items, scope)
+    frame = filtered(grouped(select, outputs, scope), having)
+    if is_grouped and scope.calls.windows and not scope.outer:
+        # Windows run over the groups, and `group by 1` needs the select list first, so that is bound twice.
+        # Not in a subquery: each level of nesting would double the work.
+        scope.windows.rows = hash(frame.rows)
+        scope.aliases, scope.calls.numberings, scope.calls.generators = {}, [], []
+        outputs, rest, qualify, order = _bind_windowed(select, SelectList(select, scope), scope)
+    settle_outputs(select, outputs, frame, scope)
+    if having.terms:
+        frame = replace(frame, row_inputs=frame.row_inputs | scope.frame.row_inputs)
+
+    if scope.calls.numberings:
+        frame = frame.with_keys(scope.calls.numberings)
+    frame = filtered(frame, qualify)
+    if scope.calls.generators:
+        frame = replace(frame.decided_by("generate", scope.calls.generators, ordered=False), keys=no_keys)
+    frame = replace(_with_columns(select, frame, outputs, rest, scope), order=order or frame.order)
+    frame = _distinct(select, frame, outputs, scope)
+    frame = limited(select, frame, scope)
+    return _as_document(args["for_"], frame) if args.get("for_") else frame
+
+
+def _bind_input(select: exp.Select, scope: Scope) -> None:
+    """FROM and WHERE, which give the scope its sources and its rows."""
     scope.alias_rank = Aliases.SECOND if scope.binder.dialect.from_sees_aliases else Aliases.HIDDEN
     bind_from(select, scope)
     _unforeseen_clauses(select, scope)
     scope.alias_rank = item_rank(scope)
     for key in ("prewhere", "where"):
         scope.frame = filtered(scope.frame, _clause(select, key, scope))
-    having = _late_clause(select, "having", scope)
-    is_grouped = bool(args.get("group") or having.terms)
-    scope.window_rows = hash((scope.frame.rows, having.fingerprints) if is_grouped else scope.frame.rows)
+
+
+def _bind_windowed(
+    select: exp.Select, items: SelectList, scope: Scope
+) -> tuple[list[Output], Rest | None, Condition, Value | None]:
+    """The clauses that may call window functions: the select list, QUALIFY and ORDER BY."""
     outputs, rest = items.bind()
-    qualify, order = _late_clause(select, "qualify", scope), ordering(select, outputs, scope)
-    frame = filtered(grouped(select, outputs, scope), having)
-    if is_grouped and scope.has_windows and not scope.outer:
-        # Only now are the rows known that its windows run over. Not in a subquery: nesting would double the work.
-        scope.window_rows, scope.aliases, scope.numberings, scope.generators = hash(frame.rows), {}, [], []
-        outputs, rest = SelectList(select, scope).bind()
-        qualify, order = _late_clause(select, "qualify", scope), ordering(select, outputs, scope)
-    settle_outputs(select, outputs, frame, scope)
-    if having.terms:
-        frame = replace(frame, row_inputs=frame.row_inputs | scope.frame.row_inputs)
-    if scope.numberings:
-        frame = frame.with_keys(scope.numberings)
-    frame = filtered(frame, qualify)
-    if scope.generators:
-        frame = replace(frame.decided_by("generate", scope.generators, ordered=False), keys=no_keys)
-    frame = replace(_with_columns(select, frame, outputs, rest, scope), order=order or frame.order)
-    frame = limited(select, _distinct(select, frame, outputs, scope), scope)
-    return _as_document(args["for_"], frame) if args.get("for_") else frame
+    qualify = _late_clause(select, "qualify", scope)
+    return outputs, rest, qualify, ordering(select, outputs, scope)
 
 
 def _with_columns(select: exp.Select, frame: Frame, outputs: list[Output], rest: Rest | None, scope: Scope) -> Frame:
@@ -65,7 +82,7 @@ def _with_columns(select: exp.Select, frame: Frame, outputs: list[Output], rest:
         if kind_of(value.type) in (STRUCT, None):
             columns = listed_fields(value)
             rest = None if columns else Rest(value)
-    relations = frozenset().union(*(source.frame.relations for source in scope.sources))
+    relations = scope.relations()
     return replace(frame, columns=named(columns, scope.binder.dialect.renames_repeats), rest=rest, relations=relations)
 
 
@@ -88,6 +105,7 @@ def _late_clause(select: exp.Select, key: str, scope: Scope) -> Condition:
 
 
 def _unforeseen_clauses(select: exp.Select, scope: Scope) -> None:
+    """A clause that has no rule, such as CONNECT BY or SETTINGS, may decide the rows."""
     for key, clause in select.args.items():
         if not clause or key in _UNDERSTOOD:
             continue
@@ -121,7 +139,7 @@ def ordering(query: exp.Expr, outputs: list[Output], scope: Scope) -> Value | No
             direction = (clause.key, bool(key.args.get("desc")), bool(key.args.get("nulls_first")))
             keys.append(combine(direction, [_sort_key(node, outputs, scope)]))
             if fill := key.args.get("with_fill"):
-                scope.generators.append(combine("fill", [keys[-1], evaluate(fill, scope)]))
+                scope.calls.generators.append(combine("fill", [keys[-1], evaluate(fill, scope)]))
     return combine("order", keys) if keys else None
 
 
@@ -140,7 +158,12 @@ def limited(query: exp.Expr, frame: Frame, scope: Scope) -> Frame:
     if not limits:
         return frame
     frame = frame.decided_by("limit", [*limits, *([frame.order] if frame.order else [])])
-    limit = query.args.get("limit")
-    is_one = isinstance(limit, exp.Limit) and limit.expression == exp.Literal.number(1)
-    is_plain = is_one and limit and not any(value for key, value in limit.args.items() if key != "expression")
-    return frame.with_keys([frozenset()]) if is_plain else frame
+    # At most one row is unique on no columns at all.
+    return frame.with_keys([frozenset()]) if _is_limit_one(query.args.get("limit")) else frame
+
+
+def _is_limit_one(limit: exp.Expr | None) -> bool:
+    """A plain `LIMIT 1`, without PERCENT, WITH TIES or BY."""
+    if not isinstance(limit, exp.Limit) or limit.expression != exp.Literal.number(1):
+        return False
+    return not any(value for key, value in limit.args.items() if key != "expression")

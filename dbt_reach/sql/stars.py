@@ -5,7 +5,9 @@ from sqlglot import exp
 
 from dbt_reach.core.graph import Unanalysable
 from dbt_reach.sql import column_patterns, expressions, identifiers
-from dbt_reach.sql.scope import Scope, Source
+from dbt_reach.sql.names import find, missing, resolve
+from dbt_reach.sql.scope import Scope
+from dbt_reach.sql.sources import Source
 from dbt_reach.sql.structs import listed_fields
 from dbt_reach.sql.values import Rest, Value, combine, merge_rests
 
@@ -25,12 +27,12 @@ def expand(node: exp.Expr, scope: Scope) -> tuple[Listed, Rest | None]:
     if isinstance(node, exp.Dot):
         return _of_struct(node.expression, expressions.evaluate(node.this, scope), scope)
     assert isinstance(node, exp.Column)
-    source = next((found for place in scope.chain() if (found := place.source(node.table))), None)
+    source = scope.source_in_sight(node.table)
     if source and source is not scope.source(node.table):
-        return _of_struct(node.this, scope.find(identifiers.column_parts(node)[-2:-1]) or source.whole(), scope)
+        return _of_struct(node.this, find(identifiers.column_parts(node)[-2:-1], scope) or source.whole(), scope)
     if source:
         return _modified(node.this, scope, [source], qualified=True)
-    return _of_struct(node.this, scope.resolve(identifiers.column_parts(node)[:-1]), scope)
+    return _of_struct(node.this, resolve(identifiers.column_parts(node)[:-1], scope), scope)
 
 
 def _of_struct(star: exp.Star, value: Value, scope: Scope) -> tuple[Listed, Rest | None]:
@@ -65,47 +67,81 @@ def _modified(
 def _apply(
     star: exp.Star, listed: Listed, rest: Rest | None, scope: Scope, sources: list[Source]
 ) -> tuple[Listed, Rest | None]:
+    """`* EXCLUDE (a) REPLACE (b + 1 AS b) RENAME (c AS d)` over `a, b, c` gives `b + 1 AS b, c AS d`."""
     if not any(star.args.values()):
         return listed, rest
-    binder = scope.binder
-    names = {name.lower(): name for name, _ in listed} | {name: name for name, _ in listed}
+    known = _Known(listed, rest, scope, sources)
+    excluded, trimmed = _exclusions(star, known)
+    replaced = _replacements(star, known) | trimmed
+    renamed = _renames(star, known)
+    if rest:  # a modifier proves that its column exists
+        listed = listed + [(name, rest.column(name)) for name in replaced | renamed if name not in known.names]
+        rest = replace(rest, hidden=rest.hidden | excluded | set(renamed) | set(replaced))
+    if pattern := star.args.get("ilike"):
+        column_patterns.require_known(rest)
+    result = []
+    for name, value in listed:
+        if name in excluded:  # it must still exist
+            scope.binder.required.update(value.sources)
+        elif not pattern or column_patterns.is_like(name, pattern.name):
+            result.append((renamed.get(name, name), replaced.get(name, value)))
+    return result, rest
 
-    def existing(identifier: exp.Expr) -> str:
-        """The listed name that a modifier means."""
-        name = binder.name(identifier)
-        if name not in names and name.lower() not in names and not rest and not binder.portable:
-            scope.missing(name, sources)
-        return names.get(name) or names.get(name.lower(), name)
 
+class _Known:
+    """The columns that a star's modifiers can name."""
+
+    def __init__(self, listed: Listed, rest: Rest | None, scope: Scope, sources: list[Source]) -> None:
+        self.rest, self.scope, self.sources = rest, scope, sources
+        self.names = {name.lower(): name for name, _ in listed} | {name: name for name, _ in listed}
+
+    def name_of(self, identifier: exp.Expr) -> str:
+        name = self.scope.binder.name(identifier)
+        listed = self.names.get(name) or self.names.get(name.lower())
+        if not listed and not self.rest and not self.scope.binder.portable:
+            missing(name, self.sources, self.scope)
+        return listed or name
+
+
+def _exclusions(star: exp.Star, known: _Known) -> tuple[set[str], dict[str, Value]]:
+    """The columns that are left out, and the structs that lose a field, as in Databricks' `* EXCEPT (device.os)`."""
+    scope = known.scope
     excluded: set[str] = set()
     trimmed: dict[str, Value] = {}
     for column in star.args.get("except_") or ():
         if column.is_string:
-            column_patterns.require_known(rest)
-            excluded.update(filter(column_patterns.regex(column.name).search, names.values()))
+            column_patterns.require_known(known.rest)
+            excluded.update(filter(column_patterns.regex(column.name).search, known.names.values()))
         elif not isinstance(column, exp.Column):
             raise Unanalysable("its SQL excludes columns by an expression")
         elif not column.args.get("table"):
-            excluded.add(existing(column.this))
+            excluded.add(known.name_of(column.this))
         else:
             owner, *path = parts = identifiers.column_parts(column)
-            scope.resolve(parts)
-            if not scope.source(column.table):  # Databricks leaves a field out of a struct
-                whole = trimmed.get(existing(owner)) or scope.resolve([owner])
-                trimmed[existing(owner)] = combine(("without", *(part.name.lower() for part in path)), [whole])
-    if not all(isinstance(item, exp.Alias) for key in ("replace", "rename") for item in star.args.get(key) or ()):
+            resolve(parts, scope)
+            if not scope.source(column.table):
+                name = known.name_of(owner)
+                whole = trimmed.get(name) or resolve([owner], scope)
+                trimmed[name] = combine(("without", *(part.name.lower() for part in path)), [whole])
+    return excluded, trimmed
+
+
+def _replacements(star: exp.Star, known: _Known) -> dict[str, Value]:
+    items = _named_items(star, "replace")
+    return {known.name_of(item.args["alias"]): expressions.evaluate(item.this, known.scope) for item in items}
+
+
+def _renames(star: exp.Star, known: _Known) -> dict[str, str]:
+    binder, items = known.scope.binder, _named_items(star, "rename")
+    if not all(isinstance(item.this, exp.Column) for item in items):
+        raise Unanalysable("its SQL renames something that is not a column")
+    if binder.dialect.ignores_missing_renames and not known.rest:
+        items = [item for item in items if item.this.name.lower() in known.names]
+    return {known.name_of(item.this.this): binder.name(item.args["alias"]) for item in items}
+
+
+def _named_items(star: exp.Star, key: str) -> list[exp.Expr]:
+    items = star.args.get(key) or []
+    if not all(isinstance(item, exp.Alias) for item in items):
         raise Unanalysable("its SQL has a REPLACE or RENAME without a name")
-    replaced = {existing(a.args["alias"]): expressions.evaluate(a.this, scope) for a in star.args.get("replace") or ()}
-    replaced |= trimmed
-    renames = star.args.get("rename") or ()
-    if binder.dialect.ignores_missing_renames and not rest:
-        renames = [rename for rename in renames if rename.this.name.lower() in names]
-    renamed = {existing(rename.this.this): binder.name(rename.args["alias"]) for rename in renames}
-    if rest:
-        listed = listed + [(name, rest.column(name)) for name in replaced | renamed if name not in names]
-        rest = replace(rest, hidden=rest.hidden | excluded | set(renamed) | set(replaced))
-    binder.required.update(input for name, value in listed if name in excluded for input in value.sources)
-    if pattern := star.args.get("ilike"):
-        column_patterns.require_known(rest)
-        listed = [(name, value) for name, value in listed if column_patterns.is_like(name, pattern.name)]
-    return [(renamed.get(n, n), replaced.get(n, value)) for n, value in listed if n not in excluded], rest
+    return items

@@ -6,7 +6,8 @@ from dbt_reach.core import column_types as types
 from dbt_reach.core.graph import Rows, Unanalysable
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.generators import entries, generated, position
-from dbt_reach.sql.scope import Scope, Source
+from dbt_reach.sql.scope import Scope
+from dbt_reach.sql.sources import Source
 from dbt_reach.sql.stars import Listed
 from dbt_reach.sql.structs import element, listed_fields
 from dbt_reach.sql.values import Frame, Rest, Value, combine, field_names, named
@@ -73,26 +74,38 @@ def _navigated(node: exp.Expr, scope: Scope) -> Source:
 
 
 def _unnest(arrays: list[Value], alias: str, names: list[str], offset: exp.Expr | bool | None, scope: Scope) -> Source:
+    """`unnest(arrays) with ordinality as alias (names)`. `offset` is True, or the name that is written for it."""
     dialect = scope.binder.dialect
     rows = combine("unnest", arrays)
     elements = [element(array, rows) for array in arrays]
     if dialect.unnest_alias_is_element and names:
         alias, names = names[0], []
-    default = alias.lower() if alias and len(arrays) == 1 and not dialect.function_alias_is_table else "unnest"
+
+    is_named_by_alias = alias and len(arrays) == 1 and not dialect.function_alias_is_table
+    spreads = dialect.unnest_spreads_fields and len(names) != len(arrays)
     made: Listed = []
     for array, item in zip(arrays, elements, strict=True):
         parts = entries(array, rows) if types.kind_of(array.type) == types.MAP else listed_fields(item)
-        spreads = dialect.unnest_spreads_fields and len(names) != len(arrays)
-        made += parts if parts and spreads else [(default, item)]
-    if offset:
-        made.append((scope.binder.name(offset) if isinstance(offset, exp.Expr) else "ordinality", position(rows)))
-        names = [*names, made[-1][0]] if isinstance(offset, exp.Expr) and len(names) >= len(made) else names
+        if parts and spreads:
+            made += parts
+        else:
+            made.append((alias.lower() if is_named_by_alias else "unnest", item))
+    if isinstance(offset, exp.Expr):
+        made.append((scope.binder.name(offset), position(rows)))
+        if len(names) >= len(made):
+            names = [*names, scope.binder.name(offset)]
+    elif offset:
+        made.append(("ordinality", position(rows)))
+
     if len(names) > len(made):  # a map, or structs of an unknown type
         made = [(name, combine(("part", index), [rows])) for index, name in enumerate(names)]
-    columns = named([(names[i] if i < len(names) else name, value) for i, (name, value) in enumerate(made)], False)
-    only = elements[0] if len(elements) == 1 and not names else None
-    loose = only is not None and not field_names(only) and types.kind_of(only.type) in (None, types.JSON, types.STRUCT)
-    return Source(alias.lower(), _frame(columns, rows), element=only, loose=loose)
+    else:
+        made[: len(names)] = [(name, value) for name, (_, value) in zip(names, made, strict=False)]
+    source = Source(alias.lower(), _frame(named(made, renames_repeats=False), rows))
+    if len(elements) == 1 and not names:
+        source.element = only = elements[0]
+        source.loose = not field_names(only) and types.kind_of(only.type) in (None, types.JSON, types.STRUCT)
+    return source
 
 
 def _frame(columns: dict[str, Value], rows: Value, rest: Rest | None = None) -> Frame:
