@@ -6,10 +6,10 @@ Kept free of sqlglot, which a run that parses nothing never imports.
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from dbt_reach.core import refusals as rules
+from dbt_reach.core import faults as rules
 from dbt_reach.core.column_types import ARRAY, BOOLEAN, DECIMAL, INTERVAL, JSON, NUMBER, SCALARS, TEXT, TIMESTAMP
 from dbt_reach.core.errors import ReachError
-from dbt_reach.core.refusals import BOTH, KeepsApart, Refusal, TakesNo, TakesNoPair
+from dbt_reach.core.faults import BOTH, KeepsApart, Refusal, TakesNo, TakesNoPair
 
 
 @dataclass(frozen=True, eq=False, repr=False)
