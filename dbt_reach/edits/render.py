@@ -27,6 +27,8 @@ class Pair:
     """Why there is no new SQL, as in "it calls run_query"."""
     broken: str | None = None
     """Why dbt will refuse the new template, as in "it refs orders, which does not exist"."""
+    reason: str | None = None
+    """Why its SQL differs, when its own file is as it was: "reads the edited var lookback"."""
     uncertain: bool = False
     """The SQL differs although the file and its macros do not, and nothing says why."""
 
@@ -51,6 +53,15 @@ class Pairs:
         same_source = templates.same_source(self.base, old, self.head, new)
         old_sql, new_sql = in_one_mode(self.placement, old, new, SqlPair(old_sql, new_sql))
         return Pair(old_sql, new_sql, unseen=unseen, uncertain=same_source)
+
+    @property
+    def edited_vars(self) -> frozenset[str] | None:
+        """The vars that the pull request declares otherwise. None when that cannot be told."""
+        return None
+
+    def has_sql(self, new: Node) -> bool:
+        """Whether a node of the head has SQL, be it compiled, rendered or production's."""
+        return bool(new.sql)
 
     def _compiled(self, node: Node) -> str | None:
         sql = clean_sql(self.head, node)
