@@ -6,29 +6,34 @@ A question imports its modules when it is first asked, since importing them all 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from dbt_reach.bi.queries import Queries
 from dbt_reach.bi.snapshot import Snapshot, load_snapshot
 from dbt_reach.core.collector import relaxed_collector
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import Consumer
+from dbt_reach.dbt.checkout import project_folder
 from dbt_reach.dbt.project import Project, load_project
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.dbt.snapshot import dump_dbt_snapshot, load_dbt_snapshot
 from dbt_reach.files.store import Location, MissingFileError, shown
-from dbt_reach.result.report import Report, load_report
+from dbt_reach.policy.trusted import TrustedFiles
+from dbt_reach.result.approvals import Approvals, load_approvals
+from dbt_reach.result.report import Assessment, Report, load_report
 
 if TYPE_CHECKING:
+    from dbt_reach.edits.branch_edits import BranchEdits
     from dbt_reach.explore.audit.health import Audit
     from dbt_reach.explore.columns import NodeColumns
     from dbt_reach.explore.entities import Record
     from dbt_reach.explore.export import Exported
     from dbt_reach.explore.lineage.links import LinkIndex
     from dbt_reach.explore.lineage.trace import Direction, Lineage
+    from dbt_reach.policy.language import Policy
 
 __all__ = [
     "Production",
@@ -45,6 +50,19 @@ __all__ = [
 ]
 
 BiSnapshots = Snapshot | Location | Sequence[Snapshot | Location] | None
+
+
+class Judging(TypedDict, total=False):
+    """The options of a question that ends in a verdict. Each is named after its flag."""
+
+    policy: Location | None
+    fail_on: str
+    overrides: bool
+    stale_after: timedelta
+    scope_git: str | BranchEdits | None
+    trusted_ref: str | TrustedFiles | None
+    approvals: Approvals | Location | None
+    now: datetime | None
 
 
 class Production:
@@ -67,33 +85,9 @@ class Production:
         return cls(load_dbt_snapshot(dbt_snapshot, adapter), **readers)
 
     @relaxed_collector()
-    def impact(
-        self,
-        head: Project,
-        *,
-        policy: Location | None = None,
-        fail_on: str = "block",
-        overrides: bool = True,
-        stale_after: timedelta = timedelta(hours=24),
-        scope_git: str | None = None,
-        now: datetime | None = None,
-    ) -> Report:
+    def impact(self, head: Project, **judging: Unpack[Judging]) -> Report:
         """What the pull request `head` breaks or changes, with the verdict."""
-        from dbt_reach.impact.assess import assess
-        from dbt_reach.policy.gate import judge
-
-        rules = None
-        if policy is not None:
-            from dbt_reach.policy.load import load_policy
-
-            rules = load_policy(policy)
-        snapshot, missing = next(iter(self.snapshots), None), next(iter(self._missing), None)
-        found = assess(self.project, head, snapshot, missing, self._declared(head), stale_after, now)
-        if scope_git is not None:
-            from dbt_reach.impact.branch_scope import restrict
-
-            found = restrict(found, self.project, head, scope_git)
-        return judge(found, self.project, head, rules, fail_on=fail_on, overrides=overrides)
+        return self._report(head, **judging)
 
     @relaxed_collector()
     def render(self, report: Report, format: str, head: Project, *, full: bool = False) -> str:
@@ -101,11 +95,11 @@ class Production:
         if format == "html":
             from dbt_reach.report.html import impact_page
 
-            return impact_page(report, self._links_with(self._declared(head)), head)
+            return impact_page(report, self._links_with(self._bi, ()), head)
         if format == "selector":
             from dbt_reach.ci.selector import selector
 
-            return selector(report, head) + "\n"
+            return selector(report, head, self.project) + "\n"
         from dbt_reach.report import formats
 
         return formats.render(report, format, full)
@@ -131,7 +125,7 @@ class Production:
         """What is broken already, and what nothing reads."""
         from dbt_reach.explore.audit.health import audit
 
-        return audit(self._schemas, self._linked_bi, self._declared())
+        return audit(self._schemas, self._linked_bi, self._declared)
 
     @relaxed_collector()
     def columns(self) -> dict[str, NodeColumns]:
@@ -151,7 +145,42 @@ class Production:
         """Writes the dashboards and declared exposures as dbt's exposures.yml."""
         from dbt_reach.explore.export import export_exposures
 
-        return export_exposures(self.project, self._linked_bi, self._declared(), output, tags)
+        return export_exposures(self.project, self._linked_bi, self._declared, output, tags)
+
+    def _report(
+        self,
+        head: Project,
+        measure: Callable[[Assessment], Assessment] | None = None,
+        *,
+        policy: Location | None = None,
+        fail_on: str = "block",
+        overrides: bool = True,
+        stale_after: timedelta = timedelta(hours=24),
+        scope_git: str | BranchEdits | None = None,
+        trusted_ref: str | TrustedFiles | None = None,
+        approvals: Approvals | Location | None = None,
+        now: datetime | None = None,
+    ) -> Report:
+        from dbt_reach.impact.assess import assess_change
+        from dbt_reach.policy.gate import judge
+
+        trusted = _trusted_files(trusted_ref or scope_git, head)
+        rules = _load_policy(trusted.file(policy, may_be_new=True))
+        if approvals is not None and not isinstance(approvals, Approvals):
+            approvals = load_approvals(approvals)
+        declared = _load_declared(trusted.file(self._exposures, may_be_new=True), self.project, head)
+        found = assess_change(
+            self._schemas, head, bi=self._bi, missing=self._missing, declared=declared, stale_after=stale_after, now=now
+        )
+        if scope_git is not None:
+            from dbt_reach.impact.branch_scope import restrict
+
+            found = restrict(found, self.project, head, scope_git)
+        if measure:
+            found = measure(found)
+        report = judge(found, self.project, head, rules, fail_on=fail_on, overrides=overrides, approvals=approvals)
+        report.gate_files = list(trusted.edits)
+        return report
 
     @cached_property
     def _linked_bi(self) -> list[Queries]:
@@ -164,28 +193,52 @@ class Production:
 
     @cached_property
     def _links(self) -> LinkIndex:
-        return self._links_with(self._declared(), self._linked_bi)
+        return self._links_with(self._linked_bi, self._declared)
 
-    def _links_with(self, declared: Sequence[Consumer], bi: Sequence[Queries] | None = None) -> LinkIndex:
+    def _links_with(self, bi: Sequence[Queries], declared: Sequence[Consumer]) -> LinkIndex:
         from dbt_reach.explore.lineage.items import Items
         from dbt_reach.explore.lineage.links import LinkIndex
 
-        return LinkIndex(Items(self._schemas, self._bi if bi is None else bi, declared))
+        return LinkIndex(Items(self._schemas, bi, declared))
 
-    def _declared(self, *heads: Project) -> list[Consumer]:
-        """A declaration may name what only the pull request has."""
-        if self._exposures is None:
-            return []
-        from dbt_reach.bi.declared import load_declared
-
-        return load_declared(self._exposures, [self.project, *heads])
+    @cached_property
+    def _declared(self) -> list[Consumer]:
+        return _load_declared(self._exposures, self.project)
 
 
 def impact(
-    base: Project, head: Project, *, metabase: BiSnapshots = None, exposures: Location | None = None, **options: Any
+    base: Project,
+    head: Project,
+    *,
+    metabase: BiSnapshots = None,
+    exposures: Location | None = None,
+    **judging: Unpack[Judging],
 ) -> Report:
-    """One question to a `Production`. The options are those of `Production.impact`."""
-    return Production(base, metabase=metabase, exposures=exposures).impact(head, **options)
+    """One question to a `Production`."""
+    return Production(base, metabase=metabase, exposures=exposures).impact(head, **judging)
+
+
+def _trusted_files(ref: str | TrustedFiles | BranchEdits | None, head: Project) -> TrustedFiles:
+    if isinstance(ref, TrustedFiles):
+        return ref
+    return TrustedFiles(ref, project_folder(head)) if isinstance(ref, str) else TrustedFiles(None)
+
+
+def _load_policy(location: Location | None) -> Policy | None:
+    if location is None:
+        return None
+    from dbt_reach.policy.load import load_policy
+
+    return load_policy(location)
+
+
+def _load_declared(location: Location | None, *projects: Project) -> list[Consumer]:
+    """A declaration may name what only one of the projects has."""
+    if location is None:
+        return []
+    from dbt_reach.bi.declared import load_declared
+
+    return load_declared(location, projects)
 
 
 def _load_snapshots(given: BiSnapshots) -> tuple[list[Snapshot], list[str]]:

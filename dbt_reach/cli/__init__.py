@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from dbt_reach import __version__
+from dbt_reach.cli.settings import defaults_for
 from dbt_reach.core.collector import relaxed_collector
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.escape import terminal
@@ -63,6 +64,14 @@ class _Commands(click.Group):
         if not any(parameter.name == "debug" for parameter in command.params):
             _debug(command)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, arguments = super().resolve_command(ctx, args)
+        if name and command and not ctx.resilient_parsing and {"-h", "--help"}.isdisjoint(arguments):
+            ctx.default_map = {name: defaults_for(command, arguments, ctx)}
+        return name, command, arguments
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

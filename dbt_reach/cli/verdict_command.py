@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
 from dbt_reach.cli import options
 from dbt_reach.cli.inputs import load_production
-from dbt_reach.policy.default_file import default_policy
+from dbt_reach.cli.output import warn
+from dbt_reach.cli.settings import SETTINGS_FOLDER, TRUSTED_FILES
+from dbt_reach.policy import default_file
 from dbt_reach.policy.gate import FAIL_ON
 
 if TYPE_CHECKING:
-    from dbt_reach.api import Production, Project, Report
+    from dbt_reach.api import Judging, Production, Project, Report
 
 _FORMATS = ("text", "markdown", "json", "html", "selector")
 
@@ -49,6 +52,12 @@ def shared_options(command: options.F) -> options.F:
             help="The age past which a snapshot is stale.  [default: 24]",
         ),
         click.option("--scope-git", metavar="REF", help="Set aside what this branch did not change since it left REF."),
+        click.option(
+            "--trusted-ref",
+            metavar="REF",
+            help="Read the policy, the settings and the other files that decide from REF.  [default: --scope-git's]",
+        ),
+        click.option("--approvals", metavar="PATH", help="Who has approved, as `dbt-reach reviews` wrote it."),
         options.format(*_FORMATS),
         click.option("--full", is_flag=True, help="List everything in the text report, however long."),
         click.option(
@@ -79,31 +88,44 @@ class Request:
     no_overrides: bool
     stale_after: timedelta
     scope_git: str | None
+    trusted_ref: str | None
+    approvals: str | None
     format: str
     full: bool
     save: Sequence[tuple[str, str]]
     ci: bool
     emit_selector: bool
 
-    def production(self) -> "Production":
+    def production(self, cache: bool = False) -> "Production":
+        """With `cache`, a snapshot at a URL is downloaded only when it has changed."""
+        base_snapshot, metabase = self.base_snapshot, self.metabase
+        if cache:
+            base_snapshot = base_snapshot and _cached(base_snapshot)
+            metabase = [_cached(location) for location in metabase]
         return load_production(
             self.base_manifest,
             self.base_catalog,
-            self.base_snapshot,
+            base_snapshot,
             self.adapter,
             manifest_flag="--base-manifest",
-            metabase=self.metabase,
+            metabase=metabase,
             exposures=self.exposures,
         )
 
-    def judging(self) -> dict[str, Any]:
+    def judging(self) -> "Judging":
         """The keyword arguments of `Production.impact`."""
+        meta = click.get_current_context().meta
+        trusted = meta[TRUSTED_FILES]
+        folders = dict.fromkeys([Path(), Path(self.project_dir or ""), meta.get(SETTINGS_FOLDER, Path())])
+        usual = (folder / name for folder in folders for name in default_file.NAMES)
         return {
-            "policy": default_policy() if self.policy is None else self.policy,
+            "policy": trusted.first(usual, may_be_new=True) if self.policy is None else self.policy,
             "fail_on": self.fail_on,
             "overrides": not self.no_overrides,
             "stale_after": self.stale_after,
             "scope_git": self.scope_git,
+            "trusted_ref": trusted,
+            "approvals": self.approvals,
         }
 
     def finish(self, production: "Production", head: "Project", report: "Report") -> NoReturn:
@@ -127,6 +149,12 @@ class Request:
         if self.ci:
             _tell_github(report, head, to_stderr=self.format != "text")
         raise SystemExit(1 if report.failed else 0)
+
+
+def _cached(location: str) -> str:
+    from dbt_reach.files.cache import cached
+
+    return cached(location, lambda warning: warn([warning]))
 
 
 def _emit_selector(selected: str) -> None:

@@ -25,6 +25,16 @@ class MissingFileError(ReachError):
     """Nothing is at that location."""
 
 
+class Held(os.PathLike[str]):
+    """A file whose content is already at hand, such as its version on another branch."""
+
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path, self.data = path, data
+
+    def __fspath__(self) -> str:
+        return self.path
+
+
 class _Header(msgspec.Struct):
     format: Any = None
     version: Any = None
@@ -76,6 +86,9 @@ def read(location: Location, limit: int = MAX_BYTES) -> bytes:
 
 
 def _read_stored(location: Location, limit: int) -> bytes:
+    if isinstance(location, Held):
+        _require_within(len(location.data), limit, location)
+        return location.data
     if is_web(location):
         with open_web(location) as reply:
             return _read_within(reply, 0, limit, location)

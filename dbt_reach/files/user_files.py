@@ -38,6 +38,13 @@ def read(location: store.Location) -> "Document":
     return Document(name, raw, user_syntax.parse(raw, name))
 
 
+def listed(value: Any) -> Any:
+    """For a key that takes one value or a list."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
 def nearest(word: object, valid: Iterable[str]) -> str | None:
     """The valid word of which this one looks like a misspelling."""
     return next(iter(get_close_matches(str(word).lower(), list(valid), n=1, cutoff=0.75)), None)

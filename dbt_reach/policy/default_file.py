@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-NAMES = ("dbt-reach.policy.yml", "parrant.policy.yml", "dbt-col-lineage.policy.yml")
+_STEMS = ("dbt-reach.policy", "parrant.policy", "dbt-col-lineage.policy")
+NAMES = tuple(f"{stem}.{suffix}" for stem in _STEMS for suffix in ("yml", "yaml"))
 
 
 def default_policy() -> Path | None:

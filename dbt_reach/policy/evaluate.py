@@ -14,6 +14,8 @@ from dbt_reach.policy.language import REPORT_FACTS, KeyTest, Predicate, Reach
 from dbt_reach.policy.operators import ABSENT, SETS, compare, lookup
 from dbt_reach.policy.reach import Reached, ReachIndex
 from dbt_reach.policy.truth import ERROR, FALSE, MISSING, TRUE, Truth, any_of, holds, known
+from dbt_reach.result.measured import Measured
+from dbt_reach.result.measured import Outcome as MeasuredOutcome
 from dbt_reach.result.report import Assessment, Change, ChangeKind
 
 _LOOKS_FALSE = ("false", "no", "off", "0")
@@ -109,6 +111,8 @@ class Evaluator:
             return known(self._fact(leaf.structural.fact, index))
         if leaf.reach:
             return self._reaches(leaf.reach, index, side)
+        if leaf.measured:
+            return ERROR
         change = self._report.changes[index]
         if leaf.change:
             return compare(leaf.change.op, self._field(change, leaf.change.field, column), leaf.change.value)
@@ -147,9 +151,9 @@ class Evaluator:
             case "has_gaps":
                 return report.gaps
             case "stale_snapshot":
-                return report.snapshot and report.snapshot.stale
+                return any(snapshot.stale for snapshot in report.snapshots)
             case "missing_snapshot":
-                return report.snapshot is None
+                return report.snapshot is None or any(gap.kind == "missing_snapshot" for gap in report.gaps)
             case "needs_backfill":
                 return report.backfills
         raise ValueError(f"unknown fact {fact}")
@@ -189,6 +193,9 @@ class Evaluator:
             return self._compare(leaf.meta, lookup(self.reach.meta(reached, side), leaf.meta.key))
         if leaf.config:
             return self._test_config(leaf.config, self._context.facts(reached.node or "", side).config)
+        if leaf.measured:
+            figure = _figures(reached.item.measured)[leaf.measured.key]
+            return compare(leaf.measured.op, ABSENT if figure is None else figure, leaf.measured.value)
         if leaf.inferred_meta and reached.node and reached.column:
             return self._test_inferred(leaf.inferred_meta, reached.node, reached.column, side)
         return MISSING if leaf.inferred_meta else ERROR
@@ -212,6 +219,19 @@ class Evaluator:
         if isinstance(found, str) and test.op in ("is_true", "is_false") and found.lower() in _LOOKS_FALSE:
             self.false_texts.add(test.key)
         return compare(test.op, found, test.value)
+
+
+def _figures(measured: Measured | None) -> dict[str, object]:
+    """What a `measured` test can ask for. None where it is not known."""
+    measured = measured or Measured(outcome=MeasuredOutcome.NOT_MEASURED)
+    is_same = measured.outcome is MeasuredOutcome.SAME
+    rows_move = 0.0 if is_same else measured.rows_move
+    return {
+        "outcome": measured.outcome.value,
+        "move": None if measured.largest_move is None else 100 * measured.largest_move,
+        "rows_move": None if rows_move is None else 100 * abs(rows_move),
+        "rows_differing": 0 if is_same else measured.rows_differing,
+    }
 
 
 def is_about_report(leaf: Predicate) -> bool:

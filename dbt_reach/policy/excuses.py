@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.project import Project
-from dbt_reach.policy.pragmas import ALLOW_BREAK, Pragma, find_pragmas
+from dbt_reach.policy.pragmas import ALLOW_BREAK, Pragma, find_pragmas, find_python_pragmas
 from dbt_reach.result.report import Assessment, Change, ChangeKind
 from dbt_reach.result.verdict import Override, Verdict, worst
 
@@ -65,19 +65,22 @@ def find_excuses(report: Assessment, base: Project, head: Project, breaks: froze
     by_node: dict[str, dict[int, Change]] = defaultdict(dict)
     for index, change in enumerate(report.changes):
         by_node[change.unique_id][index] = change
-    for id, node in head.relations.items():
-        if id not in by_node and id in base.relations and base.relations[id].template == node.template:
+    by_name = {change.model.lower(): by_node[change.unique_id] for change in report.changes}
+    for id, node in history.head.items():
+        if id not in by_node and id in history.base and history.base[id].template == node.template:
             continue
-        pragmas, problems = find_pragmas(node.sql or "")
+        pragmas, problems = _written_in(node)
         excuses.warnings += [f"{node.label}: {problem}" for problem in problems]
         for pragma, is_old in history.mark_old(id, pragmas):
-            override = Override(verb=pragma.verb, model=node.label, column=pragma.column, reason=pragma.reason)
-            targets = _targets(pragma, by_node.get(id, {}))
-            if is_old or not targets:
+            model = pragma.model or node.label
+            override = Override(verb=pragma.verb, model=model, column=pragma.column, reason=pragma.reason)
+            changes = by_name.get(pragma.model, {}) if pragma.model else by_node.get(id, {})
+            targets = [] if is_old else _targets(_columns(pragma, node, head), changes)
+            if targets:
+                _add(excuses, override, targets, breaks)
+            else:
                 override.note = "it is already in the base; delete it" if is_old else "there is no such change"
                 excuses.stale.append(override)
-            else:
-                _add(excuses, override, targets, breaks)
     _extend_downstream(excuses.by_change, report.changes)
     return excuses
 
@@ -86,12 +89,12 @@ class _History:
     """A merged pragma must not excuse later edits."""
 
     def __init__(self, base: Project, head: Project) -> None:
-        self._base, self._head = base, head
+        self.base, self.head = _holders(base), _holders(head)
 
     def mark_old(self, id: str, pragmas: list[Pragma]) -> Iterable[tuple[Pragma, bool]]:
         if not pragmas:
             return
-        node = self._base.relations.get(id)
+        node = self.base.get(id)
         before = set(_pragmas_of(node) if node else self._of_removed_models)
         # An edit can move a pragma onto another column; it is still the old pragma.
         moved = Counter((pragma.verb, pragma.reason) for pragma in before - set(pragmas))
@@ -103,21 +106,44 @@ class _History:
     @cached_property
     def _of_removed_models(self) -> list[Pragma]:
         """A model that seems new may be one of these, renamed."""
-        removed = (node for id, node in self._base.relations.items() if id not in self._head.relations)
+        removed = (node for id, node in self.base.items() if id not in self.head)
         return [pragma for node in removed for pragma in _pragmas_of(node)]
+
+
+def _holders(project: Project) -> dict[str, Node]:
+    """The nodes that a pragma can stand in. An analysis holds those for what has no SQL of its own."""
+    analyses = {id: node for id, node in project.manifest.nodes.items() if node.resource_type == "analysis"}
+    return project.relations | analyses
+
+
+def _written_in(node: Node) -> tuple[list[Pragma], list[str]]:
+    if node.language == "python":
+        return find_python_pragmas(node.template)
+    return find_pragmas(node.sql or node.template)
 
 
 def _pragmas_of(node: Node) -> list[Pragma]:
     # The file counts too: a base may be uncompiled, or compiled through another branch of its Jinja.
-    compiled = find_pragmas(node.sql or "")[0]
+    compiled = _written_in(node)[0]
     seen = {(pragma.verb, pragma.reason) for pragma in compiled}
     return compiled + [pragma for pragma in find_pragmas(node.template)[0] if (pragma.verb, pragma.reason) not in seen]
 
 
-def _targets(pragma: Pragma, changes: dict[int, Change]) -> list[int]:
+def _columns(pragma: Pragma, node: Node, head: Project) -> set[str] | None:
+    """The columns that it covers; None for all. On a line of a CTE, those are the columns which that line feeds."""
     if pragma.column is None:
+        return None
+    if not pragma.by_place or not node.sql:
+        return {pragma.column}
+    from dbt_reach.sql.feeds import names_fed_by
+
+    return names_fed_by(pragma.column, node.sql, head.dialect)
+
+
+def _targets(columns: set[str] | None, changes: dict[int, Change]) -> list[int]:
+    if columns is None:
         return list(changes)
-    named = {index: change for index, change in changes.items() if (change.column or "").lower() == pragma.column}
+    named = {index: change for index, change in changes.items() if (change.column or "").lower() in columns}
     new_names = {change.renamed_to for change in named.values() if change.renamed_to}
     added = [i for i, change in changes.items() if change.kind is ChangeKind.ADDED and change.column in new_names]
     return [*named, *added]

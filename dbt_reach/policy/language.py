@@ -4,11 +4,22 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    field_validator,
+    model_validator,
+)
 from pydantic_core.core_schema import ValidationInfo
 
+from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import Effect, Precision
-from dbt_reach.files.user_files import choose_from
+from dbt_reach.files.user_files import choose_from, listed
+from dbt_reach.result.measured import Outcome
 from dbt_reach.result.report import ChangeKind, Mechanism
 from dbt_reach.result.verdict import Verdict
 
@@ -21,20 +32,27 @@ ChangeFact = Literal["provable_test_break", "touches_exposure", "reaches_anythin
 ReportFact = Literal["has_gaps", "stale_snapshot", "missing_snapshot", "needs_backfill"]
 ReachKind = Literal["model", "column", "exposure", "card", "test", "metric"]
 
+OWNERS = "owners"
 REPORT_FACTS = frozenset(get_args(ReportFact))
 _FIELD_VALUES = {"kind": [*map(str, ChangeKind)], "semantic": ["meaning_changed", "indeterminate", "equivalent"]}
 
 
-def _listed(value: Any) -> Any:
-    if value is None:
-        return []
-    return value if isinstance(value, list) else [value]
+def _handle(text: str) -> str:
+    if not is_handle(text):
+        raise ValueError(f'{text!r} is not one person\'s handle. Write it as "@name", in quotes.')
+    return text
+
+
+def is_handle(text: str) -> bool:
+    """A team such as `@org/data` is none, since it gives no review of its own."""
+    return re.fullmatch(r"@[\w.-]+", text) is not None
 
 
 def _one_or_more(item: Any) -> BeforeValidator:
-    return BeforeValidator(_listed, json_schema_input_type=item | list[item])
+    return BeforeValidator(listed, json_schema_input_type=item | list[item])
 
 
+Handle = Annotated[str, AfterValidator(_handle)]
 Mechanisms = Annotated[list[Mechanism], _one_or_more(Mechanism)]
 
 
@@ -62,6 +80,20 @@ class Comparison(_Part):
 class KeyTest(Comparison):
     key: str
     """A dotted path, such as `owner.email`. Letter case matters."""
+
+
+class MeasuredTest(Comparison):
+    key: Literal["outcome", "move", "rows_move", "rows_differing"]
+    """`move` is the largest move of a total or of the row count, and `rows_move` that of the rows. Both are sizes,
+    in percent."""
+
+    @model_validator(mode="after")
+    def _outcome_is_possible(self) -> Self:
+        if self.key == "outcome" and self.op in ("eq", "ne", "in", "not_in"):
+            for value in listed(self.value):
+                if value not in list(Outcome):
+                    raise ValueError(f"`outcome` is never {value!r}. {choose_from(value, [*map(str, Outcome)])}")
+        return self
 
 
 class ChangeTest(Comparison):
@@ -124,6 +156,8 @@ class Predicate(_Part):
     """Column meta, inherited from the columns that the value is made of."""
     config: KeyTest | None = None
     """The model's resolved dbt config."""
+    measured: MeasuredTest | None = None
+    """Only in `where`: what `dbt-reach measure` found for the reached object."""
     reach: Reach | None = None
     structural: Structural | None = None
 
@@ -164,6 +198,9 @@ class Rule(_Part):
     """Whether it is evaluated for each change, or once for the pull request."""
     predicate: Predicate
     action: Annotated[list[Action], _one_or_more(Action)]
+    approvers: Annotated[list[str], _one_or_more(str)] = []
+    """Whose approval lifts it: handles such as `@name`, keys of `people`, or `owners` for those of the dashboards that
+    it reaches. No pragma lowers such a rule."""
     on_missing_meta: OnUnknown | None = None
     on_error: OnUnknown | None = None
 
@@ -197,7 +234,21 @@ class Policy(_Part):
     version: Literal[1]
     defaults: Defaults = Defaults()
     rules: list[Rule] = []
+    people: dict[str, Annotated[list[Handle], _one_or_more(Handle)]] = {}
+    """The GitHub or GitLab handles behind a team's name, or behind an `owner` as dashboards and exposures give it."""
     _warnings: list[str] = PrivateAttr(default_factory=list)
+    _origin: str = PrivateAttr(default="the policy")
+
+    @property
+    def decides_anything(self) -> bool:
+        return bool(self.rules or self.defaults.on_meaning_changed or self.defaults.on_indeterminate)
+
+    def require_a_decision(self) -> None:
+        if not self.decides_anything:
+            raise ReachError(
+                f"{self._origin}: there are no `rules`, so --fail-on policy would let everything through. "
+                "List them under `rules`, or leave --fail-on at `block`."
+            )
 
     @property
     def warnings(self) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dbt_reach.core.errors import ReachError
 from dbt_reach.files import store, user_files
 from dbt_reach.policy import messages
-from dbt_reach.policy.language import ChangeTest, Comparison, Policy, Predicate, Rule
+from dbt_reach.policy.language import OWNERS, ChangeTest, Comparison, Policy, Predicate, Rule, is_handle
 from dbt_reach.policy.operators import unusable_value
 
 __all__ = ["Policy", "load_policy"]
@@ -20,12 +20,24 @@ def load_policy(location: store.Location) -> Policy:
     except ReachError as error:
         raise ReachError(_with_rule_ids(str(error), document)) from None
     policy.warnings.extend(ignored)
-    if not (policy.rules or policy.defaults.on_meaning_changed or policy.defaults.on_indeterminate):
+    policy._origin = document.name
+    if not policy.decides_anything:
         policy.warnings.append(f"{document.name}: there are no `rules`, so this policy allows everything.")
     for position, rule in enumerate(policy.rules):
+        _require_known_approvers(rule, policy, document.place(("rules", position, "approvers")))
         for doubt in dict.fromkeys(_doubts(rule)):
             policy.warnings.append(f"{document.place(('rules', position))} (`{rule.id}`): {doubt}")
     return policy
+
+
+def _require_known_approvers(rule: Rule, policy: Policy, place: str) -> None:
+    known = {name.casefold() for name in policy.people}
+    for name in rule.approvers:
+        if not is_handle(name) and name != OWNERS and name.casefold() not in known:
+            raise ReachError(
+                f'{place}: nobody can review as {name!r}. Write a person as "@name", in quotes; list a team\'s members '
+                "under `people`; or write `owners`."
+            )
 
 
 def _with_rule_ids(message: str, document: user_files.Document) -> str:
@@ -39,6 +51,8 @@ def _with_rule_ids(message: str, document: user_files.Document) -> str:
 def _doubts(rule: Rule) -> Iterator[str]:
     for leaf in rule.predicate.leaves():
         yield from _comparison_doubts(leaf)
+        if leaf.measured:
+            yield "`measured` belongs in the `where` of a `reach`; here it always gives an error."
         for inner in leaf.reach.where.leaves() if leaf.reach else ():
             yield from _comparison_doubts(inner)
             if inner.change or inner.reach or inner.structural:
@@ -53,7 +67,7 @@ def _doubts(rule: Rule) -> Iterator[str]:
 
 
 def _comparison_doubts(leaf: Predicate) -> Iterator[str]:
-    test: Comparison | None = leaf.change or leaf.meta or leaf.inferred_meta or leaf.config
+    test: Comparison | None = leaf.change or leaf.meta or leaf.inferred_meta or leaf.config or leaf.measured
     if test and (needed := unusable_value(test.op, test.value)):
         yield f"`{test.op}` needs {needed} as its `value`, so this test always gives an error."
     if test and test.op in ("eq", "ne") and "value" not in test.model_fields_set:

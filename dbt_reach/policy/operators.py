@@ -1,7 +1,6 @@
 """Compares a value that a rule found with the one that it names."""
 
 import operator
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,6 +8,8 @@ from dbt_reach.policy.truth import ERROR, MISSING, Truth, known
 
 ABSENT: Any = object()
 """What a key that is not there holds. Null is a value."""
+
+_PATTERN_SECONDS = 1
 
 _Test = Callable[[Any, Any], object]
 _PRESENCE: dict[str, Callable[[Any], object]] = {
@@ -22,7 +23,7 @@ _VALUES: dict[str, _Test] = {
     "ne": operator.ne,
     "in": lambda found, value: found in value,
     "not_in": lambda found, value: found not in value,
-    "matches": lambda found, value: re.fullmatch(value, str(found)),
+    "matches": lambda found, value: _matches(value, str(found)),
 }
 _ORDER: dict[str, _Test] = {"gt": operator.gt, "ge": operator.ge, "lt": operator.lt, "le": operator.le}
 SETS: dict[str, _Test] = {
@@ -31,6 +32,19 @@ SETS: dict[str, _Test] = {
     "not_subset_of": operator.sub,
     "superset_of": operator.ge,
 }
+
+
+class SlowPattern(Exception):
+    """Its argument is the pattern."""
+
+
+def _matches(pattern: str, text: str) -> bool:
+    import regex  # unlike `re`, it can be stopped
+
+    try:
+        return regex.fullmatch(pattern, text, timeout=_PATTERN_SECONDS) is not None
+    except TimeoutError:
+        raise SlowPattern(pattern) from None
 
 
 def lookup(mapping: Mapping[str, Any], key: str) -> Any:

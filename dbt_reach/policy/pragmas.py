@@ -32,6 +32,10 @@ class Pragma(NamedTuple):
     column: str | None
     """In lower case; None for every change of the model."""
     reason: str
+    model: str | None = None
+    """In lower case; None for the model that it stands in."""
+    by_place: bool = False
+    """Its column is that of the line where it stands, which may be a CTE's."""
 
 
 class _Token(NamedTuple):
@@ -41,6 +45,24 @@ class _Token(NamedTuple):
 
     def is_word(self, word: str) -> bool:
         return self.kind == "word" and self.text.lower() == word
+
+
+def written_pragma(verb: str, model: str | None, column: str | None, in_python: bool) -> str:
+    """A line for the top of a file, whose reason is still to be filled in."""
+    named = [f"{key}={_quoted(name)}" for key, name in (("model", model), ("column", column)) if name]
+    return " ".join(["#" if in_python else "--", f"lineage:{verb}", *named, 'reason="why this is meant"'])
+
+
+def _quoted(name: str) -> str:
+    if re.fullmatch(r"[\w.]+", name):
+        return name
+    return f"'{name}'" if '"' in name else f'"{name}"'
+
+
+def find_python_pragmas(code: str) -> tuple[list[Pragma], list[str]]:
+    """In a Python model, each is a comment on a line of its own."""
+    comments = re.findall(r"(?im)^[ \t\ufeff]*#+[ \t]*(lineage:.*)", code)
+    return find_pragmas("\n".join(f"-- {comment}" for comment in comments))
 
 
 def find_pragmas(sql: str) -> tuple[list[Pragma], list[str]]:
@@ -53,7 +75,7 @@ def find_pragmas(sql: str) -> tuple[list[Pragma], list[str]]:
         if token.kind != "comment":
             code[token.line].append(token)
     columns = {line: _column_on(line_tokens) for line, line_tokens in code.items()}
-    first_select = next((token.line for token in tokens if token.is_word("select")), 0)
+    first_select = next((token.line for token in tokens if token.is_word("select")), len(sql))
     pragmas, problems = [], []
     next_column = None
     for token in reversed(tokens):
@@ -73,16 +95,19 @@ def _parse(found: re.Match[str], is_header: bool, nearby_column: str | None) -> 
         raise ValueError(f"the verb must be {ALLOW_CHANGE} or {ALLOW_BREAK}.")
     arguments = {argument[1].lower(): argument for argument in _ARGUMENT.finditer(found[2])}
     # A misspelt `column` would otherwise widen the pragma to the whole model.
-    if unknown := arguments.keys() - {"reason", "column"}:
-        raise ValueError(f"`{min(unknown)}` is not `reason` or `column`.")
+    if unknown := arguments.keys() - {"reason", "column", "model"}:
+        raise ValueError(f"`{min(unknown)}` is not `reason`, `column` or `model`.")
     values = {name: "".join(filter(None, argument.groups()[1:])).strip() for name, argument in arguments.items()}
     if not values.get("reason") or arguments["reason"]["bare"]:
         raise ValueError('it needs reason="...", in quotes.')
-    if is_header and "column" not in values:
-        return Pragma(verb, None, values["reason"])
+    model = values.get("model", "").lower() or None
+    if "model" in values and not model:
+        raise ValueError("its `model` is empty.")
+    if (is_header or model) and "column" not in values:
+        return Pragma(verb, None, values["reason"], model)
     if not (column := values.get("column", nearby_column)):
         raise ValueError("it names no column. Add column=NAME, or put it above the first `select`.")
-    return Pragma(verb, column.lower(), values["reason"])
+    return Pragma(verb, column.lower(), values["reason"], model, by_place="column" not in values)
 
 
 def _tokens(sql: str) -> Iterator[_Token]:

@@ -9,7 +9,7 @@ from dbt_reach.core.graph import Effect, Precision
 from dbt_reach.dbt.artifacts import Json
 from dbt_reach.policy.consequences import MODEL_KINDS, arrives_by
 from dbt_reach.policy.context import Context, Side
-from dbt_reach.result.reading import bi_tool, card_key, exposure_key, is_discovered
+from dbt_reach.result.reading import card_key, exposure_key, is_discovered
 from dbt_reach.result.report import Affected, AffectedCard, AffectedExposure, AffectedNode, Assessment, Mechanism, Route
 
 ROW_SET = "(row-set)"
@@ -46,12 +46,12 @@ class ReachIndex:
             facts = self._context.facts(item.unique_id, side)
             return facts.meta if reached.column is None else facts.columns.get(reached.column, {})
         assert isinstance(item, AffectedCard | AffectedExposure)
-        own = {"name": item.name, "type": item.kind}
+        own: Json = {"name": item.name, "type": item.kind}
         if isinstance(item, AffectedExposure) and not is_discovered(item):
             # These have no `source`: policies tell them from dashboards by its absence.
             return self._context.facts(item.id, side).meta or item.meta | own | {"owner": item.owner}
-        source = item.source if isinstance(item, AffectedExposure) else bi_tool(self._report)
-        return own | {"source": source, "id": str(item.id), "url": item.url, "precision": item.precision} | item.meta
+        own |= {"source": item.source, "id": str(item.id), "url": item.url, "precision": item.precision}
+        return own | item.meta
 
     def _of_kind(self, kind: str) -> range:
         start = len(self.objects)
@@ -60,7 +60,7 @@ class ReachIndex:
 
     def _list(self, kind: str) -> Iterator[Reached]:
         if kind == "exposure":
-            yield from (Reached(exposure_key(item), item, item.routes) for item in self._report.exposures)
+            yield from (Reached(exposure_key(item, self._report), item, item.routes) for item in self._report.exposures)
         elif kind == "card":
             yield from (Reached(card_key(self._report, card), card, card.routes) for card in self._report.cards)
         else:

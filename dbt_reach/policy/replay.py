@@ -66,7 +66,7 @@ def stored_trials(policy: Policy, locations: Iterable[str]) -> Iterator[Trial]:
             raise ReachError(f"{location}: holds no report. Save some with `dbt-reach impact --save json PATH`.")
         for file in files:
             report, name = load_report(file), store.shown(file)
-            ruling = apply_policy(policy, report, stored_context.restore(report, name), Excuses(), None)
+            ruling = apply_policy(policy, report, stored_context.restore(report, name), Excuses(), None).verdict
             yield Trial(name, ruling, has_lineage=False)
 
 

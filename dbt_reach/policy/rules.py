@@ -4,15 +4,20 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from dbt_reach.core.errors import ReachError
+from dbt_reach.core.graph import Effect
 from dbt_reach.dbt.project import Project
-from dbt_reach.policy.context import Context
+from dbt_reach.policy.context import Context, Side
 from dbt_reach.policy.evaluate import Evaluator, Outcome, is_about_report
 from dbt_reach.policy.excuses import Excuses
 from dbt_reach.policy.language import Action, Policy, Rule
 from dbt_reach.policy.messages import fill
+from dbt_reach.policy.operators import SlowPattern
+from dbt_reach.policy.signoff import Approvers, Owned
 from dbt_reach.policy.truth import ERROR, MISSING, TRUE, UNKNOWNS, Truth
+from dbt_reach.result.approvals import Approvals
 from dbt_reach.result.report import Assessment, ChangeKind
-from dbt_reach.result.verdict import Hit, Notification, PolicyVerdict, Verdict, worst
+from dbt_reach.result.verdict import Hit, Notification, PolicyVerdict, Signoff, Verdict, worst
 
 MAX_MATCHED = 100
 
@@ -26,31 +31,68 @@ class _Firing(NamedTuple):
     columns: Sequence[str] = ()
 
 
+class Ruling(NamedTuple):
+    verdict: PolicyVerdict
+    signoffs: list[Signoff]
+    approved_changes: frozenset[int]
+    """Those for which someone has accepted every dashboard that they break."""
+    excusable_blocks: set[int]
+    """The changes on which a rule blocks that a pragma could lower."""
+
+
 def apply_policy(
-    policy: Policy, report: Assessment, context: Context, excuses: Excuses, projects: tuple[Project, Project] | None
-) -> PolicyVerdict:
-    run = _Run(policy, report, context, excuses, Evaluator(report, context, projects))
+    policy: Policy,
+    report: Assessment,
+    context: Context,
+    excuses: Excuses,
+    projects: tuple[Project, Project] | None,
+    approvals: Approvals | None = None,
+) -> Ruling:
+    approvers = Approvers(policy.people, approvals, report)
+    run = _Run(policy, report, context, excuses, Evaluator(report, context, projects), approvers)
     for rule in policy.rules:
-        run.apply(rule)
-    return run.verdict()
+        try:
+            run.apply(rule)
+        except SlowPattern as slow:
+            raise ReachError(
+                f"rule `{rule.id}` of the policy: the pattern {slow.args[0]!r} took over a second on one value. "
+                "A repeat inside a repeat, as in `(a+)+`, is the usual cause; write it with one."
+            ) from None
+    return run.ruling()
 
 
 class _Run:
     def __init__(
-        self, policy: Policy, report: Assessment, context: Context, excuses: Excuses, evaluator: Evaluator
+        self,
+        policy: Policy,
+        report: Assessment,
+        context: Context,
+        excuses: Excuses,
+        evaluator: Evaluator,
+        approvers: Approvers,
     ) -> None:
         self._policy = policy
         self._report = report
         self._context = context
         self._excuses = excuses
         self._evaluator = evaluator
+        self._approvers = approvers
         self._hits: list[Hit] = []
+        self._signoffs: list[Signoff] = []
+        self._approved_changes: set[int] = set()
         self._notifications: dict[Notification, None] = {}
         self._sets: dict[str, set[str]] = {"add-to-build-set": set(), "add-to-test-set": set()}
         self._warnings = list(policy.warnings)
         self._skipped = 0
 
-    def verdict(self) -> PolicyVerdict:
+    def ruling(self) -> Ruling:
+        verdict = self._verdict()
+        need_approval = {signoff.rule_id for signoff in self._signoffs}
+        blocks = (hit for hit in verdict.hits if hit.decision is Verdict.BLOCK and hit.rule_id not in need_approval)
+        excusable = {index for hit in blocks for index in hit.changes}
+        return Ruling(verdict, self._signoffs, frozenset(self._approved_changes), excusable)
+
+    def _verdict(self) -> PolicyVerdict:
         hits = [*self._hits, *self._default_hits()]
         false_texts = [
             f'`{key}` holds a text such as "false", which counts as true. Remove its quotes in the dbt project.'
@@ -79,12 +121,40 @@ class _Run:
                 self._warnings.append(_unknown_warning(rule, cause, count))
         if firings:
             matches = self._evaluator.matches(rule.predicate)
-            for firing in firings:
-                self._record(rule, firing, sorted(set[int]().union(*(matches[index] for index in firing.changes))))
+            matched = [set[int]().union(*(matches[index] for index in firing.changes)) for firing in firings]
+            hits = [self._record(rule, firing, sorted(found)) for firing, found in zip(firings, matched, strict=True)]
+            if rule.approvers:
+                self._ask_approvers(rule, hits, set[int]().union(*matched))
             changes = [firing.changes[0] for firing in firings if not firing.aggregate]
             for action in rule.action:
                 if action.type in self._sets:
                     self._sets[action.type].update(self._models(action, changes))
+
+    def _ask_approvers(self, rule: Rule, hits: list[Hit], matched: set[int]) -> None:
+        """The owners are those of the dashboards that the rule matched, else of all that its changes reach."""
+        reach = self._evaluator.reach
+        changes = {index for hit in hits for index in hit.changes}
+        reached = reach.by_change("exposure")
+        dashboards = matched.intersection(reach.of_kind("exposure"))
+        dashboards = dashboards or set[int]().union(*(reached[index] for index in changes))
+        # Production's owner, so that a pull request cannot name its own approver.
+        owned = [
+            Owned(reach.objects[n].item.name, reach.meta(reach.objects[n], Side.BASE).get("owner"))
+            for n in sorted(dashboards)
+        ]
+        settled = self._approvers.settle(rule, owned)
+        self._signoffs.append(settled.signoff)
+        if not settled.signoff.approved:
+            return
+        for hit in hits:
+            hit.decision, hit.original_decision = Verdict.ALLOW, hit.decision
+            hit.overridden, hit.override_reason = True, settled.reason
+        broken = reach.by_change("exposure", (), (Effect.BREAKS,))
+        self._approved_changes.update(i for i in changes if settled.for_everything or broken[i] <= dashboards)
+
+    def _excuses_for(self, rule: Rule) -> Excuses:
+        """The author writes pragmas, so they cannot stand in for someone else's approval."""
+        return Excuses() if rule.approvers else self._excuses
 
     def _is_aggregate(self, rule: Rule) -> bool:
         """A gap must be able to fire a rule when it hides every change, and needs to only once."""
@@ -92,10 +162,10 @@ class _Run:
         return rule.scope == "aggregate" or (any(about_report) and (all(about_report) or not self._report.changes))
 
     def _each(self, rule: Rule, unknowns: Counter[Truth]) -> Iterator[_Firing]:
-        decision = rule.decision
+        decision, excuses = rule.decision, self._excuses_for(rule)
         for index, outcome in enumerate(self._evaluator.per_change(rule.predicate)):
             if truth := self._resolve(rule, outcome, unknowns):
-                yield _Firing(truth, [index], self._excuses.apply(decision, [index]), columns=outcome.columns)
+                yield _Firing(truth, [index], excuses.apply(decision, [index]), columns=outcome.columns)
 
     def _aggregate(self, rule: Rule, unknowns: Counter[Truth]) -> Iterator[_Firing]:
         def fires(changes: Sequence[int], counts: Counter[Truth]) -> Truth | None:
@@ -104,14 +174,15 @@ class _Run:
         if not (truth := fires(range(len(self._report.changes)), unknowns)):
             return
         changes = self._evaluator.contributors(rule.predicate, truth)
-        decision = self._excused(rule.decision, lambda remaining: bool(fires(remaining, Counter())))
+        decision = self._excused(rule, lambda remaining: bool(fires(remaining, Counter())))
         if decision is not rule.decision:
             self._excuses.use(changes)
         yield _Firing(truth, changes, decision, aggregate=True)
 
-    def _excused(self, usual: Verdict, fires: Callable[[list[int]], bool]) -> Verdict:
+    def _excused(self, rule: Rule, fires: Callable[[list[int]], bool]) -> Verdict:
         """The mildest decision such that the changes which pragmas leave above it do not fire the rule."""
-        if not self._excuses.by_change:
+        usual = rule.decision
+        if not self._excuses_for(rule).by_change:
             return usual
         ranks = [self._excuses.lowered(usual, index).rank for index in range(len(self._report.changes))]
         for milder in (verdict for verdict in Verdict if verdict.rank < usual.rank):
@@ -135,7 +206,7 @@ class _Run:
             return rule.on_missing_meta or defaults.on_missing_meta
         return rule.on_error or defaults.on_error
 
-    def _record(self, rule: Rule, firing: _Firing, matched: list[int]) -> None:
+    def _record(self, rule: Rule, firing: _Firing, matched: list[int]) -> Hit:
         objects = self._evaluator.reach.objects
         hit = self._hit(rule.id, rule.decision, firing)
         hit.description = rule.description
@@ -147,6 +218,7 @@ class _Run:
             if action.type == "notify":
                 message = fill(action.message or "", hit, change, [objects[n] for n in matched], self._evaluator.reach)
                 self._notifications[Notification(action.channel or "", action.target or "", message)] = None
+        return hit
 
     def _hit(self, rule_id: str, usual: Verdict, firing: _Firing) -> Hit:
         hit = Hit(rule_id=rule_id, decision=firing.decision, changes=firing.changes)

@@ -39,9 +39,9 @@ rules:
     action: {type: block}
 
   - id: review-changed-numbers
-    description: A dashboard or an exposure is affected.
+    description: A dashboard or an exposure is affected, and was not measured to be the same.
     predicate:
-      reach: {kind: exposure, where: {all: []}}
+      reach: {kind: exposure, where: {measured: {key: outcome, op: ne, value: same}}}
     action:
       - type: warn
       # - {type: notify, channel: slack, target: "#data", message: "{change.model} reaches {reach.names}"}

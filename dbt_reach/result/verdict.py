@@ -79,7 +79,7 @@ class Remedy(msgspec.Struct, kw_only=True):
     """One sentence, which names the place when there is something to paste."""
     file: str | None = None
     paste: list[str] = []
-    """Lines for the top of `file`, exactly as they are."""
+    """Lines for `file` or for a shell, exactly as they are."""
 
 
 class Signoff(msgspec.Struct, kw_only=True):

@@ -14,7 +14,6 @@ from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.explore.audit.broken import BrokenCard, BrokenControl, Failures
 from dbt_reach.explore.audit.rot import Rot, rotten
 from dbt_reach.explore.audit.unread import Unread, unread
-from dbt_reach.explore.lineage.items import unrepeated_exposures
 
 
 @dataclass(frozen=True)
@@ -39,17 +38,18 @@ class Audit:
 
 def audit(schemas: Schemas, bi: Sequence[Queries], declared: Sequence[Consumer]) -> Audit:
     project = schemas.project
+    snapshots = [queries.snapshot for queries in bi]
     failures = [Failures(queries) for queries in bi]
     # An exposure that repeats a dashboard would claim every column that its cards leave unread.
-    unused = unread(schemas, bi, [*unrepeated_exposures(project, declared, bi), *metrics(project).values()])
-    exposures = merged_exposures(project, declared, None)
+    unused = unread(schemas, bi, [*merged_exposures(project, declared, *snapshots), *metrics(project).values()])
+    exposures = merged_exposures(project, declared)
     return Audit(
         broken_cards=[card for found in failures for card in found.cards()],
         broken_controls=[control for found in failures for control in found.controls()],
         rotten_exposures=[rot for queries in bi for rot in rotten(exposures, queries)],
         unread_models=[item for item in unused if item.columns is None],
         unread_columns=[item for item in unused if item.columns],
-        snapshot=_basis([queries.snapshot for queries in bi]),
+        snapshot=_basis(snapshots),
     )
 
 

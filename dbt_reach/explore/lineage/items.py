@@ -12,7 +12,7 @@ from dbt_reach.bi.snapshot import QUERY_PREFIX, Card, Dashboard, Snapshot
 from dbt_reach.core.graph import Consumer
 from dbt_reach.dbt.metrics import metrics
 from dbt_reach.dbt.names import relation_names
-from dbt_reach.dbt.project import RELATION_KINDS, Project
+from dbt_reach.dbt.project import RELATION_KINDS
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.result.owners import owner_text
 
@@ -58,7 +58,8 @@ class Items:
         self.schemas = schemas
         self.bi = dict(zip(snapshot_labels(queries.snapshot for queries in bi), bi, strict=True))
         """Each BI snapshot's queries, by the snapshot's label."""
-        exposures = {exposure_id(e.name): e for e in unrepeated_exposures(self.project, declared, bi)}
+        merged = merged_exposures(self.project, declared, *(queries.snapshot for queries in bi))
+        exposures = {exposure_id(exposure.name): exposure for exposure in merged}
         self.consumers = metrics(self.project) | exposures
         self.listed: dict[str, Item] = {}
         self.records: dict[str, Card | Dashboard] = {}
@@ -138,11 +139,3 @@ class Items:
             cards = tuple(shown for key in dashboard.cards if (shown := card_id(label, key)) in self.listed)
             self.listed[id] = Item(id, id, dashboard.kind, dashboard.name, dashboard.url, None, filters, cards, label)
             self.records[id] = dashboard
-
-
-def unrepeated_exposures(project: Project, declared: Sequence[Consumer], bi: Sequence[Queries]) -> list[Consumer]:
-    found = merged_exposures(project, declared, None)
-    for queries in bi:
-        kept = merged_exposures(project, declared, queries.snapshot)
-        found = [exposure for exposure in found if exposure in kept]
-    return found
