@@ -283,3 +283,24 @@ def test_a_gap_goes_with_its_changes(repository):
     gaps = [Gap("theirs", "", blocks=True, changes=[0]), Gap("ours", "", blocks=True, changes=[1]), Gap("stale", "")]
     narrowed = repository.restrict(report(changes=[change("visits"), change("orders")], gaps=gaps))
     assert [(gap.kind, gap.changes) for gap in narrowed.gaps] == [("ours", [0]), ("stale", [])]
+
+
+@pytest.mark.parametrize(
+    ("edited", "kept"),
+    [("models/unit.yml", {"visits"}), ("tests/fixtures/rows.csv", {"visits"}), ("functions/inner.sql", {"prices"})],
+)
+def test_an_edit_to_a_unit_test_or_a_function_is_the_edit_of_the_model_that_it_concerns(repository, edited, kept):
+    def entry(file, *parents, **keys):
+        return {"original_file_path": file, "depends_on": {"nodes": list(parents)}, **keys}
+
+    repository.commit({f"dbt/{edited}": "unit_tests: []"})
+    repository.project = project(
+        repository.root / "dbt/target",
+        MODELS | {"pivot": "select 1", "prices": {"sql": "select 1", "depends_on": {"nodes": ["function.shop.outer"]}}},
+        unit_tests={"unit_test.shop.a": entry("models/unit.yml", "model.shop.visits", expect={"fixture": "rows"})},
+        functions={
+            "function.shop.outer": entry("functions/outer.sql", "function.shop.inner"),
+            "function.shop.inner": entry("functions/inner.sql"),
+        },
+    )
+    assert repository.kept() - {"pivot"} == kept

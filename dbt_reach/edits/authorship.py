@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from dbt_reach.core.ordering import parents_first
 from dbt_reach.dbt.artifacts import Json, Node, as_list, as_mapping
@@ -16,8 +17,10 @@ class Authorship:
         self._edits = edits
         self._projects = (base, head)
         self._files = _by_ending(edits.files)
+        self._fixtures = {PurePosixPath(path).stem for path in edits.files}
         self._subtrees = self._edited_subtrees()
         self._macros = self._edited_macros()
+        self._concerned = self._nodes_concerned()
 
     @property
     def everything(self) -> str | None:
@@ -33,6 +36,8 @@ class Authorship:
         """
         if id.startswith("macro."):
             return id in self._macros
+        if id in self._concerned:
+            return True
         nodes = [node for project in self._projects for node in _with_inlined(project, id)]
         if nodes:
             return any(map(self._made_node, nodes))
@@ -56,6 +61,41 @@ class Authorship:
         if names is None or node.resource_type == "test":
             return file in self._files
         return (node.source_name or node.name) in names
+
+    def _nodes_concerned(self) -> set[str]:
+        """Those that an edit elsewhere is reported on: to their unit test, a function or a parent's `event_time`."""
+        found: set[str] = set()
+        for project in self._projects:
+            for test in (project.manifest.unit_tests or {}).values():
+                if self._made_entry(test) or not self._fixtures.isdisjoint(_fixture_names(test)):
+                    found.update(_parents(test))
+            if functions := self._edited_functions(project.manifest.functions or {}):
+                found.update(id for id, node in project.nodes.items() if not functions.isdisjoint(node.parents))
+        for id, node in self._projects[1].nodes.items():
+            if b"microbatch" in bytes(node.raw_config) and any(map(self._made_event_time, node.parents)):
+                found.add(id)
+        return found
+
+    def _edited_functions(self, functions: dict[str, Json]) -> set[str]:
+        """With those that call them."""
+        edited: set[str] = set()
+        for id in parents_first(functions, lambda caller: filter(functions.get, _parents(functions[caller]))):
+            if self._made_function(functions[id]) or not edited.isdisjoint(_parents(functions[id])):
+                edited.add(id)
+        return edited
+
+    def _made_function(self, function: Json) -> bool:
+        macros = as_list(as_mapping(function.get("depends_on")).get("macros"))
+        return (
+            self._made_entry(function)
+            or posix(function.get("patch_path") or "") in self._files
+            or not self._macros.isdisjoint(macros)
+            or self._edits.reads_edited_var(function.get("raw_code") or "")
+        )
+
+    def _made_event_time(self, id: str) -> bool:
+        sides = [project.nodes[id] for project in self._projects if id in project.nodes]
+        return len({str(node.config.get("event_time")) for node in sides}) > 1 and any(map(self._made_node, sides))
 
     def _edited_subtrees(self) -> set[tuple[str, ...]]:
         if not self._edits.settings:
@@ -110,10 +150,18 @@ def _semantic_parts(project: Project, id: str) -> list[Json]:
         return []
 
     def parents(child: str) -> list[str]:
-        listed = as_list(as_mapping(named[child].get("depends_on")).get("nodes"))
-        return [parent for parent in listed if parent in named]
+        return [parent for parent in _parents(named[child]) if parent in named]
 
     return [*(named[part] for part in parents_first([id], parents)), *(manifest.semantic_models or {}).values()]
+
+
+def _parents(entry: Json) -> list[str]:
+    return as_list(as_mapping(entry.get("depends_on")).get("nodes"))
+
+
+def _fixture_names(unit_test: Json) -> list[str]:
+    tables = [*as_list(unit_test.get("given")), unit_test.get("expect")]
+    return [name for table in tables if (name := as_mapping(table).get("fixture"))]
 
 
 def _beginnings(parts: Sequence[str]) -> set[tuple[str, ...]]:

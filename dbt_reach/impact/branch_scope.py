@@ -14,8 +14,8 @@ from dbt_reach.dbt.checkout import project_folder
 from dbt_reach.dbt.project import Project
 from dbt_reach.edits.authorship import Authorship
 from dbt_reach.edits.branch_edits import BranchEdits, read_branch_edits
-from dbt_reach.impact.delta import place
-from dbt_reach.impact.ledger import worst_first
+from dbt_reach.impact.listing import worst_first
+from dbt_reach.impact.trace import place
 from dbt_reach.result.report import Affected, AffectedNode, Assessment, Cause, Change, ChangeKind, Gap, Route
 
 A = TypeVar("A", bound=Affected)
