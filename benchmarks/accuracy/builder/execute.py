@@ -8,6 +8,9 @@ from decimal import Decimal
 from typing import Any
 
 import duckdb
+import psycopg2.extensions
+
+REFUSALS = (duckdb.Error, psycopg2.Error)
 
 
 @dataclass
@@ -24,17 +27,19 @@ def comparable(value: Any) -> str:
     return repr(value)
 
 
-def run(connection: duckdb.DuckDBPyConnection, sql: str) -> Result:
+def run(cursor: Any, sql: str) -> Result:
+    """`cursor` is a DuckDB connection or a psycopg2 cursor."""
     try:
-        rows = connection.execute(sql).fetchall()
-    except duckdb.Error as error:
+        cursor.execute(sql)
+        rows = cursor.fetchall()
+    except REFUSALS as error:
         return Result(error=str(error).splitlines()[0])
     result = Result()
-    for index, (name, kind, *_) in enumerate(connection.description):
+    for index, (name, kind, *_) in enumerate(cursor.description):
         key = name.lower()
         while key in result.columns:
             key += "_2"
-        result.types[key] = str(kind)
+        result.types[key] = psycopg2.extensions.string_types[kind].name if isinstance(kind, int) else str(kind)
         result.columns[key] = [comparable(row[index]) for row in rows]
     return result
 

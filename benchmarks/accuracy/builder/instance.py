@@ -126,10 +126,10 @@ def both_shapes(item_id: int, legacy: Json) -> Json:
     return {"legacy": legacy, "mbql5": Converter(item_id).query(legacy)}
 
 
-def build_instance(spec: Json, synced: Synced, results: dict[str, Result]) -> Json:
+def build_instance(spec: Json, synced: Synced, results: dict[str, Result], engine: str) -> Json:
     databases = [
-        {"id": i, "name": title(name), "engine": "duckdb", "is_sample": False,
-         "details": {"database_file": f"{name}.duckdb", "dbname": name}, **STAMPS}
+        {"id": i, "name": title(name), "engine": engine, "is_sample": False,
+         "details": {"dbname": name} | ({"database_file": f"{name}.duckdb"} if engine == "duckdb" else {}), **STAMPS}
         for i, name in ((DATABASE_ID, "warehouse"), (OTHER_DATABASE_ID, "old_warehouse"))
     ]  # fmt: skip
     segments = []

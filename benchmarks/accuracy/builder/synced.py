@@ -12,11 +12,14 @@ FIELD = re.compile(r"\$(?P<field>\w+\.\w+)(?:@(?P<alias>\w+))?(?:<(?P<via>\w+\.\
 BASE_TYPES = {
     "INTEGER": "Integer", "BIGINT": "BigInteger", "HUGEINT": "BigInteger", "DECIMAL": "Decimal", "DOUBLE": "Float",
     "VARCHAR": "Text", "BOOLEAN": "Boolean", "DATE": "Date", "TIMESTAMP": "DateTime",
+    # PostgreSQL's names, and then psycopg2's
+    "NUMERIC": "Decimal", "TEXT": "Text", "CHARACTER": "Text",
+    "LONGINTEGER": "BigInteger", "FLOAT": "Float", "STRING": "Text", "DATETIME": "DateTime",
 }  # fmt: skip
 
 
 def base_type(database_type: str) -> str:
-    return "type/" + BASE_TYPES.get(database_type.split("(")[0], "*")
+    return "type/" + BASE_TYPES.get(re.split(r"[( ]", database_type.upper())[0], "*")
 
 
 def title(name: str) -> str:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import duckdb
-
 from .execute import Result, compare, run
-from .loads import each_load
+from .loads import AS_BUILT, FULL_REFRESH, each_load
+from .warehouses import Warehouse
 from .workspace import Build
 
 TABLE_NAME = re.compile(r'\b(?:from|join)\s+(?:[\w"]+\.)*"?(\w+)', re.IGNORECASE)
@@ -20,15 +20,15 @@ TABLE_NAME = re.compile(r'\b(?:from|join)\s+(?:[\w"]+\.)*"?(\w+)', re.IGNORECASE
 class Observation:
     nodes: dict[str, dict[str, Any]]
     statuses: dict[str, tuple[str, str]]
-    loads: list[dict[str, Result]]  # results by unique id or twin key; the full data first, and tests only there
+    loads: dict[str, dict[str, Result]]  # by load, then by unique id or twin key; tests run only on the full data
 
     @property
     def results(self) -> dict[str, Result]:
-        return self.loads[0]
+        return self.loads[AS_BUILT]
 
 
 def observe(
-    database: Path, manifest: dict[str, Any], build: Build, twins: dict[str, str], search_path: str
+    warehouse: Warehouse, manifest: dict[str, Any], build: Build, twins: dict[str, str], spec: dict[str, Any]
 ) -> Observation:
     """Leaves the database thinned out."""
     nodes = manifest["nodes"]
@@ -36,27 +36,48 @@ def observe(
     queries = {
         uid: f"select * from {n['relation_name']}" if n["relation_name"] else n["compiled_code"]
         for uid, n in nodes.items()
+        if n["resource_type"] != "operation"
     }
-    with duckdb.connect(str(database), config={"threads": 1}) as connection:
-        connection.execute(f"set search_path = '{search_path}'")
-        loads = [
-            {
-                key: run(connection, sql)
-                for key, sql in (queries | twins).items()
-                if load == 0 or not key.startswith("test.")
-            }
-            for load in each_load(connection, sources, build.tables)
-        ]
-    return Observation(nodes, build.statuses, loads)
+    loads = {}
+    with warehouse.cursor() as cursor:
+        cursor.execute(f"set search_path = '{spec['search_path']}'")
+        for load in each_load(warehouse, cursor, sources, build):
+            is_full = load in (AS_BUILT, FULL_REFRESH)
+            loads[load] = {uid: run(cursor, sql) for uid, sql in queries.items() if is_full or not is_test(uid)}
+            # Only what dbt built has its grants.
+            with signed_in(cursor, spec.get("role") if load == AS_BUILT else None):
+                loads[load] |= {key: run(cursor, sql) for key, sql in twins.items()}
+    return Observation({uid: nodes[uid] for uid in queries}, build.statuses, loads)
+
+
+def is_test(uid: str) -> bool:
+    return uid.startswith("test.")
+
+
+@contextmanager
+def signed_in(cursor: Any, role: str | None) -> Iterator[None]:
+    if role:
+        cursor.execute(f"set role {role}")
+    yield
+    if role:
+        cursor.execute("reset role")
 
 
 def compare_loads(key: str, base: Observation, head: Observation) -> tuple[str, str]:
     """A result is the same only if it is the same on every load."""
-    for load, (before, after) in enumerate(zip(base.loads, head.loads, strict=True)):
-        effect, evidence = compare(before[key], after[key]) if key in before else ("same", "")
+    for load, before in base.loads.items():
+        effect, evidence = compare(before[key], head.loads[load][key]) if key in before else ("same", "")
         if effect != "same":
-            return effect, f"thinned load {load}: {evidence}" if load else evidence
+            return effect, f"{load}: {evidence}" if load else evidence
     return "same", ""
+
+
+def failing_tests(base: Observation, head: Observation) -> list[str]:
+    """The data tests that pass on the base and return rows on the head, once everything is built in full."""
+    load = FULL_REFRESH if FULL_REFRESH in base.loads else AS_BUILT
+    before, after = base.loads[load], head.loads[load]
+    tests = sorted(filter(is_test, before.keys() & after.keys()))
+    return [uid for uid in tests if any(after[uid].columns.values()) and not any(before[uid].columns.values())]
 
 
 def has_unbuilt_parent(uid: str, head: Observation) -> bool:
@@ -120,9 +141,12 @@ def label_all(base: Observation, head: Observation, twins: dict[str, str], spec:
         parts |= {label for key, label in filters.items() if key.startswith(f"filter:{i}:")}
         dashboards[str(i)] = label_dashboard(parts)
     return {
-        "nodes": {uid: label for uid, (label, _) in nodes.items()},
+        # A unit test that cannot run shows as the break of its model.
+        "nodes": {uid: label for uid, (label, _) in nodes.items()}
+        | {uid: "not_graded" for uid in head.statuses if uid.startswith("unit_test.")},
         "cards": cards,
         "filters": filters,
         "dashboards": dashboards,
+        "failing_tests": failing_tests(base, head),
         "evidence": {key: evidence for key, (_, evidence) in (nodes | queries).items() if evidence},
     }

@@ -1,4 +1,4 @@
-"""Runs dbt in this process, in a scratch folder with its own DuckDB file."""
+"""Runs dbt in this process, in a scratch folder."""
 
 from __future__ import annotations
 
@@ -9,29 +9,31 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import duckdb
-from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 from dbt.cli.main import dbtRunner
 
 from .edits import Files
+from .warehouses import Warehouse
 
 FLAGS = ["--log-level", "none", "--log-level-file", "none", "--no-send-anonymous-usage-stats", "--no-version-check"]
 FIXED_TIME = "2025-01-01T00:00:00Z"
+KINDS = {"table": "table", "incremental": "table", "view": "view", "materialized_view": "materialized view"}
+
+
+class DbtRefusedError(Exception):
+    """dbt cannot parse or compile the project."""
 
 
 @dataclass
 class Build:
     statuses: dict[str, tuple[str, str]]  # dbt's status and message, by unique id
-    tables: dict[str, str]  # the SQL of each table that was built, in build order
+    relations: dict[str, tuple[str, str]]  # the kind and the full SQL of each model that was built, in build order
 
 
 class Workspace:
-    def __init__(self, root: Path, raw_sql: str) -> None:
+    def __init__(self, root: Path, warehouse: Warehouse) -> None:
         self.root = root
         self.project = root / "project"
-        self.database = self.project / "warehouse.duckdb"
-        with duckdb.connect(str(root / "sources.duckdb")) as connection:
-            connection.execute(raw_sql)
+        self.warehouse = warehouse
 
     def check_out(self, files: Files) -> None:
         """Write the project. The parse caches saved from the base keep dbt's parsing short."""
@@ -42,13 +44,6 @@ class Workspace:
         if (self.root / "caches").exists():
             shutil.copytree(self.root / "caches", self.project / "target")
 
-    def use_database(self, name: str) -> None:
-        """`sources` holds the raw data only; `production` is the built base."""
-        shutil.copy(self.root / f"{name}.duckdb", self.database)
-
-    def keep_as_production(self) -> None:
-        shutil.copy(self.database, self.root / "production.duckdb")
-
     def keep_parse_caches(self) -> None:
         for cache in self.project.glob("target/*/partial_parse.msgpack"):
             folder = self.root / "caches" / cache.parent.name
@@ -56,17 +51,24 @@ class Workspace:
             shutil.copy(cache, folder)
 
     def build(self) -> Build:
+        """Data tests are left out, so that one that fails does not hide what lies behind it."""
         results = self._dbt("build", "--exclude-resource-type", "test", "--no-write-json")
-        built = [r.node for r in results if str(r.status) == "success"]
-        return Build(
-            statuses={r.node.unique_id: (str(r.status), r.message or "") for r in results},
-            tables={
-                n.relation_name: n.compiled_code for n in built if n.config.materialized in ("table", "incremental")
-            },
-        )
+        statuses = {r.node.unique_id: (str(r.status), r.message or "") for r in results}
+        for result in results:
+            if result.node.resource_type == "unit_test" and str(result.status) in ("error", "fail"):
+                statuses[result.node.depends_on.nodes[0]] = ("error", f"\nunit test {result.node.name} stops it")
+        built = [r.node for r in results if str(r.status) == "success" and r.node.resource_type == "model"]
+        sql = {node.unique_id: node.compiled_code for node in built}
+        if self.warehouse.deploys:
+            full = self._dbt("compile", "--full-refresh", "-s", "config.materialized:incremental", "--no-write-json",
+                             "--indirect-selection", "empty")  # fmt: skip
+            sql |= {r.node.unique_id: r.node.compiled_code for r in full}
+        kept = [node for node in built if node.config.materialized in KINDS]
+        return Build(statuses, {n.relation_name: (KINDS[n.config.materialized], sql[n.unique_id]) for n in kept})
 
     def manifest(self, target: str = "prod") -> dict[str, Any]:
-        self._dbt("compile", target=target)
+        # Unit tests are left out because compiling one needs its inputs' tables, which a CI schema lacks.
+        self._dbt("compile", "--exclude", "resource_type:unit_test", target=target)
         return self._artifact(f"{target}/manifest.json")
 
     def catalog(self) -> dict[str, Any]:
@@ -75,12 +77,10 @@ class Workspace:
 
     def _dbt(self, *args: str, target: str = "prod") -> Any:
         where = ["--profiles-dir", ".", "--project-dir", ".", "--target", target, "--target-path", f"target/{target}"]
-        # While this connection is open, dbt does not have to reopen the file for every node.
-        with contextlib.chdir(self.project), duckdb.connect(str(self.database)):
+        with contextlib.chdir(self.project), self.warehouse.lent_to_dbt():
             outcome = dbtRunner().invoke([*args, *where, *FLAGS])
-            DuckDBConnectionManager.close_all_connections()
         if outcome.exception:
-            raise outcome.exception
+            raise DbtRefusedError(str(outcome.exception)) from outcome.exception
         return outcome.result
 
     def _artifact(self, name: str) -> dict[str, Any]:

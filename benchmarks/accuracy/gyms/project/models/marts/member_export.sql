@@ -1,0 +1,4 @@
+{{ config(materialized='view') }}
+
+select {{ columns_of(ref('dim_members'), except=['email', 'is_staff']) }}
+from {{ ref('dim_members') }}

@@ -1,0 +1,6 @@
+select
+    id as booking_id,
+    class_id,
+    member_id,
+    status
+from {{ source('app', 'bookings') }}

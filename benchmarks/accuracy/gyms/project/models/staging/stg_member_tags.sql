@@ -1,0 +1,2 @@
+select member_id, tag
+from {{ source('app', 'member_tags') }}

@@ -1,0 +1,3 @@
+select visit_id
+from {{ ref('fct_visits') }}
+where minutes < 0
