@@ -1,33 +1,118 @@
 """Works out what each query of a BI snapshot reads, once, so that a gate run need not parse it."""
 
-from dataclasses import replace
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from hashlib import blake2b
+
+import msgspec
 
 from dbt_reach.bi.snapshot import QUERY_PREFIX, Query, Snapshot
 from dbt_reach.bi.table_links import Links
 from dbt_reach.core.dialects import dialect_of
 from dbt_reach.core.graph import EPHEMERAL_PREFIX, Name, Precision, Relation, Unanalysable, engine_version
+from dbt_reach.core.ordering import parents_first
 from dbt_reach.dbt.project import Project
 from dbt_reach.sql.binder import bind
 from dbt_reach.sql.parse import parse, table_names
 
 _ORDER = list(Precision)
+_WORD = re.compile(r"\w+")
+
+_Types = dict[str, str | None]
 
 
 class Analysis:
     """Fills a snapshot that has its connections and tables. Each query must come after those that it reads."""
 
-    def __init__(self, snapshot: Snapshot, project: Project) -> None:
+    def __init__(self, snapshot: Snapshot, project: Project, previous: Snapshot | None = None) -> None:
+        """A query of `previous` lends its reads to one whose text, tables' columns and binder are all the same."""
         self._snapshot, self._project = snapshot, project
         self._links = Links(snapshot, project)
         self._dialects = {connection.id: dialect_of(connection.dialect) for connection in snapshot.connections}
         self._precisions: dict[str, Precision] = {}
-        self._results: dict[str, dict[str, str | None] | None] = {}
+        self._queries: dict[str, Query] = {}
+        self._results: dict[str, _Types | None] = {}
         self._relations: dict[tuple[str, Name], Relation] = {}
+        self._table_digests: dict[tuple[str, Name], str] = {}
+        self._earlier = {(query.connection, query.sql): query for query in (previous.queries if previous else ())}
 
     def analyse(self, query: Query) -> bool:
         """Sets the query's `tables` and `reads`. One that cannot be followed loses its SQL and gains a reason."""
         if query.sql is None:
             return False
+        self._results.pop(query.id, None)
+        earlier = self._earlier.get((query.connection, query.sql))
+        if earlier and earlier.digest == self._digest(query, earlier.tables):
+            query.tables, query.stored_reads, query.digest = earlier.tables, earlier.stored_reads, earlier.digest
+        else:
+            self._bind(query)
+            query.digest = query.sql and self._digest(query, query.tables)
+        return query.sql is not None
+
+    def add(self, query: Query, complete: bool = True) -> None:
+        """Adds an analysed query. `complete` is false when it may read more tables than it lists."""
+        self._snapshot.queries.append(query)
+        precisions = [Precision.COLUMN if query.sql else Precision.TABLE]
+        if not complete or not (query.sql or query.tables):
+            precisions.append(Precision.UNRESOLVED)
+        for name in map(tuple, query.tables):
+            if name[0].startswith(QUERY_PREFIX):
+                source = name[0].removeprefix(QUERY_PREFIX)
+                precisions.append(self._precisions.get(source, Precision.UNRESOLVED))
+                if source not in self._precisions:  # typed by hand; a snapshot that listed it would be refused
+                    query.tables = [table for table in query.tables if tuple(table) != name]
+                    query.sql, query.reads, query.digest = None, None, None
+                    query.reason = f"the table name {name[0]} is reserved"
+                    self._results[query.id] = None
+            elif self._links.is_ambiguous(query.connection, name):
+                query.reason = f"several dbt tables are named {name[-1]}; give the connection's search path"
+                precisions.append(Precision.UNRESOLVED)
+        self._precisions[query.id] = min(precisions, key=_ORDER.index)
+        self._queries[query.id] = query
+
+    def outputs(self, query_id: str) -> _Types | None:
+        """The columns that an added query returns, if they are all known."""
+        if query_id not in self._queries:
+            return None
+        if query_id not in self._results:  # its reads were lent
+            for id in parents_first([query_id], self._sources_without_results):
+                self._results[id] = None
+                self._bind(msgspec.structs.replace(self._queries[id]))
+        return self._results[query_id]
+
+    def is_table(self, connection: str, name: Name) -> bool:
+        """Whether dbt or the BI tool knows a table by this name."""
+        links = self._links
+        return bool(
+            links.node(connection, name) or links.table(connection, name) or links.is_ambiguous(connection, name)
+        )
+
+    def mentioned(self, texts: Iterable[str]) -> list[str]:
+        """The known tables whose names occur in these texts. No other word is kept, since it could be a value."""
+        text = "\n".join(texts).lower()
+        words = set(_WORD.findall(text))
+        # The halves of a name that is put together, as in `orders_{{year}}`.
+        starts = tuple(word for word in words if word.endswith("_") and word.strip("_"))
+        ends = tuple(word for word in words if word.startswith("_") and word.strip("_"))
+        return [
+            name
+            for name, is_word in self._table_names.items()
+            if (name in words if is_word else name in text) or name.startswith(starts) or name.endswith(ends)
+        ]
+
+    def precision(self, query_ids: list[str]) -> Precision:
+        return min((self._precisions[id] for id in query_ids), key=_ORDER.index)
+
+    def finish(self) -> None:
+        """Drops the tables that play no part, which is most of a large warehouse."""
+        named = {name[-1] for query in self._snapshot.queries for name in query.tables}
+        self._snapshot.tables = [table for table in self._snapshot.tables if table.name[-1] in named]
+        self._snapshot.analysed_by = engine_version()
+
+    def _bind(self, query: Query) -> None:
+        if query.sql is None:
+            return
         dialect = self._dialects[query.connection]
         named: dict[Name, None] = {}
 
@@ -43,45 +128,27 @@ class Analysis:
             named.update(dict.fromkeys(table_names(query.sql, dialect)) if not query.portable else {})
             query.sql, query.reason = None, str(error)
         else:
-            result = bound.relation
             query.reads = bound.reads
-            self._results[query.id] = None if result.rest else {name: c.type for name, c in result.columns.items()}
+            self._results[query.id] = None if bound.relation.rest else bound.relation.types
         query.tables = [list(name) for name in named]
-        return query.sql is not None
 
-    def add(self, query: Query, complete: bool = True) -> None:
-        """Adds an analysed query. `complete` is false when it may read more tables than it lists."""
-        self._snapshot.queries.append(query)
-        precisions = [Precision.COLUMN if query.sql else Precision.TABLE]
-        if not complete or not (query.sql or query.tables):
-            precisions.append(Precision.UNRESOLVED)
-        for name in map(tuple, query.tables):
-            if name[0].startswith(QUERY_PREFIX):
-                source = name[0].removeprefix(QUERY_PREFIX)
-                precisions.append(self._precisions.get(source, Precision.UNRESOLVED))
-                if source not in self._precisions:  # typed by hand; a snapshot that listed it would be refused
-                    query.tables = [table for table in query.tables if tuple(table) != name]
-                    query.sql, query.reads, query.reason = None, None, f"the table name {name[0]} is reserved"
-            elif self._links.is_ambiguous(query.connection, name):
-                query.reason = f"several dbt tables are named {name[-1]}; give the connection's search path"
-                precisions.append(Precision.UNRESOLVED)
-        self._precisions[query.id] = min(precisions, key=_ORDER.index)
+    def _sources_without_results(self, query_id: str) -> list[str]:
+        names = (name[0] for name in self._queries[query_id].tables if name[0].startswith(QUERY_PREFIX))
+        sources = (name.removeprefix(QUERY_PREFIX) for name in names)
+        return [id for id in sources if id not in self._results]
 
-    def is_table(self, connection: str, name: Name) -> bool:
-        """Whether dbt or the BI tool knows a table by this name."""
-        links = self._links
-        return bool(
-            links.node(connection, name) or links.table(connection, name) or links.is_ambiguous(connection, name)
-        )
+    def _digest(self, query: Query, tables: list[list[str]]) -> str:
+        parents = [self._table_digest(query.connection, tuple(name)) for name in tables]
+        dialect = self._dialects[query.connection].name
+        return _digest_of([engine_version(), dialect, query.portable, query.sql, tables, parents])
 
-    def precision(self, query_ids: list[str]) -> Precision:
-        return min((self._precisions[id] for id in query_ids), key=_ORDER.index)
-
-    def finish(self) -> None:
-        """Drops the tables that play no part, which is most of a large warehouse."""
-        named = {name[-1] for query in self._snapshot.queries for name in query.tables}
-        self._snapshot.tables = [table for table in self._snapshot.tables if table.name[-1] in named]
-        self._snapshot.analysed_by = engine_version()
+    def _table_digest(self, connection: str, name: Name) -> str | None:
+        if name[0].startswith(QUERY_PREFIX):
+            source = self._queries.get(name[0].removeprefix(QUERY_PREFIX))
+            return source.digest if source else None
+        if (connection, name) not in self._table_digests:
+            self._table_digests[connection, name] = _digest_of(self._columns(connection, name))
+        return self._table_digests[connection, name]
 
     def _relation(self, connection: str, name: Name) -> Relation:
         if (connection, name) not in self._relations:
@@ -91,8 +158,23 @@ class Analysis:
     def _describe(self, connection: str, name: Name) -> Relation:
         id = ".".join(name)
         if id.startswith(QUERY_PREFIX):
-            return Relation.opaque(id, self._results.get(id.removeprefix(QUERY_PREFIX)))
+            return Relation.opaque(id, self.outputs(id.removeprefix(QUERY_PREFIX)))
+        return Relation.opaque(id, self._columns(connection, name))
+
+    def _columns(self, connection: str, name: Name) -> _Types | None:
+        """As the BI tool knew them. For a table that it never synced, from dbt's catalog."""
+        if table := self._links.table(connection, name):
+            stored = self._dialects[connection].stored
+            return {stored(column): type for column, type in table.columns.items()} or None
         node = self._links.node(connection, name)
-        if node and not self._links.table(connection, name):  # the BI tool never synced it
-            return Relation.opaque(id, self._project.catalog_types(node))
-        return replace(self._links.outside(connection, name), id=id)
+        return self._project.catalog_types(node) if node else None
+
+    @cached_property
+    def _table_names(self) -> dict[str, bool]:
+        """Each last name, and whether it is a single word."""
+        names = {*self._project.tables, *(table.name[-1] for table in self._snapshot.tables)}
+        return {name: bool(_WORD.fullmatch(name)) for name in sorted(names)}
+
+
+def _digest_of(value: object) -> str:
+    return blake2b(msgspec.json.encode(value), digest_size=12).hexdigest()

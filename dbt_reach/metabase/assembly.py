@@ -1,9 +1,10 @@
 """Fills a snapshot from what was read: its tables, then its cards, then whatever shows them."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from dbt_reach.bi.analysis import Analysis
-from dbt_reach.bi.snapshot import QUERY_PREFIX, Card, Connection, Snapshot, Table
+from dbt_reach.bi.snapshot import QUERY_PREFIX, Card, Dashboard, Snapshot
 from dbt_reach.bi.table_links import Links
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import Name
@@ -11,27 +12,32 @@ from dbt_reach.core.ordering import parents_first
 from dbt_reach.core.progress import progress
 from dbt_reach.dbt.project import Project
 from dbt_reach.metabase import replies
-from dbt_reach.metabase.connections import connection_of, full_name, written_name
+from dbt_reach.metabase.charts import drawn_columns
+from dbt_reach.metabase.connections import describe_databases
 from dbt_reach.metabase.containers import Consumers
 from dbt_reach.metabase.controls import Controls
 from dbt_reach.metabase.downloads import Downloads
 from dbt_reach.metabase.extract_settings import Settings
 from dbt_reach.metabase.instance import Instance
+from dbt_reach.metabase.standalone import Standalone
 from dbt_reach.metabase.standing import Context
 from dbt_reach.metabase.translator import Translator
 
 
 class Assembly:
     def __init__(
-        self, snapshot: Snapshot, instance: Instance, context: Context, project: Project, settings: Settings
+        self,
+        snapshot: Snapshot,
+        instance: Instance,
+        context: Context,
+        project: Project,
+        settings: Settings,
+        previous: Snapshot | None,
     ) -> None:
-        for database in instance.databases.values():
-            connection = connection_of(database, project.dialect, settings)
-            snapshot.connections.append(connection)
-            snapshot.tables += [_table(table, database, connection) for table in database.tables or ()]
+        describe_databases(snapshot, instance.databases.values(), project.dialect, settings)
         self._snapshot, self._instance, self._context = snapshot, instance, context
         self._links = Links(snapshot, project)
-        self._analysis = Analysis(snapshot, project)
+        self._analysis = Analysis(snapshot, project, previous)
         self._translator = Translator(instance, project.dialect, self._analysis)
         self._controls = Controls(instance, self._translator)
         self.consumers = Consumers(instance, self._translator, self._controls, context, snapshot.base_url)
@@ -49,10 +55,10 @@ class Assembly:
             self._translator.add_card(card)
             self._listed.add(card.id)
 
-    def add_consumers(self, downloads: Downloads) -> None:
+    def add_consumers(self, downloads: Downloads, dashboards: Iterable[replies.Dashboard]) -> None:
         consumers = self.consumers
         found = [
-            *map(consumers.dashboard, downloads.dashboards()),
+            *map(consumers.dashboard, dashboards),
             *map(consumers.alert, downloads.alerts()),
             *map(consumers.subscription, downloads.subscriptions()),
             *map(consumers.document, downloads.documents()),
@@ -61,6 +67,7 @@ class Assembly:
             found.append(transform := consumers.transform(reply))
             if transform and reply.target:
                 self._note_target(reply.target, [control.query for control in transform.controls])
+        found += self._standalone(downloads)
         self._snapshot.dashboards = [consumer for consumer in found if consumer]
         self._listed.update(id for consumer in self._snapshot.dashboards for id in consumer.cards)
 
@@ -78,8 +85,22 @@ class Assembly:
             )
         self._analysis.finish()
 
+    def _standalone(self, downloads: Downloads) -> Iterator[Dashboard | None]:
+        instance = self._instance
+        standalone = Standalone(instance, self._translator, self._controls, self.consumers)
+        yield from map(standalone.action, downloads.actions())
+        yield from map(standalone.row_security, downloads.row_security())
+        models = [id for id, card in instance.cards.items() if card.kind == "model" and id in self._listed]
+        yield from map(standalone.search_index, downloads.search_indexes(models))
+        # One that a card uses is checked, and reported, as part of that card.
+        in_cards = set(instance.used_definitions)
+        for kind, definitions in instance.definitions.items():
+            unused = (definition for id, definition in definitions.items() if (kind, id) not in in_cards)
+            yield from (standalone.definition(kind, definition) for definition in unused)
+
     def _card(self, card: replies.Card, queries: list[str]) -> Card:
         page = card.kind if card.kind in ("model", "metric") else "question"
+        drawn = drawn_columns(card.visualization_settings, card.display) + self.consumers.drawn.get(card.id, [])
         return Card(
             id=card.id,
             name=card.name or f"Card {card.id}",
@@ -89,6 +110,8 @@ class Assembly:
             precision=self._analysis.precision(queries),
             meta=self._context.meta(card),
             listed=card.id in self._listed,
+            drawn=self._translator.drawn(card.id, drawn) if drawn else [],
+            views=card.view_count,
         )
 
     def _note_target(self, target: replies.Json, queries: list[str]) -> None:
@@ -96,6 +119,8 @@ class Assembly:
         name = tuple(str(target[key]).lower() for key in ("schema", "name") if target.get(key))
         if name:
             self._written[connection, self._links.full_name(connection, name)] = queries
+            if table := self._links.table(connection, name):
+                table.kind = "table"
 
     def _unnamed_sources(self) -> dict[str, list[str]]:
         """What each query rests on unnamed: the transforms that write its tables, and its sources' other forms."""
@@ -115,9 +140,3 @@ class Assembly:
             above = (other for parent in parents.get(id, ()) for other in (parent, *behind.get(parent, ())))
             behind[id] = [other for other in dict.fromkeys(above) if other in unnamed]
         return behind
-
-
-def _table(table: replies.Table, database: replies.Database, connection: Connection) -> Table:
-    fields = sorted((f for f in table.fields or () if not f.is_nested), key=lambda field: field.database_position or 0)
-    name = full_name(written_name(table, database.engine), connection)
-    return Table(connection=connection.id, name=name, columns={field.name: field.database_type for field in fields})

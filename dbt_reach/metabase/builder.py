@@ -2,22 +2,26 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from dbt_reach.core.graph import Unanalysable
+from dbt_reach.core.graph import Name, Unanalysable
 from dbt_reach.metabase import mbql_operators
 from dbt_reach.metabase.cycles import cycle_error
 from dbt_reach.metabase.instance import Instance, Unreadable
 from dbt_reach.metabase.mbql import Clause, Join, Native, Stage, stages_of
 from dbt_reach.metabase.native import MAX_CHARACTERS
-from dbt_reach.metabase.sources import Names, Output, Source, quoted
+from dbt_reach.metabase.replies import Table
+from dbt_reach.metabase.sources import Names, Output, Pinned, Source, quoted
 from dbt_reach.metabase.stage_columns import MAIN, Column, Columns
 from dbt_reach.sql.masking import Masks
 
 _JOINS = {"left-join": "left", "right-join": "right", "inner-join": "inner", "full-join": "full"}
 _PRUNES_FIELDS = 51
 """From this release, a column that a card only lists is left out once it is gone."""
+_LISTS_JOINED_TABLES = 56
+"""From this release, Metabase's SQL names every column of a joined table, whether or not the card uses it."""
 
 
 class Builder:
@@ -26,6 +30,9 @@ class Builder:
     ) -> None:
         self.instance = instance
         self.sorted_fields: set[int] = set()
+        self.joined_whole: dict[Name, None] = {}
+        self.remedy: str | None = None
+        """Set once the query lists columns that no sync will take off the list."""
         self._card_source, self._native_source = card_source, native_source
 
     def query(self, stages: list[Stage]) -> Source:
@@ -48,7 +55,26 @@ class Builder:
             [Output(field.name, field.name, field.id) for field in fields],
             table=table.id,
             withheld=[field.name for field in fields if field.visibility_type in ("sensitive", "retired")],
+            pinned=partial(_never_synced, table) if table.visibility_type else None,
         )
+
+    def joined_table(self, id: object) -> str:
+        """What stands for a table in a join."""
+        name = self.instance.table_name(id)
+        if self.instance.release < _LISTS_JOINED_TABLES:
+            return quoted(*name)
+        self.joined_whole[tuple(part.lower() for part in name)] = None
+        table = self.instance.table(id)
+        if not table.visibility_type or not (pinned := _never_synced(table)):
+            return quoted(*name)
+        self.remedy = pinned.remedy
+        return f"(select {', '.join(map(quoted, pinned.columns))} from {quoted(*name)})"
+
+    def pinned(self, source: Source) -> Pinned | None:
+        """To be asked where the query lists the source's columns."""
+        pinned = source.pinned() if source.pinned else None
+        self.remedy = pinned.remedy if pinned else self.remedy
+        return pinned
 
     def _with_metric_source(self, stages: list[Stage]) -> list[Stage]:
         """A question that starts from a metric reads the metric's source, not its result."""
@@ -63,7 +89,7 @@ class Builder:
 class _Select:
     def __init__(self, stage: Stage, main: Source, builder: Builder) -> None:
         self._stage, self._builder, self._instance = stage, builder, builder.instance
-        self._columns = Columns(main, builder.instance)
+        self._columns = Columns(main, builder.instance, builder.joined_table)
         self._joined: set[str] = set()
         self._custom = stage.expressions
         self._custom_sql: dict[str, str] = {}
@@ -108,6 +134,8 @@ class _Select:
                 first = join.stages[0]
                 is_bare = join.stages == [Stage(first.table, first.card, first.native)]
                 source = self._builder.source(first) if is_bare else self._builder.query(join.stages)
+                if source.table is not None:
+                    source = replace(source, sql=self._builder.joined_table(source.table))
                 self._columns.join(join.alias, source, _JOINS[join.strategy], partial(self._all, join.conditions))
 
     def _summarise(self) -> None:
@@ -118,14 +146,9 @@ class _Select:
             self._add(sql, Output(name, name))
 
     def _list(self) -> None:
-        stage, main = self._stage, self._columns.main
+        stage = self._stage
         if not stage.fields:
-            withheld = f" except ({', '.join(map(quoted, main.withheld))})" if main.withheld else ""
-            self._items.append(f"{quoted(MAIN)}.*{withheld}")
-            self._outputs = [
-                o._replace(name=self._names.unique(o.name)) for o in main.outputs if o.name not in main.withheld
-            ]
-            self._exhaustive = main.exhaustive
+            self._list_source()
         listed: set[str] = set()
         custom = [Clause("expression", {}, [name]) for name in stage.expressions]
         for reference in [*(stage.fields or custom), *(field for join in stage.joins for field in _fields_of(join))]:
@@ -133,16 +156,39 @@ class _Select:
                 self._add(self._sql(reference), self._output_of(reference))
             elif (column := self._columns.find(reference)).sql not in listed:
                 listed.add(column.sql)
-                # Sync knows nothing of a native query's columns, so it cannot tell that one is gone.
-                is_synced = not main.native or column.output.field is not None
-                self._add_listed(column, optional=is_synced and self._instance.release >= _PRUNES_FIELDS)
+                self._add_listed(column, optional=self._is_pruned(column.output))
         for join in (join for join in stage.joins if join.fields is None):
             if star := self._columns.star(join.alias):
                 self._items.append(star)
                 self._exhaustive = False
+            pinned = self._builder.pinned(self._columns.joined(join.alias))
             for column in self._columns.all_of(join.alias):
                 if column.sql not in listed:
-                    self._add_listed(column, optional=True)
+                    self._add_listed(column, optional=not (pinned and pinned.holds(column.output.stem)))
+
+    def _list_source(self) -> None:
+        """A stage that picks no columns shows all those of its source."""
+        main = self._columns.main
+        if pinned := self._builder.pinned(main):
+            for name in (name for name in pinned.columns if name not in main.withheld):
+                column = quoted(MAIN, name)
+                self._items.append(column if pinned.holds(name) else f"if_exists({column}) as {quoted(name)}")
+        else:
+            withheld = f" except ({', '.join(map(quoted, main.withheld))})" if main.withheld else ""
+            self._items.append(f"{quoted(MAIN)}.*{withheld}")
+        shown = (output for output in main.outputs if output.name not in main.withheld)
+        self._outputs = [output._replace(name=self._names.unique(output.name)) for output in shown]
+        self._exhaustive = main.exhaustive
+
+    def _is_pruned(self, output: Output) -> bool:
+        """Whether a sync takes the column off the card's list once it is gone."""
+        if self._instance.release < _PRUNES_FIELDS:
+            return False
+        if output.field is None:  # sync knows nothing of a native query's columns
+            return not self._columns.main.native
+        if hidden := self._instance.hidden_table_of(output.field):
+            self._builder.remedy = _unhide(hidden)
+        return not hidden
 
     def _add_listed(self, column: Column, optional: bool) -> None:
         self._add(f"if_exists({column.sql})" if optional else column.sql, column.output)
@@ -206,10 +252,15 @@ class _Select:
                 return self._case(branches, default)
         sql = [self._sql(arg) for arg in args]
         if operator in mbql_operators.AGGREGATES:
-            return mbql_operators.aggregate(operator, sql, self._conditions)
-        if operator in ("+", "-") and any(isinstance(arg, Clause) and arg.operator == "interval" for arg in args):
-            return mbql_operators.call("datetime-add", sql)
-        return mbql_operators.call(operator, sql)
+            whole = mbql_operators.aggregate(operator, sql, self._conditions)
+        elif operator in ("+", "-") and any(isinstance(arg, Clause) and arg.operator == "interval" for arg in args):
+            whole = mbql_operators.call("datetime-add", sql)
+        else:
+            whole = mbql_operators.call(operator, sql)
+        # Some operators keep only their first argument, and a column among the rest would go unseen.
+        if any('"' in part and part not in whole for part in sql[1:]):
+            raise Unanalysable(f"its {operator[:40]!r} clause is not understood")
+        return whole
 
     def _field(self, reference: Clause) -> str:
         column = self._columns.find(reference)
@@ -263,11 +314,20 @@ class _Select:
         if (kind, key) in self._open:
             if self._instance.is_card(kind):
                 cycle = [id for other, id in self._open[self._open.index((kind, key)) :] if other == kind]
-                raise cycle_error(self._instance.base_url, list(map(self._instance.card, cycle)))
+                raise cycle_error(list(map(self._instance.card, cycle)))
             raise Unreadable(f"{kind} {key} is defined by itself")
         self._open.append((kind, key))
         yield
         self._open.pop()
+
+
+def _never_synced(table: Table) -> Pinned | None:
+    names = [field.name for field in table.fields or () if not field.is_nested]
+    return Pinned(names, {name.lower() for name in names}, _unhide(table)) if names else None
+
+
+def _unhide(table: Table) -> str:
+    return f"Metabase never syncs the hidden table {table.name}. Unhide it, and sync after the deploy."
 
 
 def _fields_of(join: Join) -> list[Clause]:

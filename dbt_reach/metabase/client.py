@@ -26,6 +26,7 @@ ATTEMPTS = 5
 LONGEST_WAIT = 60.0
 UNAVAILABLE = (402, 403, 404)
 """A paid feature, no permission, or no such thing."""
+_SLOW_ATTEMPTS = 2  # Metabase goes on working at a request that was given up
 _REDIRECTS = 5
 _BUSY = (408, 429, 502, 503, 504)
 _LONGEST_DETAIL = 300
@@ -50,6 +51,11 @@ class RefusedError(ReachError):
 class NoAnswerError(ReachError):
     """Every attempt met a server error, a time-out or a dropped connection. A write may still have been made."""
 
+    def __init__(self, message: str, is_outage: bool) -> None:
+        super().__init__(message)
+        self.is_outage = is_outage
+        """False when the fault may lie with the one thing that was asked for."""
+
 
 class UnexpectedReplyError(ReachError):
     """The reply is JSON of another shape."""
@@ -58,9 +64,14 @@ class UnexpectedReplyError(ReachError):
 class _PassingError(Exception):
     """A failure that another attempt may not meet."""
 
-    def __init__(self, what: str, wait: float | None = None) -> None:
+    def __init__(self, what: str, wait: float | None = None, is_outage: bool = True) -> None:
         super().__init__(what)
-        self.wait = wait
+        self.wait, self.is_outage = wait, is_outage
+
+
+class _TooSlowError(_PassingError):
+    def __init__(self) -> None:
+        super().__init__("no whole reply within --timeout", is_outage=False)
 
 
 class _Session(msgspec.Struct):
@@ -78,7 +89,9 @@ class Client:
         url = _address(settings.url)
         self.base_url = shown(str(url)).rstrip("/")
         self.misread: set[str] = set()
-        """The parts of replies that were not understood, and so left out."""
+        """What was left out because it could not be had, or was not understood."""
+        self.forbidden: set[str] = set()
+        """What was left out because this key may not read it."""
         self._credentials = credentials
         self._timeout = settings.timeout
         self._stopped = threading.Event()
@@ -118,6 +131,17 @@ class Client:
                 return None
             raise
 
+    def optional(self, what: str, path: str, shape: type[T]) -> T | None:
+        """For something whose loss must not cost the whole run. Unless it does not exist, the loss is recorded."""
+        try:
+            return self.find(path, shape, absent=(402, 404))
+        except ReachError as error:
+            if not concerns_one_thing(error):
+                raise
+            is_forbidden = isinstance(error, RefusedError) and error.status == 403
+            (self.forbidden if is_forbidden else self.misread).add(what)
+            return None
+
     def post(self, path: str, body: Any, shape: type[T]) -> T:
         """For a request that is safe to repeat. A 500 is a refusal here: Metabase gives it for a faulty query."""
         return self._request("POST", path, shape, body)
@@ -138,12 +162,15 @@ class Client:
                 _check(response, content, place, sends_content=method != "GET" and path != "session")
                 return _decode(content, shape, place, lose)
             except _PassingError as error:
-                problem, wait = str(error), 2**attempt / 4 if error.wait is None else error.wait
-            if attempt == attempts or self._stopped.is_set():
+                problem = error
+            is_last = attempt == attempts or (isinstance(problem, _TooSlowError) and attempt >= _SLOW_ATTEMPTS)
+            if is_last or self._stopped.is_set():
                 break
-            self._sleep(min(wait, LONGEST_WAIT))
+            self._sleep(min(2**attempt / 4 if problem.wait is None else problem.wait, LONGEST_WAIT))
         repeats = f", {attempt} times in a row" if attempt > 1 else ""
-        raise NoAnswerError(f"{place}: {problem}{repeats}. Check that Metabase is up, and try again.")
+        raise NoAnswerError(
+            f"{place}: {problem}{repeats}. Check that Metabase is up, and try again.", problem.is_outage
+        )
 
     def _send(self, request: httpx.Request, place: str) -> tuple[httpx.Response, bytearray]:
         deadline = time.monotonic() + self._timeout  # httpx times each read, so a trickle would never end
@@ -154,7 +181,7 @@ class Client:
                     for chunk in response.iter_bytes():
                         body += chunk
                         if time.monotonic() > deadline:
-                            raise _PassingError("no whole reply within --timeout")
+                            raise _TooSlowError
                         if len(body) > MAX_BYTES:
                             raise ReachError(
                                 f"{place}: the reply is over {MAX_BYTES // 2**20:,} MB. Check --metabase-url."
@@ -173,11 +200,20 @@ class Client:
         raise ReachError(f"{place}: redirects in a loop. Check --metabase-url and any proxy in front of Metabase.")
 
 
+def concerns_one_thing(error: ReachError) -> bool:
+    """False when other requests would fail too: an outage, a sign-in page, refused credentials."""
+    if isinstance(error, RefusedError):
+        return error.status != 401
+    if isinstance(error, NoAnswerError):
+        return not error.is_outage
+    return isinstance(error, UnexpectedReplyError)
+
+
 def _check(response: httpx.Response, body: bytearray, place: str, sends_content: bool) -> None:
     status = response.status_code
     answer = f"answered {status} {httpx.codes.get_reason_phrase(status)}".strip()
     if status in _BUSY or (response.is_server_error and not sends_content):
-        raise _PassingError(answer, _retry_after(response))
+        raise _PassingError(answer, _retry_after(response), is_outage=status not in (500, 504))
     if not response.is_success:
         detail = _detail(body) if sends_content else ""
         advice = _ADVICE.get(status) or detail or _ADVICE[404]
@@ -219,7 +255,7 @@ def _failure(error: httpx.RequestError, place: str) -> Exception:
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
         return _PassingError(f"could not connect ({error})")
     if isinstance(error, httpx.TimeoutException):
-        return _PassingError("no reply within --timeout")
+        return _TooSlowError()
     return _PassingError("the connection was dropped")
 
 

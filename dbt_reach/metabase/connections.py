@@ -1,9 +1,10 @@
 """Where a Metabase database points in the warehouse, engine by engine."""
 
 import re
+from collections.abc import Iterable
 from pathlib import PureWindowsPath
 
-from dbt_reach.bi.snapshot import Connection
+from dbt_reach.bi.snapshot import Connection, Snapshot, Table
 from dbt_reach.core.dialects import Dialect
 from dbt_reach.metabase import replies
 from dbt_reach.metabase.extract_settings import Settings
@@ -43,6 +44,26 @@ _DEFAULT_SCHEMAS = {
 }
 _CATALOG_IN_SCHEMA = ("databricks", "duckdb", "motherduck", "starburst")
 _SCHEMA_OPTION = re.compile(r"(?:^|[&;?])(?:currentSchema|schema|ConnSchema)=([^&;]+)", re.IGNORECASE)
+
+
+def describe_databases(
+    snapshot: Snapshot, databases: Iterable[replies.Database], dialect: Dialect, settings: Settings
+) -> None:
+    """Gives the snapshot its connections and tables."""
+    for database in databases:
+        connection = connection_of(database, dialect, settings)
+        snapshot.connections.append(connection)
+        snapshot.tables += [describe_table(table, database, connection) for table in database.tables or ()]
+
+
+def describe_table(table: replies.Table, database: replies.Database, connection: Connection) -> Table:
+    fields = sorted((f for f in table.fields or () if not f.is_nested), key=lambda field: field.database_position or 0)
+    return Table(
+        connection=connection.id,
+        name=full_name(written_name(table, database.engine), connection),
+        columns={field.name: field.database_type for field in fields},
+        kind="table" if table.is_surely_stored else None,
+    )
 
 
 def connection_of(database: replies.Database, dialect: Dialect, settings: Settings) -> Connection:

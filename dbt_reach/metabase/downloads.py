@@ -1,33 +1,22 @@
-"""Downloads everything that shows or re-runs cards, in the background."""
+"""Downloads everything that shows or re-runs cards."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
-from functools import cached_property
 from typing import Any, TypeVar
 
-from dbt_reach.core.errors import ReachError
 from dbt_reach.core.progress import progress
-from dbt_reach.metabase import replies
-from dbt_reach.metabase.client import Client, RefusedError, UnexpectedReplyError
+from dbt_reach.metabase import listings, replies
+from dbt_reach.metabase.client import Client
 
 T = TypeVar("T")
 
 
 class Downloads:
     def __init__(self, client: Client, pool: Executor, release: int, archived: bool) -> None:
-        self.refused: list[str] = []
-        """What exists, but may not be read."""
         self.absent: list[str] = []
         """The kinds of content that this server does not offer."""
-        self._client, self._release, self._archived = client, release, archived
-        self._pool = pool
-        self.dashboard_ids = self._list_dashboards()
-        self._dashboards = [pool.submit(self._dashboard, id) for id in self.dashboard_ids]
-
-    @cached_property
-    def collections(self) -> list[replies.Collection]:
-        paths = ["collection", "collection?archived=true"][: 1 + self._archived]
-        return [collection for path in paths for collection in self._client.get(path, list[replies.Collection])]
+        self._client, self._pool, self._release, self._archived = client, pool, release, archived
+        self.dashboard_ids = listings.dashboard_ids(client, pool, archived)
 
     def verified_cards(self) -> set[int]:
         """The list of cards leaves reviews out, so only a search tells. Verifying is a paid feature."""
@@ -35,17 +24,9 @@ class Downloads:
         verified = (item for item in (found.data if found else ()) if item.moderated_status == "verified")
         return {item.id for item in verified if item.model in ("card", "dataset", "metric")}
 
-    def dashboards(self) -> Iterator[replies.Dashboard]:
-        found = False
-        for reply in progress(self._dashboards, len(self._dashboards), "Dashboards"):
-            if dashboard := reply.result():
-                found = True
-                yield dashboard
-        if len(self._dashboards) > 1 and not found:
-            raise ReachError(
-                f"{self._client.base_url}: lists {len(self._dashboards):,} dashboards but serves none of them. Check "
-                "that any proxy in front of Metabase passes /api/dashboard/ through."
-            )
+    def dashboards(self, shape: type[T]) -> Iterator[T]:
+        """They start to download at once, in the background."""
+        return self._served(listings.one_by_one(self._client, self._pool, "dashboard", self.dashboard_ids, shape))
 
     def alerts(self) -> list[replies.Alert]:
         path = "notification?payload_type=notification/card" if self._release >= 54 else "alert"
@@ -60,49 +41,52 @@ class Downloads:
         listed = reply.items if isinstance(reply, replies.Documents) else reply or []
 
         def whole(document: replies.Document) -> replies.Document | None:
-            return document if document.document else self._client.find(f"document/{document.id}", replies.Document)
+            if document.document:
+                return document
+            return self._client.optional(f"document {document.id}", f"document/{document.id}", replies.Document)
 
         return [document for document in self._pool.map(whole, listed) if document]
 
     def transforms(self) -> list[replies.Transform]:
         return self._recent("transform", list[replies.Transform]) or []
 
+    def actions(self) -> list[replies.Action]:
+        return self._optional("actions", list[replies.Action], "action") or []
+
+    def row_security(self) -> list[replies.Sandbox]:
+        return self._optional("row security", list[replies.Sandbox], "mt/gtap") or []
+
+    def search_indexes(self, model_ids: Iterable[int]) -> list[replies.SearchIndex]:
+        """Metabase lists them only for one model at a time."""
+
+        def of_model(id: int) -> list[replies.SearchIndex]:
+            path = f"model-index?model_id={id}"
+            return self._client.optional(f"the search indexes of card {id}", path, list[replies.SearchIndex]) or []
+
+        return list({index.id: index for found in self._pool.map(of_model, model_ids) for index in found}.values())
+
+    def _served(self, dashboards: Iterator[T | None]) -> Iterator[T]:
+        missing = []
+        for id, dashboard in zip(
+            self.dashboard_ids, progress(dashboards, len(self.dashboard_ids), "Dashboards"), strict=True
+        ):
+            if dashboard is None:
+                missing.append(id)
+            else:
+                yield dashboard
+        if missing:  # only one that has left the list too was deleted meanwhile
+            still_listed = listings.dashboard_ids(self._client, self._pool, self._archived)
+            lost = {f"dashboard {id}" for id in set(missing).intersection(still_listed)}
+            self._client.misread.update(lost - self._client.forbidden)
+
     def _recent(self, route: str, shape: type[T]) -> T | None:
         """Documents and transforms began as paid features, under `ee/`."""
         return self._optional(f"{route}s", shape, route, f"ee/{route}") if self._release >= 57 else None
 
     def _optional(self, kind: str, shape: type[T], *paths: str) -> T | None:
-        try:
-            for path in paths:
-                if (reply := self._client.find(path, shape)) is not None:
-                    return reply
-            # To an admin, 403 means that the feature is off; any other key is a blind spot already.
-            self.absent.append(kind)
-        except UnexpectedReplyError:
-            self._client.misread.add(kind)
+        for path in paths:
+            reply = self._client.optional(kind, path, shape)
+            if reply is not None or kind in self._client.misread or kind in self._client.forbidden:
+                return reply
+        self.absent.append(kind)
         return None
-
-    def _dashboard(self, id: int) -> replies.Dashboard | None:
-        try:
-            return self._client.find(f"dashboard/{id}", replies.Dashboard, absent=[404])  # deleted since it was listed
-        except RefusedError as error:
-            if error.status != 403:
-                raise
-            self.refused.append(f"dashboard {id}")
-            return None
-
-    def _list_dashboards(self) -> list[int]:
-        ids = []
-        for archived in (False, True)[: 1 + self._archived]:
-            listed = self._client.find(
-                "dashboard?f=archived" if archived else "dashboard", list[replies.Reference], [404]
-            )
-            ids += [item.id for item in (self._walk(archived) if listed is None else listed)]
-        return list(dict.fromkeys(ids))
-
-    def _walk(self, archived: bool) -> list[replies.Reference]:
-        """The list of dashboards is deprecated; without it, each collection names its own."""
-        ids = dict.fromkeys(["root", *(collection.id for collection in self.collections)])
-        paths = [f"collection/{id}/items?models=dashboard&archived={str(archived).lower()}" for id in ids]
-        pages = self._pool.map(lambda path: self._client.find(path, replies.Page, [403]), paths)
-        return [item for page in pages if page for item in page.data]

@@ -32,4 +32,6 @@ class Settings:
     search_paths: Mapping[int, Sequence[str]] = field(default_factory=dict)
     timeout: float = 120
     """Seconds to wait for a reply."""
+    concurrency: int = 8
+    """How many downloads run at once. Metabase's own database pool holds 15 connections, which its users need too."""
     ca_bundle: str | None = None

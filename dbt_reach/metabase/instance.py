@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable
 from concurrent.futures import Executor
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.escape import terminal
 from dbt_reach.core.graph import Unanalysable
-from dbt_reach.metabase.client import Client, UnexpectedReplyError
+from dbt_reach.metabase import listings
+from dbt_reach.metabase.client import Client, concerns_one_thing
 from dbt_reach.metabase.connections import written_name
 from dbt_reach.metabase.replies import Card, Database, Databases, Definition, Field, Snippet, Table
 
@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 NEWEST = 999
 """The release assumed of a server whose version does not parse."""
+_HAS_MEASURES = 58
 
 
 class Unreadable(Unanalysable):
@@ -39,11 +40,15 @@ class Instance:
 
     def __init__(self, client: Client, pool: Executor, database_ids: Iterable[int], release: int) -> None:
         self.release, self.base_url = release, client.base_url
+        self.used_definitions: set[tuple[str, object]] = set()
+        """The kind and id of each segment, measure and metric that has been asked for."""
         self._client = client
         self._pool = pool
         self._asked: dict[str, Any] = {}
-        self._databases = [pool.submit(self._database, id) for id in dict.fromkeys(database_ids)]
-        self._cards = [pool.submit(client.get, path, list[Card]) for path in ("card?f=archived", "card")]
+        ids = list(dict.fromkeys(database_ids))
+        self._databases = [pool.submit(read_database, client, id) for id in ids]
+        self._live_cards = [pool.submit(self._card_list, f"card?f=database&model_id={id}") for id in ids]
+        self._archived_cards = pool.submit(self._card_list, "card?f=archived")
 
     @cached_property
     def databases(self) -> dict[int, Database]:
@@ -51,8 +56,15 @@ class Instance:
 
     @cached_property
     def cards(self) -> dict[int, Card]:
-        """Of every database, archived or not: a card built on a trashed one still runs."""
-        return {card.id: card for reply in self._cards for card in reply.result()}
+        """Archived or not: a card built on a trashed one still runs."""
+        databases = self.databases  # a wrong id is better explained there
+        cards = self._archived_cards.result()
+        if cards is None:
+            cards = self._cards_by_collection(archived=True)
+        lists = [download.result() for download in self._live_cards]
+        if None in lists:
+            lists = [[card for card in self._cards_by_collection(archived=False) if card.database_id in databases]]
+        return {card.id: card for listed in (cards, *lists) for card in listed or ()}
 
     def card(self, id: object) -> Card:
         return self._one(self.cards, "card", id, Card)
@@ -77,6 +89,11 @@ class Instance:
     def is_foreign_key(self, id: int) -> bool:
         return id in self._fields and self._fields[id].fk_target_field_id is not None
 
+    def hidden_table_of(self, field_id: int) -> Table | None:
+        field = self._fields.get(field_id)
+        table = self._tables.get(field.table_id or 0) if field else None
+        return table if table and table.visibility_type else None
+
     def is_converted(self, id: int) -> bool:
         """Whether Metabase works the field out from its column, so that the column's own type says little."""
         field = self._fields.get(id)
@@ -98,15 +115,27 @@ class Instance:
         if self.is_card(kind):
             return self.card(id).dataset_query
         route = "legacy-metric" if kind == "metric" and self.release == 50 else kind
-        return self._one(self._segments if kind == "segment" else {}, route, id, Definition).definition
+        found = self._one(self.definitions.get(kind, {}), route, id, Definition)
+        self.used_definitions.add((kind, id))
+        return found.definition
+
+    @cached_property
+    def definitions(self) -> dict[str, dict[int, Definition]]:
+        """The segments and measures that are not archived."""
+        kinds = ["segment", "measure"] if self.release >= _HAS_MEASURES else ["segment"]
+        lists = {kind: self._client.optional(f"{kind}s", kind, list[Definition]) or [] for kind in kinds}
+        return {kind: {item.id: item for item in listed} for kind, listed in lists.items()}
 
     def display_fields(self, keys: Iterable[int]) -> dict[int, int]:
         """For each of these foreign keys that is remapped, the field that is shown in its place."""
-        tables = {self.field(key).table_id for key in keys}
-        paths = [f"table/{id}/query_metadata?include_sensitive_fields=true" for id in tables]
+
+        def with_remaps(id: int | None) -> Table | None:
+            path = f"table/{id}/query_metadata?include_sensitive_fields=true"
+            return self._client.optional(f"the display values of table {id}", path, Table)
+
         return {
             field.id: remap.human_readable_field_id
-            for table in self._pool.map(lambda path: self._client.find(path, Table), paths)
+            for table in self._pool.map(with_remaps, {self.field(key).table_id for key in keys})
             for field in (table.fields if table else None) or ()
             for remap in field.remaps
             if remap.type == "external" and remap.human_readable_field_id
@@ -119,28 +148,28 @@ class Instance:
             return listed[id]
         path = f"{route}/{id}"
         if path not in self._asked:
-            self._asked[path] = None
-            with suppress(UnexpectedReplyError):  # whatever needs it is then unresolved
-                self._asked[path] = self._client.find(path, shape) if 0 < id < 2**31 else None
+            self._asked[path] = self._if_served(path, shape) if 0 < id < 2**31 else None
         found: T | None = self._asked[path]
         if found is None:
-            raise Unreadable(f"{route.rpartition('-')[2]} {id} is deleted, or hidden from this key")
+            raise Unreadable(f"{route.rpartition('-')[2]} {id} is deleted, or cannot be read with this key")
         return found
 
-    def _database(self, id: int) -> Database:
-        path = f"database/{id}/metadata?include_hidden=true&include_sensitive_fields=true"
-        if database := self._client.find(path, Database):
-            for table in database.tables or ():
-                table.db_id = id
-                for field in table.fields or ():
-                    field.table_id = table.id
-            return database
-        others = self._client.get("database", Databases).data
-        listed = terminal(", ".join(f"{other.id} ({other.name})" for other in others))
-        raise ReachError(
-            f"{self._client.base_url}: this key cannot read the tables of database {id}. Check --database-id and the "
-            f"key's group. It sees these databases: {listed or 'none'}."
-        )
+    def _if_served(self, path: str, shape: type[T]) -> T | None:
+        """No loss is recorded: the caller finds another way, or leaves what needs this unresolved."""
+        try:
+            return self._client.get(path, shape)
+        except ReachError as error:
+            if not concerns_one_thing(error):
+                raise
+            return None
+
+    def _card_list(self, path: str) -> list[Card] | None:
+        return self._if_served(path, list[Card])
+
+    def _cards_by_collection(self, archived: bool) -> list[Card]:
+        """The list is not paged, and on a large instance it can outlast a proxy's patience."""
+        ids = listings.ids_by_collection(self._client, self._pool, listings.CARD_ITEMS, archived)
+        return [card for card in listings.one_by_one(self._client, self._pool, "card", ids, Card) if card]
 
     @cached_property
     def _tables(self) -> dict[int, Table]:
@@ -153,12 +182,24 @@ class Instance:
     @cached_property
     def _snippets(self) -> dict[int, Snippet]:
         paths = ("native-query-snippet?archived=true", "native-query-snippet")
-        return {snippet.id: snippet for path in paths for snippet in self._client.find(path, list[Snippet]) or ()}
+        return {snippet.id: snippet for path in paths for snippet in self._if_served(path, list[Snippet]) or ()}
 
     @cached_property
     def _snippet_names(self) -> dict[str, Snippet]:
         return {snippet.name: snippet for snippet in self._snippets.values()}
 
-    @cached_property
-    def _segments(self) -> dict[int, Definition]:
-        return {segment.id: segment for segment in self._client.find("segment", list[Definition]) or ()}
+
+def read_database(client: Client, id: int) -> Database:
+    """With its tables and their fields, hidden ones included."""
+    path = f"database/{id}/metadata?include_hidden=true&include_sensitive_fields=true"
+    if database := client.find(path, Database):
+        for table in database.tables or ():
+            table.db_id = id
+            for field in table.fields or ():
+                field.table_id = table.id
+        return database
+    listed = terminal(", ".join(f"{other.id} ({other.name})" for other in client.get("database", Databases).data))
+    raise ReachError(
+        f"{client.base_url}: this key cannot read the tables of database {id}. Check --database-id and the "
+        f"key's group. It sees these databases: {listed or 'none'}."
+    )

@@ -11,6 +11,7 @@ _UNDERSTOOD = frozenset(
     {"aggregation", "breakout", "expressions", "fields", "filter", "filters", "joins", "order-by", "source-query"}
     | {"source-metadata", "lib/stage-metadata"}  # these describe a result, and are not run
 )
+_MAY_START_WITH_NULL = ("value", "=", "!=")
 
 
 class Clause(NamedTuple):
@@ -79,6 +80,8 @@ def expression(raw: Any) -> Any:
     options: Json = {}
     if args and isinstance(args[0], dict):
         options = args.pop(0)
+    elif len(args) > 1 and args[0] is None and operator not in _MAY_START_WITH_NULL:
+        args.pop(0)  # an export writes empty options as null
     elif args and isinstance(args[-1], dict):
         options = args.pop()
         if "default" in options:  # of a legacy `case`

@@ -56,7 +56,7 @@ class Template:
             elif part.name.startswith("snippet:"):
                 snippet = snippet_of(part.name, tags, self._instance)
                 if snippet in within:
-                    raise cycle_error(self._instance.base_url, within[within.index(snippet) :])
+                    raise cycle_error(within[within.index(snippet) :])
                 if len(within) == MAX_DEPTH:
                     raise Unreadable(f"its snippets nest more than {MAX_DEPTH} deep")
                 self._append("")  # even empty snippets count towards the limit

@@ -1,5 +1,6 @@
 """The keys that we read from Metabase's replies. Any other key, personal data included, is never decoded."""
 
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ Json = dict[str, Any]
 HINTS = frozenset(
     {"authority_level", "collection_id", "creator_id", "database_position", "enable_embedding", "last_used_at"}
     | {"last_viewed_at", "moderation_reviews", "name", "public_uuid", "result_metadata", "view_count"}
+    | {"database_is_auto_increment", "database_is_pk", "display", "is_upload"}
 )
 """Keys that only describe: no read is missed without them."""
 
@@ -40,6 +42,8 @@ class Field(_Reply):
     table_id: int | None = None
     database_type: str | None = None
     database_position: int | None = None
+    database_is_pk: bool | None = None
+    database_is_auto_increment: bool | None = None
     coercion_strategy: str | None = None
     visibility_type: str | None = None
     fk_target_field_id: int | None = None
@@ -62,7 +66,15 @@ class Table(_Reply):
     name: str
     db_id: int | None = None
     schema: str | None = None
+    visibility_type: str | None = None
+    """Set for a hidden table, which Metabase no longer syncs."""
+    is_upload: bool | None = None
     fields: list[Field] | None = None
+
+    @property
+    def is_surely_stored(self) -> bool:
+        """Metabase does not record what is a view. But no view is an upload, or has a primary key."""
+        return bool(self.is_upload) or any(f.database_is_pk or f.database_is_auto_increment for f in self.fields or ())
 
 
 class Database(_Reply):
@@ -132,7 +144,18 @@ class Card(Content):
     dataset: bool | None = None
     database_id: int | None = None
     dataset_query: Any = None
+    legacy_query: Any = None
     result_metadata: list[ResultColumn] | None = None
+    display: str | None = None
+    visualization_settings: Any = None
+
+    def __post_init__(self) -> None:
+        # An upgrade that fails to convert a query leaves it empty, and keeps the old one as JSON text.
+        if not self.dataset_query and self.legacy_query:
+            with suppress(msgspec.DecodeError, RecursionError):
+                is_text = isinstance(self.legacy_query, str)
+                self.dataset_query = msgspec.json.decode(self.legacy_query) if is_text else self.legacy_query
+        self.legacy_query = None
 
     @property
     def kind(self) -> str:
@@ -141,6 +164,13 @@ class Card(Content):
 
 class Reference(_Reply):
     id: int
+
+
+class ShownCard(_Reply):
+    """The copy of a card in a dashboard. A text tile's has no id."""
+
+    id: int | None = None
+    database_id: int | None = None
 
 
 class Page(_Reply):
@@ -166,19 +196,18 @@ class ParameterMapping(_Reply):
 class Action(_Reply):
     id: int
     name: str | None = None
+    archived: bool | None = None
+    model_id: int | None = None
     database_id: int | None = None
     dataset_query: Any = None
 
 
-class TileSettings(_Reply):
-    visualization: Any = None
-
-
 class Tile(_Reply):
     card_id: int | None = None
-    series: list[Reference] | None = None
+    card: ShownCard | None = None
+    series: list[ShownCard] | None = None
     parameter_mappings: list[ParameterMapping] | None = None
-    visualization_settings: TileSettings | None = None
+    visualization_settings: Json | None = None
     action: Action | None = None
 
 
@@ -198,7 +227,27 @@ class Definition(_Reply):
     """A segment, a measure, or a metric before 0.51."""
 
     id: int
+    name: str | None = None
+    archived: bool | None = None
+    table_id: int | None = None
     definition: Any = None
+
+
+class Sandbox(_Reply):
+    """Row security: what one group sees of one table."""
+
+    id: int
+    group_id: int | None = None
+    table_id: int | None = None
+    card_id: int | None = None
+    attribute_remappings: Json | None = None
+
+
+class SearchIndex(_Reply):
+    id: int
+    model_id: int | None = None
+    pk_ref: Any = None
+    value_ref: Any = None
 
 
 class AlertPayload(_Reply):

@@ -1,5 +1,6 @@
 """What a query-builder stage reads from, and how it finds a column there by id or by name."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -22,6 +23,19 @@ class Output(NamedTuple):
     """The foreign key of the implicit join that it came through."""
     target: int | None = None
     """The key that a model's editor made it a foreign key to."""
+
+
+class Pinned(NamedTuple):
+    """A list of a source's columns that Metabase writes out by name, and that no sync shortens."""
+
+    columns: list[str]
+    """All that the source has."""
+    listed: set[str]
+    """Those on the list, in lower case."""
+    remedy: str
+
+    def holds(self, name: str) -> bool:
+        return name.lower() in self.listed
 
 
 class Names:
@@ -50,6 +64,7 @@ class Source:
     native: bool = False
     withheld: list[str] = field(default_factory=list)
     """Sensitive and retired columns, which a whole table leaves out."""
+    pinned: Callable[[], Pinned | None] | None = None
 
     def by_id(self, id: int, join: str | None = None, via: int | None = None) -> Output | None:
         """The copy of a field that came by the same route, or else its first copy."""

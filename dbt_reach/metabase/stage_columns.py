@@ -17,11 +17,11 @@ class Column(NamedTuple):
 
 
 class Columns:
-    def __init__(self, main: Source, instance: Instance) -> None:
+    def __init__(self, main: Source, instance: Instance, joined_table: Callable[[object], str]) -> None:
         self.main = main
         self.joins: list[str] = []
         """The text of each join, explicit or implicit, in an order that binds."""
-        self._instance = instance
+        self._instance, self._joined_table = instance, joined_table
         self._aliases = Names()
         self._aliases.unique(MAIN)
         self._joined: dict[str, tuple[str, Source]] = {}
@@ -32,6 +32,9 @@ class Columns:
         name = self._aliases.unique(alias)
         self._joined[alias] = name, source
         self.joins.append(f"{kind} join {source.sql} as {quoted(name)} on {condition()}")
+
+    def joined(self, alias: str) -> Source:
+        return self._joined[alias][1]
 
     def all_of(self, alias: str) -> list[Column]:
         name, source = self._joined[alias]
@@ -93,7 +96,9 @@ class Columns:
             target = key.output.target or instance.field(via).fk_target_field_id
             # Sync clears the target when that key disappears, and then Metabase has no column to name either.
             other = quoted(name, instance.column_name(instance.field(target))) if target else "null"
-            self.joins.append(f"left join {quoted(*table)} as {quoted(name)} on {key.sql} = {other}")
+            self.joins.append(
+                f"left join {self._joined_table(field.table_id)} as {quoted(name)} on {key.sql} = {other}"
+            )
         column = instance.column_name(field)
         output = Output(f"{alias}__{field.name}", field.name, id, alias, via)
         return Column(quoted(self._implicit[route], column), output)

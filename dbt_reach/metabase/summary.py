@@ -8,9 +8,16 @@ from dbt_reach.bi.table_links import Links
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.escape import terminal
 from dbt_reach.core.graph import Precision
+from dbt_reach.core.phrases import sentence
 from dbt_reach.dbt.project import Project
 
 _CARDS_SHOWN = 10
+_PLURALS = {
+    "measure": "measures that no card uses",
+    "row security": "row security rules",
+    "search index": "search indexes",
+    "segment": "segments that no card uses",
+}
 
 
 def summary(snapshot: Snapshot) -> str:
@@ -20,7 +27,7 @@ def summary(snapshot: Snapshot) -> str:
     lines = [
         f"Cards: {total:,} ({column:,} column-precise, {table:,} table-only, {unresolved:,} unresolved)",
         f"Dashboards: {kinds.pop('dashboard', 0):,}",
-        *(f"{kind.title()}s: {count:,}" for kind, count in kinds.items()),
+        *(f"{sentence(_PLURALS.get(kind, f'{kind}s'))}: {count:,}" for kind, count in kinds.items()),
         f"Coverage: {min(snapshot.coverage, 0.999) if unresolved else 1:.1%}",
     ]
     return "\n".join(lines)

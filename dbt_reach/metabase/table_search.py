@@ -24,6 +24,8 @@ class References:
         self.guesses: dict[Name, None] = {}
         """Names from SQL with an unclosed quote, where a word of a value can pass for a table."""
         self.cards: dict[int, None] = {}
+        self.texts: list[str] = []
+        """Its SQL, with the snippets filled in."""
         self.complete = True
         """False when something that it refers to could not be looked up."""
         self._instance, self._dialect = instance, dialect
@@ -44,7 +46,7 @@ class References:
         for key, value in raw.items():
             if isinstance(value, int) and key in ("source-table", "table-id", "table_id"):
                 self._read_clause("table", value)
-            elif isinstance(value, int) and key in ("source-field", "field-id"):
+            elif isinstance(value, int) and key in ("source-field", "field-id", "checkpoint-filter-field-id"):
                 self._read_clause("field", value)
             elif isinstance(value, str) and key in ("native", "query"):
                 with self._looking_up():
@@ -83,6 +85,7 @@ class References:
             snippets.clear()
             sql = TAG.sub(replace, sql)
         sql = _BLOCK_MARK.sub(" ", sql)
+        self.texts.append(sql)
         try:
             self.tables.update(dict.fromkeys(table_names(mask(sql, self._dialect), self._dialect)))
         except Unanalysable:

@@ -1,6 +1,6 @@
 """Adds each Metabase query to the snapshot as SQL, or as the tables behind it when it cannot be translated."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -15,8 +15,8 @@ from dbt_reach.metabase.builder import Builder
 from dbt_reach.metabase.cycles import cycle_error
 from dbt_reach.metabase.instance import Instance, Unreadable
 from dbt_reach.metabase.mbql import Native, Stage, stages_of
-from dbt_reach.metabase.native import Template
-from dbt_reach.metabase.sources import Source, quoted, recorded_outputs
+from dbt_reach.metabase.native import MAX_CHARACTERS, Template
+from dbt_reach.metabase.sources import Pinned, Source, quoted, recorded_outputs
 from dbt_reach.metabase.table_search import References
 from dbt_reach.sql.masking import mask
 
@@ -59,11 +59,16 @@ class Translator:
             except _SourceFirst as first:
                 self._waiting[first.card.id] = first.card
 
-    def add_query(self, id: str, connection: str, raw: Any, stages: Callable[[], list[Stage]]) -> list[str]:
-        """Adds a query that is no card. `raw` is all the JSON that `stages` rests on."""
+    def add_query(
+        self, id: str, connection: str, raw: Any, stages: Callable[[], list[Stage]], idle: bool = False
+    ) -> list[str]:
+        """Adds a query that is no card. `raw` is all the JSON that `stages` rests on.
+
+        Nobody looks at the result of an `idle` one, so a change reaches it only by making it fail.
+        """
         while True:
             try:
-                return self._add(id, connection, raw, stages)[0]
+                return self._add(id, connection, raw, stages, idle)[0]
             except _SourceFirst as first:
                 self.add_card(first.card)
 
@@ -72,7 +77,7 @@ class Translator:
         ids, result, sorted_fields = self._add(id, str(self.connection_of(card)), raw, partial(stages_of, raw))
         recorded = recorded_outputs(card)
         if result is None:
-            source = Source(QUERY_PREFIX + id, recorded, native=True)
+            source = Source(QUERY_PREFIX + id, recorded, native=True, pinned=partial(self._saved_columns, card, id))
         else:
             targets = {output.field: output.target for output in recorded if output.field and output.target}
             outputs = [o._replace(target=targets[o.field]) if o.field in targets else o for o in result.outputs]
@@ -80,8 +85,23 @@ class Translator:
             self.shown_fields[card.id] = sorted_fields | {output.field for output in outputs if output.field}
         self.cards[card.id], self._sources[card.id] = ids, source
 
+    def _saved_columns(self, card: replies.Card, query_id: str) -> Pinned | None:
+        """A SQL card's columns are saved when it runs, and a card that shows it whole selects those by name."""
+        saved = {output.name.lower() for output in recorded_outputs(card)}
+        if not saved or not (columns := self._analysis.outputs(query_id)):
+            return None
+        remedy = f"Run or save {card.name or f'card {card.id}'} after the deploy, so that Metabase forgets the column."
+        return Pinned(list(columns), saved, remedy)
+
+    def drawn(self, card_id: int, names: Iterable[str]) -> list[str]:
+        """Our names for the columns that chart settings name. A name that the card does not return is left out."""
+        source = self._sources[card_id]
+        if not source.outputs:
+            return sorted({name.lower() for name in names})
+        return sorted({output.name.lower() for output in map(source.by_name, names) if output})
+
     def _add(
-        self, id: str, connection: str, raw: Any, read: Callable[[], list[Stage]]
+        self, id: str, connection: str, raw: Any, read: Callable[[], list[Stage]], idle: bool = False
     ) -> tuple[list[str], Source | None, set[int]]:
         try:
             stages = read()
@@ -89,7 +109,13 @@ class Translator:
                 return self._add_native(id, connection, stages[0].native), None, set()
             builder = Builder(self._instance, self._card_source, partial(self._native_source, connection))
             result = builder.query(stages)
-            query = Query(id=id, connection=connection, sql=result.sql[1:-1], portable=True)
+            sql = (
+                f'select 1 as "runs" from (select count(*) from {result.sql} as "d") as "unused"'
+                if idle
+                else result.sql[1:-1]
+            )
+            query = Query(id=id, connection=connection, sql=sql, portable=True, remedy=builder.remedy)
+            query.joins_whole = [list(name) for name in builder.joined_whole]
             if not self._analysis.analyse(query):
                 raise Unanalysable(query.reason)
             self._analysis.add(query)
@@ -105,11 +131,13 @@ class Translator:
 
         def form(suffix: str, sql: str) -> Query:
             query = Query(id=id + suffix, connection=connection, sql=mask(sql, self._dialect))
-            self._analysis.analyse(query)
+            if not self._analysis.analyse(query):
+                query.mentions = self._analysis.mentioned([sql])
             return query
 
-        forms = [form("", template.expand())]
-        if forms[0].sql is None and 0 < template.blocks <= _MOST_FORMS:
+        forms = [form("", whole := template.expand())]
+        is_affordable = template.blocks <= _MOST_FORMS and template.blocks * len(whole) <= MAX_CHARACTERS
+        if forms[0].sql is None and template.blocks and is_affordable:
             # Blocks that exclude each other, such as two WHERE clauses, parse only one at a time.
             apart = [form(f"_{n}" if n else "", template.expand([n])) for n in range(template.blocks)]
             forms = apart if all(query.sql for query in apart) else forms
@@ -133,13 +161,14 @@ class Translator:
             with suppress(Unreadable):
                 sources.append([self._card_source(card).sql])
         complete = found.complete and len(sources) == len(found.cards) and not isinstance(error, Unreadable)
-        self._analysis.add(Query(id=id, connection=connection, tables=tables + sources, reason=str(error)), complete)
+        query = Query(id=id, connection=connection, tables=tables + sources, reason=str(error))
+        query.mentions = self._analysis.mentioned([*found.texts, *(name[-1] for name in found.tables)])
+        self._analysis.add(query, complete)
 
     def _card_source(self, id: object) -> Source:
         card = self._instance.card(id)
         if card.id in self._waiting:
-            cycle = list(self._waiting.values())[list(self._waiting).index(card.id) :]
-            raise cycle_error(self._instance.base_url, cycle)
+            raise cycle_error(list(self._waiting.values())[list(self._waiting).index(card.id) :])
         if self.connection_of(card) is None:
             raise Unreadable(f"it is built on card {card.id}, which is on another database")
         if card.id not in self._sources:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import parse_qs
 
 import httpx
 
@@ -81,14 +82,15 @@ def instance(*cards, **parts):
 
 
 def transport(contents, shape="mixed", denied=(), routes=None):
-    """`routes` gives the replies of further paths: JSON, or a status."""
+    """`routes` gives the replies of further paths: JSON, a status, or a function that gives either."""
     api = Api(contents, shape, denied)
 
     def answer(request):
         reply = (routes or {}).get(request.url.path.removeprefix("/api/"))
+        reply = reply(request) if callable(reply) else reply
         try:
             if reply is None:
-                reply = api.get(request.url.path, {key: [value] for key, value in request.url.params.items()})
+                reply = api.get(request.url.path, parse_qs(request.url.query.decode()))
         except Refusal as refusal:
             reply = refusal.args[0]
         return httpx.Response(reply) if isinstance(reply, int) else httpx.Response(200, json=reply)
@@ -96,10 +98,13 @@ def transport(contents, shape="mixed", denied=(), routes=None):
     return httpx.MockTransport(answer)
 
 
-def snapshot_of(contents, project, shape="mixed", denied=(), routes=None, **settings):
+def snapshot_of(contents, project, shape="mixed", denied=(), routes=None, previous=None, **settings):
     """The snapshot as a gate would get it: written, and read back."""
     settings = Settings(**{"url": "https://metabase.test", "database_ids": [2]} | settings)
-    snapshot = extract(settings, Credentials(API_KEY), project, transport=transport(contents, shape, denied, routes))
+    network = transport(contents, shape, denied, routes)
+    snapshot = extract(
+        settings, Credentials(API_KEY), project, previous=previous, transport=network, sleep=lambda _: None
+    )
     with TemporaryDirectory() as folder:
         (file := Path(folder, "metabase.json")).write_bytes(dump_snapshot(snapshot))
         return load_snapshot(file)

@@ -1,10 +1,12 @@
 """Faults on the way to Metabase."""
 
+import itertools
+
 import httpx
 import pytest
 
 from dbt_reach.core.errors import ReachError
-from dbt_reach.metabase.client import ATTEMPTS, Client
+from dbt_reach.metabase.client import ATTEMPTS, Client, RefusedError
 from dbt_reach.metabase.extract import extract
 from dbt_reach.metabase.extract_settings import Credentials, Settings
 from tests.fake_metabase import API_KEY, PASSWORD, USERNAME, FakeMetabase, Fault
@@ -50,8 +52,46 @@ def test_a_lasting_fault_ends_the_run(shop, path, kind, times, message):
 
 
 def test_a_dashboard_deleted_mid_run_is_no_failure(shop):
-    snapshot = mb.snapshot_of(CONTENTS, shop, routes={"dashboard/1": 404})
+    lists = iter([[{"id": 1}, {"id": 2}], [{"id": 2}]])
+    snapshot = mb.snapshot_of(CONTENTS, shop, routes={"dashboard/1": 404, "dashboard": lambda _: next(lists)})
     assert ([board.id for board in snapshot.dashboards], snapshot.blind_spots) == (["2"], [])
+
+
+@pytest.mark.parametrize("status", [400, 404, 500, 504])
+def test_a_listed_dashboard_that_is_never_served_is_a_blind_spot(shop, status):
+    snapshot = mb.snapshot_of(CONTENTS, shop, routes={"dashboard/1": status}, partial_access=True)
+    assert [board.id for board in snapshot.dashboards] == ["2"]
+    assert snapshot.blind_spots == ["These could not be read from Metabase: dashboard 1."]
+
+
+@pytest.mark.parametrize("status", [403, 500])
+def test_an_optional_list_that_fails_is_a_blind_spot(shop, status):
+    routes = dict.fromkeys(["notification", "pulse", "document", "transform"], status)
+    [spot] = mb.snapshot_of(CONTENTS, shop, routes=routes).blind_spots
+    assert spot.endswith("alerts, documents, subscriptions, transforms.")
+
+
+def test_cards_are_found_without_their_list(shop):
+    collections = [{"id": 2, "name": "Sales", "location": "/"}]
+    cards = [mb.card(1, mb.built("card__2"), collection_id=2), mb.card(2, mb.built(), archived=True, type="model")]
+    snapshot = mb.snapshot_of(mb.instance(*cards, collections=collections), shop, routes={"card": 504})
+    assert ([card.id for card in snapshot.cards], snapshot.coverage, snapshot.blind_spots) == ([1, 2], 1, [])
+
+
+def test_a_reply_that_trickles_is_cut_off(monkeypatch):
+    clock = itertools.count(step=50)
+    monkeypatch.setattr("dbt_reach.metabase.client.time.monotonic", lambda: next(clock))
+    trickle = client(lambda _: httpx.Response(200, content=itertools.repeat(b" ")), sleep=lambda _: None)
+    with pytest.raises(ReachError, match="within --timeout, 2 times"):
+        trickle.get("card", list)
+
+
+def test_a_refused_query_is_not_sent_again_and_keeps_its_reason():
+    asked = []
+    refusing = client(lambda request: asked.append(request) or httpx.Response(500, json={"message": "No\nway"}))
+    with pytest.raises(RefusedError) as error:
+        refusing.post("dataset", {}, dict)
+    assert (len(asked), error.value.detail) == (1, "No way")
 
 
 def test_a_forbidden_dashboard_is_a_blind_spot(shop):
@@ -59,7 +99,7 @@ def test_a_forbidden_dashboard_is_a_blind_spot(shop):
 
 
 def test_a_feature_that_is_off_is_no_gap_but_one_that_is_not_understood_is(shop):
-    snapshot = mb.snapshot_of(CONTENTS, shop, routes={"transform": 403, "pulse": {"data": []}})
+    snapshot = mb.snapshot_of(CONTENTS, shop, routes={"transform": 402, "pulse": {"data": []}})
     assert "transforms" in snapshot.unavailable
     assert snapshot.blind_spots == ["These could not be read from Metabase: subscriptions."]
 
@@ -87,7 +127,7 @@ def test_an_odd_snippet_leaves_its_card_unresolved(shop):
 
 
 def test_every_dashboard_missing_is_a_failure(shop):
-    with pytest.raises(ReachError, match="serves none"):
+    with pytest.raises(ReachError, match="does not serve most"):
         mb.snapshot_of(CONTENTS, shop, routes={"dashboard/1": 404, "dashboard/2": 404})
 
 

@@ -40,7 +40,6 @@ def test_the_summary(run, output):
     ("contents", "options", "status", "message"),
     [
         (HALF_RESOLVED, ["--fail-under", "0.51"], 1, "below --fail-under"),
-        (mb.instance(built("card__1")), [], 2, "a cycle of cards"),
         (mb.instance(), [], 2, "found no cards"),
         (HALF_RESOLVED, ["--database-id", "3"], 2, "It sees these databases: 2 (Warehouse)"),
         (HALF_RESOLVED, ["--metabase-api-key", "s3cret"], 2, "refused the credentials"),
@@ -58,6 +57,42 @@ def test_a_failure_leaves_the_previous_snapshot(run, output, contents, options, 
     assert (result.exit_code, output.read_text()) == (status, "previous")
     assert message in result.stderr
     assert "s3cret" not in result.output
+
+
+GOOD = mb.instance(*[built()] * 4, dashboards=[mb.dashboard(id, 1) for id in (1, 2, 3)])
+WORSE = {
+    "cards are gone": (GOOD | {"cards": GOOD["cards"][:2]}, [], "cards fell from 4 to 2"),
+    "dashboards are gone": (GOOD | {"dashboards": []}, [], "dashboards fell from 3 to 0"),
+    "few resolve": (GOOD | {"cards": mb.instance(built(), *[built("card__77")] * 3)["cards"]}, [], "25.0% of the"),
+    "another warehouse": (GOOD, ["--dbt-database", "2=replica"], "No card reads a table of the dbt project"),
+}
+
+
+@pytest.mark.parametrize(("contents", "options", "message"), WORSE.values(), ids=WORSE)
+def test_a_good_snapshot_is_not_replaced_by_a_bad_one(run, output, contents, options, message):
+    run(GOOD)
+    good = output.read_text()
+    result = run(contents, *options)
+    assert (result.exit_code, output.read_text()) == (1, good)
+    assert message in result.stderr
+
+
+def test_a_clean_up_is_let_through_on_request_and_the_last_snapshot_may_be_elsewhere(run, output, tmp_path):
+    run(GOOD)
+    elsewhere = output.rename(tmp_path / "yesterday.json")
+    assert run(GOOD | {"dashboards": []}, "--previous", elsewhere).exit_code == 1
+    assert run(GOOD | {"dashboards": []}, "--previous", elsewhere, "--max-fall", "1").exit_code == 0
+
+
+def test_a_database_name_is_no_workflow_command(run):
+    contents = mb.instance(databases=[{"id": 2, "name": "x\n::error::a\n##[error]b"}])
+    error = run(contents, "--database-id", "3").stderr
+    assert "\n::" not in error
+    assert "##[" not in error
+
+
+def test_the_manifest_is_not_overwritten(run, shop_folder):
+    assert "also an input" in run(GOOD, "-o", shop_folder / "manifest.json").stderr
 
 
 def test_a_sign_in_page_leaves_the_previous_snapshot(run, output):

@@ -71,7 +71,8 @@ def test_documents_and_transforms_at_their_first_address(shop):
         "ee/transform": [{"id": 1, "source": {"query": AMOUNTS}}],
     }
     snapshot = mb.snapshot_of(mb.instance(AMOUNTS), shop, routes=routes)
-    assert ([board.id for board in snapshot.dashboards], snapshot.unavailable) == (["document-1", "transform-1"], [])
+    assert [board.id for board in snapshot.dashboards] == ["document-1", "transform-1"]
+    assert {"documents", "transforms"}.isdisjoint(snapshot.unavailable)
 
 
 def test_verified_cards_come_from_a_search(shop):

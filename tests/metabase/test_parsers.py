@@ -7,7 +7,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from dbt_reach.core.dialects import dialect_of
-from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import Precision, Unanalysable
 from dbt_reach.metabase.tags import Block, Tag, scan
 from dbt_reach.sql.masking import mask
@@ -145,7 +144,7 @@ def test_scanning_loses_no_text(sql):
 
 @FUZZ
 @given(template=TEMPLATES, tag=VALUES, steps=STAGES, anything=VALUES, target=CLAUSES | VALUES)
-def test_only_a_cycle_stops_an_extract(shop, template, tag, steps, anything, target):
+def test_no_card_stops_an_extract(shop, template, tag, steps, anything, target):
     contents = mb.instance(
         mb.card(1, {"type": "query", "query": mb.stage() | steps}),
         mb.native(f"select id from orders where {template}", x=tag),
@@ -153,12 +152,7 @@ def test_only_a_cycle_stops_an_extract(shop, template, tag, steps, anything, tar
         snippets=[{"id": 1, "name": "s", "content": template}],
         dashboards=[mb.filtered(1, 1, target), mb.filtered(2, 1, ["dimension", target])],
     )
-    try:
-        snapshot = mb.snapshot_of(contents, shop)
-    except ReachError as error:
-        if "a cycle of" in str(error):
-            return
-        raise
+    snapshot = mb.snapshot_of(contents, shop)
     assert len(snapshot.cards) == 3
     assert all(query.reads or query.reason for query in snapshot.queries)
     assert snapshot.cards[0].precision is Precision.UNRESOLVED or ["analytics", "orders"] in snapshot.queries[0].tables

@@ -2,7 +2,6 @@
 
 import pytest
 
-from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import Precision
 from tests import projects
 from tests.metabase import instances as mb
@@ -283,7 +282,7 @@ CYCLES = {
         [built(joins=[stage("card__2")]), built("card__1")],
         "card 1 'Card 1' -> card 2 'Card 2' -> card 1 'Card 1'",
     ),
-    "not understood": ([built("card__1", pivot=[AMOUNT])], "card 1 'Card 1' -> card 1 'Card 1'"),
+    "not understood": ([built("card__1", pivot=[AMOUNT])], "not understood"),
     "depended on": ([built("card__8"), *TRASHED_CYCLE], "card 8 'Card 8' -> card 9 'Card 9' -> card 8 'Card 8'"),
     "metrics": ([card(1, built(aggregation=[["metric", 1]]), type="metric")], "card 1 'Card 1' -> card 1 'Card 1'"),
     "snippets": ([native("select * from {{snippet: a}}")], "snippet 1 'a' -> snippet 2 'b' -> snippet 1 'a'"),
@@ -291,10 +290,10 @@ CYCLES = {
 
 
 @pytest.mark.parametrize(("cards", "cycle"), CYCLES.values(), ids=CYCLES)
-def test_a_cycle_is_refused(shop, cards, cycle):
-    with pytest.raises(ReachError) as error:
-        mb.snapshot_of(mb.instance(*cards, snippets=LOOP), shop)
-    assert f"cannot run: {cycle}. Edit one" in str(error.value)
+def test_a_cycle_costs_only_its_own_cards(shop, cards, cycle):
+    snapshot = mb.snapshot_of(mb.instance(*cards, card(20, built()), snippets=LOOP), shop)
+    assert [card.id for card in snapshot.cards if card.precision is not Precision.UNRESOLVED] == [20]
+    assert cycle in snapshot.queries[0].reason
 
 
 def test_a_cycle_that_nothing_in_scope_needs_is_no_failure(shop):
