@@ -145,8 +145,8 @@ harmless-import-ctes:
   edits:
     - [fct_subscriptions.sql, "select\n", "with subscriptions as (\n    select * from {{ ref('stg_subscriptions') }}\n),\n\nplans as (\n    select * from {{ ref('plans') }}\n)\n\nselect\n"]
     - [fct_subscriptions.sql, "from {{ ref('stg_subscriptions') }} s\njoin {{ ref('plans') }} p", "from subscriptions as s\ninner join plans as p"]
-harmless-rename-fixed-downstream:
-  kind: harmless
+rename-fixed-downstream:
+  kind: rename
   edits:
     - [int_member_spend.sql, "as total_paid", "as amount_paid"]
     - [dim_members.sql, "spend.total_paid", "spend.amount_paid"]
