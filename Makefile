@@ -6,19 +6,24 @@ PORT ?= 3000
 
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+DEMO_INSTALLED := $(VENV)/.installed-demo
 
 export DO_NOT_TRACK := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 export DAGSTER_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test dev lint example
+.PHONY: demo test quick dev lint example
 
-# Runs the Dagster jobs on the bundled example: one pull request is blocked, one passes.
-demo: $(INSTALLED)
+# Runs the Dagster jobs on the bundled example: one pull request is blocked, one passes, one is measured.
+demo: $(DEMO_INSTALLED)
 	@$(BIN)/python -m dbt_reach.dagster.example
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2
+
+# Leaves out the tests that start dbt, Dagster, a browser or a server.
+quick: $(INSTALLED)
+	$(BIN)/pytest -n 2 -m "not slow"
 
 # Opens the Dagster UI on the example, with both pull requests assessed.
 dev: $(INSTALLED)
@@ -37,9 +42,11 @@ lint: $(INSTALLED)
 example: $(INSTALLED)
 	$(BIN)/python examples/build_artifacts.py
 
-$(INSTALLED): pyproject.toml
+$(INSTALLED): EXTRA := dev
+$(DEMO_INSTALLED): EXTRA := demo
+$(INSTALLED) $(DEMO_INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12")'
 	@echo "Installing into $(VENV), which takes a few minutes the first time"
 	@$(PYTHON) -m venv $(VENV)
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$(EXTRA)]'
 	@touch $@

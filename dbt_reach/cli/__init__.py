@@ -23,6 +23,7 @@ COMMANDS = (
     "entities",
     "export",
     "policy",
+    "sync",
     "send",
     "submit",
     "demo",

@@ -1,8 +1,9 @@
 """Parses the YAML and JSON that people write into plain data, within limits and with no repeated key."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import yaml
@@ -39,9 +40,21 @@ for _tag in ("set", "omap", "pairs"):
 
 def parse(raw: bytes, name: str) -> Any:
     """JSON if `name` ends in .json, else YAML."""
+    # YAML would read most JSON, but not the way that JSON escapes an emoji.
+    data = _explained(_parse_json if name.lower().endswith(".json") else _parse_yaml, raw, name)
+    if data is None:
+        raise ReachError(f"{name}: the file is empty. Fill it in, or do not use it.")
+    return data
+
+
+def parse_as_dbt(raw: bytes, name: str) -> Any:
+    """YAML of a dbt project, where a repeated key keeps its last value and a file may be empty."""
+    return _explained(partial(_parse_yaml, loader=yaml.CSafeLoader), raw, name)
+
+
+def _explained(parser: Callable[[bytes], Any], raw: bytes, name: str) -> Any:
     try:
-        # YAML would read most JSON, but not the way that JSON escapes an emoji.
-        data = _parse_json(raw) if name.lower().endswith(".json") else _parse_yaml(raw)
+        return parser(raw)
     except _Refused as error:
         raise ReachError(f"{at(name, error.mark)}: {error.problem}") from None
     except yaml.MarkedYAMLError as error:
@@ -55,9 +68,6 @@ def parse(raw: bytes, name: str) -> Any:
         raise ReachError(f"{name}: holds bytes that are not text. Save it as UTF-8.") from None
     except (ValueError, LookupError) as error:
         raise ReachError(f"{name}: a value cannot be read ({str(error)[:80]}). Put it in quotes.") from None
-    if data is None:
-        raise ReachError(f"{name}: the file is empty. Fill it in, or do not use it.")
-    return data
 
 
 def tree(raw: bytes) -> yaml.Node | None:
@@ -73,9 +83,9 @@ def at(name: str, mark: Any) -> str:
     return f"{name}, line {mark.line + 1}" if mark else name
 
 
-def _parse_yaml(raw: bytes) -> Any:
+def _parse_yaml(raw: bytes, loader: type[yaml.CSafeLoader] = _Loader) -> Any:
     _check_size(yaml.parse(raw, _Loader))
-    return yaml.load(raw, _Loader)
+    return yaml.load(raw, loader)
 
 
 def _check_size(events: Iterable[yaml.Event]) -> None:
