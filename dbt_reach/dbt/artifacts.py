@@ -93,6 +93,7 @@ class Node(_Record):
     attached_node: str | None = None
     constraints: list[Json] | None = None
     external: Json | None = None
+    time_spine: Json | None = None
     file_key_name: str | None = None
     quoting: Json | None = None
     access: str | None = None

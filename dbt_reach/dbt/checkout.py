@@ -16,6 +16,8 @@ def checkout_of(project: Project) -> Path | None:
     """The folder that was given for it, else the dbt project that holds its manifest."""
     if project.folder:
         return project.folder
+    if store.is_url(project.origin):
+        return None
     for folder in Path(project.origin).resolve().parents:
         if (folder / PROJECT_FILE).is_file():
             return folder

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -37,6 +38,8 @@ class Project:
     """From a dbt snapshot: what binding each query would give."""
     folder: Path | None = None
     """The checkout that it was compiled from, where seeds are read. None when that is not at hand."""
+    extracted_at: datetime | None = None
+    """From a dbt snapshot: when it was made."""
     inputs: Inputs | None = None
     """From a dbt snapshot: what production rendered its Jinja with."""
     seed_digests: Mapping[str, SeedDigest] = field(default_factory=dict)

@@ -1,5 +1,6 @@
 """One project's relations and reads, worked out only when asked for."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
@@ -7,7 +8,7 @@ from functools import cached_property
 import msgspec
 
 from dbt_reach.core.errors import ReachError
-from dbt_reach.core.graph import Bound, Fault, FaultKind, Keys, Name, Reads, Relation, Unanalysable
+from dbt_reach.core.graph import Bound, Fault, FaultKind, Keys, Name, Reads, Relation, Unanalysable, Unparsable
 from dbt_reach.core.ordering import parents_first
 from dbt_reach.dbt.binding import bind_node, outside
 from dbt_reach.dbt.compiled import clean_sql, generated_at
@@ -30,6 +31,7 @@ class Schemas:
         self._keys: dict[str, Keys] = {}
         self._parents: dict[str, list[str]] = {}
         self._inferring: set[str] = set()
+        self._unparsable: set[str] = set()
         self._proof_depth = 0
 
     def sql(self, id: str) -> str | None:
@@ -101,14 +103,17 @@ class Schemas:
         if id not in self._bound:
             self._inferring.add(id)
             try:
-                self._bound[id] = self.kept(self._bind(id, keyed=False))
+                self._bound[id] = self.kept(self.bind(id))
             except Unanalysable as reason:
                 self._bound[id] = str(reason)
+                if isinstance(reason, Unparsable):
+                    self._unparsable.add(id)
             self._inferring.discard(id)
         found = self._bound[id]
         return None if isinstance(found, str) else found
 
-    def _bind(self, id: str, keyed: bool) -> Bound:
+    def bind(self, id: str, keys_of: Callable[[str], Keys] | None = None) -> Bound:
+        """Binds its SQL anew. `keys_of` gives a parent's unique keys. Raises `Unanalysable`."""
         node, sql = self.project.nodes[id], self.sql(id)
         if sql is None:
             raise Unanalysable(why_no_sql(self.project, id))
@@ -119,7 +124,15 @@ class Schemas:
                 return outside(name)
             return own if parent == id else self.relation(parent)
 
-        return bind_node(self.project, node, sql, lookup, lambda: self.listed_types(id), self.keys if keyed else None)
+        return bind_node(self.project, node, sql, lookup, lambda: self.listed_types(id), keys_of)
+
+    def faults(self, id: str) -> list[str]:
+        """Why its SQL cannot run. Empty if it can, or if it merely cannot be followed."""
+        if not self.project.nodes[id].sql:
+            return []
+        if bound := self.bound(id):
+            return sorted(fault.message for fault in bound.faults)
+        return [str(self._bound[id])] if id in self._unparsable else []
 
     def kept(self, bound: Bound) -> Bound:
         """Less the faults that a stale catalog explains, and what only a comparison needs, which is large."""
@@ -180,7 +193,7 @@ class Schemas:
             self._keys[id] = frozenset()  # the answer inside a cycle
             self._proof_depth += 1
             try:
-                self._keys[id] = self._bind(id, keyed=True).keys()
+                self._keys[id] = self.bind(id, self.keys).keys()
             except Unanalysable:
                 pass
             finally:
