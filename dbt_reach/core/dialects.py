@@ -6,10 +6,13 @@ Kept free of sqlglot, which a run that parses nothing never imports.
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from dbt_reach.core import faults as rules
+from dbt_reach.core import refusals as rules
 from dbt_reach.core.column_types import ARRAY, BOOLEAN, DECIMAL, INTERVAL, JSON, NUMBER, SCALARS, TEXT, TIMESTAMP
 from dbt_reach.core.errors import ReachError
-from dbt_reach.core.faults import BOTH, KeepsApart, Refusal, TakesNo, TakesNoPair
+from dbt_reach.core.refusals import BOTH, KeepsApart, Refusal, TakesNo, TakesNoPair
+
+_LONGEST_CHARACTER = 4
+"""In bytes of UTF-8."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -17,10 +20,13 @@ class Dialect:
     """A row lists only the traits in which its warehouse departs from these defaults."""
 
     name: str
-    """As sqlglot knows it."""
+    parsed_as: str | None = None
+    """The sqlglot dialect that reads its SQL, if that has another name."""
 
     # Names
     case: Literal["ignored", "folds_lower", "folds_upper", "exact"] = "ignored"
+    longest_name: int | None = None
+    """In bytes. A longer name is cut without an error."""
     renames_repeats: bool = False
     """A subquery's second column called `id` becomes `id_1`, instead of making the name ambiguous."""
     takes_first_of_ambiguous: bool = False
@@ -67,6 +73,10 @@ class Dialect:
     """A column of USING is not ambiguous when a third table has its name too."""
     in_takes_table: bool = False
     """`where id in analytics.vip`."""
+    has_dictionaries: bool = False
+    """`dictGet('analytics.kinds', 'label', id)`."""
+    declares_variables: bool = False
+    """A script can start with DECLARE and SET."""
 
     # Grouping, subqueries and pivots
     allows_ungrouped: bool = False
@@ -106,6 +116,10 @@ class Dialect:
     """In `from range(3) as n`, the alias is only a table, whose column is called after the function."""
     function_alias_is_column: bool = False
     """`from generate_series(1, 3) as n` has one column, called `n`."""
+    names_arguments_with_equals: bool = False
+    """The `header` of `from read_csv('a.csv', header = true)` is no column."""
+    table_functions_take_words: bool = False
+    """Nor is the `CSV` of `from url('...', CSV)`."""
     has_flatten: bool = False
     """`lateral flatten(...)`, with its six columns."""
 
@@ -129,6 +143,7 @@ class Dialect:
 
     def stored(self, name: str) -> str:
         """Our name for a column that the warehouse spells exactly so. An ordinary one is lower case everywhere."""
+        name = self._cut(name)
         if self.case == "ignored":
             return name.lower()
         if self.case == "folds_upper" and (name.isupper() or name.islower()):
@@ -137,11 +152,17 @@ class Dialect:
 
     def written(self, name: str, quoted: bool) -> str:
         """Our name for the column that an identifier in SQL means."""
-        return self.stored(name) if quoted or self.case == "exact" else name.lower()
+        return self.stored(name) if quoted or self.case == "exact" else self._cut(name).lower()
+
+    def _cut(self, name: str) -> str:
+        if self.longest_name is None or len(name) * _LONGEST_CHARACTER <= self.longest_name:
+            return name
+        return name.encode(errors="replace")[: self.longest_name].decode(errors="ignore")
 
 
 _BIGQUERY = Dialect(
     "bigquery",
+    declares_variables=True,
     has_row_values=True,
     reuses_aliases=False,
     groups_by_aliases_first=True,
@@ -174,6 +195,8 @@ _CLICKHOUSE = Dialect(
     semi_joins_keep_columns=True,
     using_keeps_place=True,
     in_takes_table=True,
+    has_dictionaries=True,
+    table_functions_take_words=True,
     allows_ungrouped=True,
     subqueries_make_tuples=True,
     nulls_can_match=True,
@@ -205,6 +228,7 @@ _DUCKDB = Dialect(
     has_json_arrows=True,
     unnests_structs=True,
     function_alias_is_table=True,
+    names_arguments_with_equals=True,
     subtracts_timestamps=True,
     formats_with_strftime=True,
     casts_losslessly=True,
@@ -262,6 +286,7 @@ _LIKE_POSTGRES = Dialect(
 _POSTGRES = replace(
     _LIKE_POSTGRES,
     name="postgres",
+    longest_name=63,
     units_are_expressions=True,
     comma_binds_loosely=True,
     groups_by_primary_key=True,
@@ -277,6 +302,7 @@ _POSTGRES = replace(
 )
 _REDSHIFT = Dialect(
     "redshift",
+    longest_name=127,
     names_outputs_after_functions=True,
     checks_unused_ctes=True,
     comma_binds_loosely=True,
@@ -340,6 +366,7 @@ _SPARK = Dialect(
 )
 _SQL_SERVER = Dialect(
     "tsql",
+    declares_variables=True,
     reuses_aliases=False,
     recurses_unasked=True,
     comma_binds_loosely=True,
@@ -373,7 +400,7 @@ _TRINO = Dialect(
 DIALECTS = (
     *(_BIGQUERY, _CLICKHOUSE, _DUCKDB, _MYSQL, _POSTGRES, _REDSHIFT, _SNOWFLAKE, _SPARK, _SQL_SERVER, _TRINO),
     replace(_TRINO, name="athena"),
-    replace(_SPARK, name="databricks"),
+    replace(_SPARK, name="databricks", declares_variables=True),
     Dialect("doris", has_dual=True),
     Dialect("dremio"),
     Dialect("exasol", case="folds_upper", has_dual=True, marks_joins=True),
@@ -387,6 +414,7 @@ DIALECTS = (
     Dialect("sqlite", from_sees_aliases=True, using_keeps_place=True, allows_ungrouped=True, has_json_arrows=True),
     Dialect("starrocks", has_dual=True),
     Dialect("teradata"),
+    Dialect("vertica", parsed_as="postgres", names_outputs_after_functions=True, comma_binds_loosely=True),
 )
 _ADAPTERS = {
     "alloydb": "postgres",
@@ -398,7 +426,6 @@ _ADAPTERS = {
     "synapse": "tsql",
     "tidb": "mysql",
     "timescaledb": "postgres",
-    "vertica": "postgres",
 }
 _BY_NAME = {dialect.name: dialect for dialect in DIALECTS}
 

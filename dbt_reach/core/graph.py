@@ -155,6 +155,8 @@ class FaultKind(StrEnum):
     TYPE = "type"
     CONFIG = "config"
     """A model's config names a column that it does not have."""
+    SYNTAX = "syntax"
+    """The parser forgives it and the warehouse does not, as with a comma before FROM."""
     MISUSE = "misuse"
     """SQL that parses and is refused whatever its parents hold, such as an aggregate in WHERE."""
 
@@ -170,6 +172,8 @@ class Fault(NamedTuple):
     message: str
     suggestion: str | None = None
     """A name that does exist and is close to `subject`, for "did you mean"."""
+    line: int | None = None
+    """Where it is in the SQL that was bound, if it has one place. Counts from 1."""
 
 
 class UnknownCall(NamedTuple):
@@ -195,6 +199,8 @@ class Bound:
     arguments: frozenset[Input] = frozenset()
     """What it passes to functions, whether or not their results are used."""
     unknown_calls: frozenset[UnknownCall] = frozenset()
+    repeating_joins: Callable[[], frozenset[str]] = frozenset
+    """The aliases of the joined tables of which one row on the left may match several. A call may bind parents."""
 
 
 @dataclass(frozen=True)

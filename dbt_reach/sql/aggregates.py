@@ -33,13 +33,9 @@ def aggregate(node: exp.Expr, scope: Scope) -> Value:
     else:
         uses = _uses(scope)
         value = expressions.operation(node, scope)
-        if (
-            scope.outer
-            and value.sources
-            and not scope.shared
-            and uses == _uses(scope)
-            and node is not scope.windows.function
-        ):
+        reads_only_outer = scope.outer and value.sources and not scope.shared and uses == _uses(scope)
+        # A missing column is not one of the scope's own either, and is the real fault.
+        if reads_only_outer and node is not scope.windows.function and not scope.binder.has_faults():
             raise Unanalysable("its SQL aggregates the columns of an outer query inside a subquery")
     scope.alias_rank = rank
     if node is scope.windows.function:

@@ -1,8 +1,9 @@
 """Resolves a query against its parents: its columns, what they read, their fingerprints, and why it cannot run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 from msgspec.structs import replace
 from sqlglot import exp
@@ -24,6 +25,7 @@ from dbt_reach.core.graph import (
     Relation,
     Unanalysable,
 )
+from dbt_reach.core.spelling import closest
 from dbt_reach.sql import recursion
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.from_items import is_from_item, source_of
@@ -37,6 +39,12 @@ from dbt_reach.sql.sets import bind_set, bind_values
 from dbt_reach.sql.sources import Source
 from dbt_reach.sql.values import NOTHING, REPEAT, Frame, Inputs, Key, Rest, Value, base_name, named
 
+_STEPS = 3_000_000
+_STEPS_PER_CHARACTER = 20
+_STEPS_PER_QUERY = 100
+"""A step is about the work of passing one column on. The budget is a few seconds, and the same on every machine."""
+_MOST_COLUMNS = 50_000
+_ANY_LENGTH = 1 << 20
 _PICKING = ("columns", "like", "similar", "glob", "apply")
 _LEAVE_READS_OPEN = (FaultKind.COLUMN, FaultKind.TABLE, FaultKind.WIDTH)
 _COMPOUND_CLAUSES = ("where", "group", "having", "qualify", "laterals", "match", "connect", "prewhere", "settings")
@@ -47,15 +55,19 @@ def bind(
     lookup: Callable[[Name], Relation | None],
     keys_of: Callable[[str], Keys] | None = None,
     generated: Mapping[str, bool] | None = None,
+    *,
+    variables: frozenset[str] = frozenset(),
 ) -> Bound:
     """`keys_of` gives a parent's unique keys; without it, `Reads.lookups` says where they would have mattered.
 
     `generated` names columns that a macro listed by asking the warehouse. One that is gone becomes null, or, where the
-    mapping says True, leaves the result.
+    mapping says True, leaves the result. `variables` are declared outside the SQL, by a model's `sql_header`.
+
+    Raises `Unanalysable` for SQL that cannot be followed, and `InternalError` for a bug of ours.
     """
-    binder = Binder(parsed, lookup, keys_of, generated or {})
+    binder = Binder(parsed, lookup, keys_of, generated or {}, variables)
     try:
-        return binder.result(binder.query(parsed.tree, None))
+        return binder.result(binder.script(parsed))
     except RecursionError:
         raise Unanalysable("its SQL is nested too deeply") from None
     except (Unanalysable, InternalError, ReachError):
@@ -68,48 +80,112 @@ def bind(
 class _Findings:
     """Kept apart for each CTE, since one that is never used counts for nothing."""
 
-    faults: set[Fault] = field(default_factory=set)
+    faults: list[Fault] = field(default_factory=list)
     required: set[Input] = field(default_factory=set)
+    joins: list[tuple[str, Callable[[], bool]]] = field(default_factory=list)
+    """Each joined table's alias, and whether a row on its left matches at most one of its rows."""
     uses: list["_Findings"] = field(default_factory=list)
 
 
 class Binder:
+    """What holds for a whole query: its dialect, its parents, the CTEs in sight, and what has been found so far."""
+
     def __init__(
         self,
         parsed: Parsed,
         lookup: Callable[[Name], Relation | None],
         keys_of: Callable[[str], Keys] | None,
         generated: Mapping[str, bool],
+        variables: frozenset[str],
     ) -> None:
-        self.dialect, self.portable = parsed.dialect, parsed.portable
+        self.dialect, self.portable, self.text = parsed.dialect, parsed.portable, parsed.text
         self.lookup, self.keys_of, self.generated = lookup, keys_of, generated
         self.has_row_values = self.dialect.has_row_values and not self.portable
         # A word that is nowhere in the text saves a search of the tree.
-        self.text, words = parsed.text, parsed.text.lower()
-        self.picks_columns = self.dialect.picks_columns and any(map(words.__contains__, _PICKING))
-        self.collates, self.marks_joins = "collate" in words, "(+)" in words and self.dialect.marks_joins
+        words = parsed.text.lower()
+        self.picks_columns = self.dialect.picks_columns and any(word in words for word in _PICKING)
+        self.collates = "collate" in words
+        self.marks_joins = self.dialect.marks_joins and "(+)" in words
+
         self.unproven_joins: dict[int, Inputs] = {}
         self.arguments: set[Input] = set()
         self._findings = _Findings()
         self.required = self._findings.required
         self._ctes: dict[str, tuple[Frame, _Findings] | None] = {}
         self._constants: dict[str, exp.Expr] = {}
+        self._variables = variables | parsed.prelude.variables
         self._parents: set[str] = set()
+        self._steps_left = _STEPS + _STEPS_PER_CHARACTER * len(parsed.text)
+        self._longest_plain_name = (self.dialect.longest_name or _ANY_LENGTH) // 4
 
     def name(self, identifier: exp.Expr) -> str:
+        """Our name for the column that an identifier means."""
         args = identifier.args
-        if type(text := args["this"]) is str and text.islower() and not args.get("quoted") and "is_string" not in args:
+        text, is_quoted = args.get("this"), args.get("quoted") or args.get("is_string")
+        if type(text) is str and not is_quoted and text.islower() and len(text) <= self._longest_plain_name:
             return text
-        return self.dialect.written(str(text), bool(args.get("quoted") or args.get("is_string")))
+        return self.dialect.written(str(text), bool(is_quoted))
 
-    def fault(self, kind: FaultKind, subject: str, inputs: Inputs, message: str) -> None:
-        self._findings.faults.add(Fault(kind, subject, inputs, message))
+    def fault(
+        self,
+        kind: FaultKind,
+        subject: str,
+        inputs: Inputs,
+        message: str,
+        at: exp.Expr | None = None,
+        suggestion: str | None = None,
+    ) -> None:
+        self._findings.faults.append(Fault(kind, subject, inputs, message, suggestion, _line_of(at) if at else None))
+
+    def misuse(self, subject: str, message: str, at: exp.Expr | None) -> None:
+        """A fault of the SQL alone. A query builder's SQL is ours, and is not held to a warehouse's rules."""
+        if not self.portable:
+            self.fault(FaultKind.MISUSE, subject, NOTHING, message, at)
+
+    def has_faults(self) -> bool:
+        """So far, in the CTE or the main query that is being bound."""
+        return bool(self._findings.faults)
+
+    @contextmanager
+    def ignoring_faults(self) -> Iterator[None]:
+        faults = self._findings.faults
+        known = len(faults)
+        yield
+        del faults[known:]
+
+    def note_join(self, alias: str, matches_once: Callable[[], bool]) -> None:
+        self._findings.joins.append((alias, matches_once))
+
+    def spend(self, steps: int) -> None:
+        """A few lines can stand for endless work, as when each of 30 CTEs selects `*, *` from the one before."""
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise Unanalysable("its SQL would take too long to follow")
+
+    def script(self, parsed: Parsed) -> Frame:
+        """The query, with the statements before it. Any of their values may decide its rows."""
+        values = [evaluate(value, Scope(self, None)) for value in parsed.prelude.values]
+        frame = self.query(parsed.tree, None)
+        return frame.decided_by("script", values) if values else frame
+
+    def separate_query(self, parsed: Parsed) -> Frame:
+        """A query that was given as a string, and so sees none of our CTEs."""
+        text, ctes, known = self.text, self._ctes, len(self._findings.faults)
+        self.text, self._ctes = parsed.text, {}
+        frame = self.script(parsed)
+        self.text, self._ctes = text, ctes
+        # Its lines are not those of our text.
+        self._findings.faults[known:] = [fault._replace(line=None) for fault in self._findings.faults[known:]]
+        return frame
 
     def constant(self, parts: list[exp.Expr], scope: Scope) -> Value | None:
-        """ClickHouse's `WITH <expression> AS name`, which is evaluated where it is used."""
+        """A script's variable, or ClickHouse's `WITH <expression> AS name`, which is evaluated where it is used."""
         name = parts[0].name
+        if name.lower() in self._variables:
+            return Value(hash(("script variable", *(part.name.lower() for part in parts))))
         if name not in self._constants:
             return None
+        self.spend(_STEPS_PER_QUERY)
         node = self._constants.pop(name)
         value = evaluate(node, scope)
         self._constants[name] = node
@@ -136,6 +212,9 @@ class Binder:
             outputs = [Output(base_name(name), value) for name, value in frame.columns.items()]
             frame = limited(node, replace(frame, order=ordering(node, outputs, scope) or frame.order), scope)
         self._ctes = enclosing
+        self.spend(_STEPS_PER_QUERY + len(frame.columns))
+        if len(frame.columns) > _MOST_COLUMNS:
+            raise Unanalysable(f"its SQL makes more than {_MOST_COLUMNS:,} columns")
         return frame.decided_by(repr(clause.args["udfs"]), []) if clause and clause.args.get("udfs") else frame
 
     def _compound(self, node: exp.Expr, scope: Scope) -> Frame:
@@ -203,7 +282,7 @@ class Binder:
             frame, columns=named(list(zip(names, frame.columns.values(), strict=False)), self.dialect.renames_repeats)
         )
 
-    def table(self, name: Name) -> Frame:
+    def table(self, name: Name, at: exp.Expr | None = None) -> Frame:
         if len(name) == 1 and name[0] in self._ctes:
             if not (cte := self._ctes[name[0]]):
                 raise Unanalysable(f"its SQL uses the CTE {name[0]} before defining it")
@@ -212,7 +291,8 @@ class Binder:
         relation = self.lookup(name)
         if relation is None:
             relation = Relation.opaque(written := ".".join(name), None)
-            self.fault(FaultKind.TABLE, written, frozenset([(written, ROWS)]), f"table {written} does not exist")
+            message, inputs = f"table {written} does not exist", frozenset([(written, ROWS)])
+            self.fault(FaultKind.TABLE, written, inputs, message, at, closest(written, self._ctes))
         self._parents.add(relation.id)
         frame, keys_of = _frame_of(relation), self.keys_of
         if not keys_of:
@@ -225,39 +305,79 @@ class Binder:
         return replace(frame, keys=keys)
 
     def result(self, frame: Frame) -> Bound:
-        faults, required = self._collected()
-        for name, value in frame.columns.items():
-            if REPEAT in name:
-                inputs = value.sources | frame.columns[base_name(name)].sources
-                faults.add(
-                    Fault(FaultKind.DUPLICATE, base_name(name), inputs, f"two columns are named {base_name(name)}")
-                )
+        used = self._used_findings()
+        faults = _once_each([fault for findings in used for fault in findings.faults] + _duplicates(frame))
         columns = {_numbered(name) if REPEAT in name else name: value for name, value in frame.columns.items()}
-        rest = frame.rest
-        required.update((id, ROWS) for id in self._parents)
+        required = set().union(*(findings.required for findings in used), ((id, ROWS) for id in self._parents))
+        context = {name: value.context for name, value in columns.items() if value.context}
+        if frame.rest:
+            context[EVERY_COLUMN] = frame.rest.whole().inputs
         reads = Reads(
             rows=frame.row_inputs,
             values={name: value.sources for name, value in columns.items()},
-            context={name: value.context for name, value in columns.items() if value.context}
-            | ({EVERY_COLUMN: rest.whole().inputs} if rest else {}),
+            context=context,
             copies=frozenset(name for name, value in columns.items() if value.copy),
             lookups=NOTHING.union(*self.unproven_joins.values()),
             required=frozenset(input for input in required if not input[0].startswith("#")),
-            complete=not rest and not any(fault.kind in _LEAVE_READS_OPEN for fault in faults),
+            complete=not frame.rest and not any(fault.kind in _LEAVE_READS_OPEN for fault in faults),
         )
-        listed = {name: Column(value.type, value.fingerprint) for name, value in columns.items()}
-        relation = Relation("", listed, frame.rows, *((rest.shared.fingerprint, rest.hidden) if rest else ()))
-        keys, arguments = cache(_named_keys(frame.keys, listed)), reads.required & self.arguments
-        return Bound(relation, reads, frozenset(faults), keys, frozenset(self.unproven_joins), arguments)
+        relation = _relation_of(frame, columns)
+        return Bound(
+            relation,
+            reads,
+            faults,
+            keys=cache(_named_keys(frame.keys, relation.columns)),
+            unproven_joins=frozenset(self.unproven_joins),
+            arguments=reads.required & self.arguments,
+            repeating_joins=partial(_repeating, [join for findings in used for join in findings.joins]),
+        )
 
-    def _collected(self) -> tuple[set[Fault], set[Input]]:
-        used, pending = {id(self._findings): self._findings}, [self._findings]
+    def _used_findings(self) -> list[_Findings]:
+        """Those of the main query, and of each CTE that it reads, however indirectly."""
+        used, pending = {}, [self._findings]
         while pending:
-            fresh = {id(findings): findings for findings in pending.pop().uses if id(findings) not in used}
-            used |= fresh
-            pending += fresh.values()
-        faults = {fault for findings in used.values() for fault in findings.faults}
-        return faults, set().union(*(findings.required for findings in used.values()))
+            findings = pending.pop()
+            if id(findings) not in used:
+                used[id(findings)] = findings
+                pending += findings.uses
+        return list(used.values())
+
+
+def _line_of(node: exp.Expr) -> int | None:
+    """The parser notes the place of names, constants and calls, so any other node goes by the first of those in it."""
+    return next((part.meta["line"] for part in node.walk() if "line" in part.meta), None)
+
+
+def _duplicates(frame: Frame) -> list[Fault]:
+    faults = []
+    for name, value in frame.columns.items():
+        if REPEAT in name:
+            first = base_name(name)
+            inputs = value.sources | frame.columns.get(first, value).sources
+            faults.append(Fault(FaultKind.DUPLICATE, first, inputs, f"two columns are named {first}"))
+    return faults
+
+
+def _once_each(faults: list[Fault]) -> frozenset[Fault]:
+    """A fault that is met on several lines is given for the first."""
+    first: dict[Fault, Fault] = {}
+    for fault in sorted(faults, key=lambda fault: fault.line or _ANY_LENGTH):
+        first.setdefault(fault._replace(line=None, suggestion=None), fault)
+    return frozenset(first.values())
+
+
+def _repeating(joins: list[tuple[str, Callable[[], bool]]]) -> frozenset[str]:
+    try:
+        return frozenset(alias for alias, matches_once in joins if not matches_once())
+    except RecursionError:  # as in `_named_keys`
+        return frozenset(alias for alias, _ in joins)
+
+
+def _relation_of(frame: Frame, columns: dict[str, Value]) -> Relation:
+    listed = {name: Column(value.type, value.fingerprint) for name, value in columns.items()}
+    if frame.rest:
+        return Relation("", listed, frame.rows, frame.rest.shared.fingerprint, frame.rest.hidden)
+    return Relation("", listed, frame.rows)
 
 
 def _numbered(name: str) -> str:
@@ -265,9 +385,9 @@ def _numbered(name: str) -> str:
     return f"{base}_{int(count) + 1}"
 
 
-def _named_keys(keys: Callable[[], frozenset[Key]], columns: dict[str, Column]) -> Callable[[], Keys]:
+def _named_keys(keys: Callable[[], frozenset[Key]], columns: Mapping[str, Column]) -> Callable[[], Keys]:
     def by_name() -> Keys:
-        names = {column.fingerprint: name for name, column in reversed(columns.items())}
+        names = {column.fingerprint: name for name, column in reversed(list(columns.items()))}
         try:
             found = keys()
         except RecursionError:  # through a thousand CTEs; with no key known, more counts as affected

@@ -15,13 +15,24 @@ from dbt_reach.sql.names import missing
 from dbt_reach.sql.scope import Scope
 from dbt_reach.sql.values import Rest, Value
 
+_REPEATED_GROUP = re.compile(r"\)[*+{]")
+_MOST_REPEATS = 5
+
 
 def regex(pattern: str) -> re.Pattern[str]:
+    # A warehouse matches in linear time. Python backtracks, and `(\w+_?)+x` would not end on a long name.
+    repeats = max(sum(map(part.count, "*+{")) + part.count("?") // 3 for part in _alternatives(pattern))
+    if _REPEATED_GROUP.search(pattern) or repeats > _MOST_REPEATS:
+        raise Unanalysable("its SQL picks columns by a pattern that could take too long to match")
     try:
         # Our names have lost their case, so this errs on the side of reading a column.
         return re.compile(pattern, re.IGNORECASE)
     except re.error:
         raise Unanalysable("its SQL picks columns by a pattern that cannot be read") from None
+
+
+def _alternatives(pattern: str) -> list[str]:
+    return [pattern] if "(" in pattern else pattern.split("|")
 
 
 def is_like(name: str, pattern: str) -> bool:

@@ -7,7 +7,8 @@ from sqlglot import exp
 from dbt_reach.core import column_types as types
 from dbt_reach.core.graph import Unanalysable
 from dbt_reach.sql import aggregates, casts, identifiers, logic
-from dbt_reach.sql.keywords import AGGREGATES, DATE_PARTS, ROW_GENERATORS
+from dbt_reach.sql.indirect_reads import looked_up
+from dbt_reach.sql.keywords import AGGREGATES, DATE_PARTS, DICTIONARY_CALL, ROW_GENERATORS
 from dbt_reach.sql.names import find, resolve
 from dbt_reach.sql.scope import Handler, Scope
 from dbt_reach.sql.structs import field_at, listed_fields, struct, with_fields
@@ -137,6 +138,8 @@ def _anonymous(node: exp.Anonymous, scope: Scope) -> Value:
     name, operands = node.name.lower(), node.expressions
     if name in AGGREGATES:
         return aggregates.aggregate(node, scope)
+    if scope.binder.dialect.has_dictionaries and operands and DICTIONARY_CALL.fullmatch(name):
+        return looked_up(node, [evaluate(operand, scope) for operand in operands[1:]], scope)
     scope.calls.opaque += 1
     if name in ROW_GENERATORS:
         return aggregates.generator(node, scope)

@@ -73,7 +73,7 @@ def _table(name: Name, node: exp.Expr, scope: Scope) -> Source:
         return table_function(exp.Unnest(expressions=[array]), node, scope)
     if name == ("dual",) and binder.dialect.has_dual and not binder.lookup(name):
         return Source("dual", Frame({}, ONE_ROW))
-    frame = _with_options(binder.table(name), node)
+    frame = _with_options(binder.table(name, node), node)
     return Source(node.alias.lower() or name[-1], binder.renamed(frame, node.args.get("alias")))
 
 

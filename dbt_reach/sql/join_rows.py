@@ -23,6 +23,8 @@ from dbt_reach.sql.scope import Scope
 from dbt_reach.sql.sources import Source
 from dbt_reach.sql.values import ONE_ROW, Frame, Value, inputs_of, no_keys, tagged
 
+_MOST_LOOSE_TERMS = 64
+
 
 def self_join_tag(left: Rows, right: Rows, is_inner: bool) -> Value | None:
     """The tag that the right side has while ON is bound, if the sides could be confused.
@@ -69,17 +71,19 @@ def _filters_of(source: Source) -> frozenset[int]:
     filters = source.frame.rows.filters
     if source.tag is None:
         return filters
+    if len(filters) > _MOST_LOOSE_TERMS:  # or a chain of self-joins would double them at each step
+        return frozenset([hash((source.tag.fingerprint, filters))])
     return frozenset(hash((source.tag.fingerprint, term)) for term in filters)
 
 
-def _matches_once(right: Frame, tag: Value | None, on: Condition, scope: Scope) -> bool:
+def matches_once(right: Frame, tag: Value | None, on: Condition, collates: bool) -> bool:
     """Whether ON equates a whole unique key of the right side with values of the left.
 
     So it does in `left join (select id, sum(paid) from payments group by id) p on p.id = o.id`.
     """
     if right.rows.origin == ONE_ROW.origin:
         return True
-    equated = {value.fingerprint for partner, value in on.ties if _compares_exactly(partner, value, scope)}
+    equated = {value.fingerprint for partner, value in on.ties if _compares_exactly(partner, value, collates)}
     unique_keys = right.keys()
     for key in unique_keys:
         as_seen = {hash((tag.fingerprint, part)) for part in key} if tag else key
@@ -88,10 +92,10 @@ def _matches_once(right: Frame, tag: Value | None, on: Condition, scope: Scope) 
     return False
 
 
-def _compares_exactly(one: Value, other: Value, scope: Scope) -> bool:
+def _compares_exactly(one: Value, other: Value, collates: bool) -> bool:
     """An implicit cast or a collation can make distinct keys, such as '1' and '01', match one value."""
     families = {family_of(one.type), family_of(other.type)} - {None}
-    return families == {NUMBER} if scope.binder.collates else len(families) < 2
+    return families == {NUMBER} if collates else len(families) < 2
 
 
 def inner_join(scope: Scope, right: Source, on: Condition) -> None:
@@ -102,7 +106,9 @@ def inner_join(scope: Scope, right: Source, on: Condition) -> None:
     if left.rows.origin == ONE_ROW.origin and not tag:
         product.keys = other.keys
     else:  # the left side's keys survive if none of its rows is repeated
-        product.keys = cache(lambda: left.keys() if _matches_once(other, tag, on, scope) else frozenset())
+        product.keys = cache(
+            lambda: left.keys() if matches_once(other, tag, on, scope.binder.collates) else frozenset()
+        )
     scope.frame = filtered(product, on)
 
 
@@ -112,7 +118,7 @@ def left_join(scope: Scope, kept: Frame, padded: Source, on: Condition) -> Value
     inputs = padded.frame.row_inputs | inputs_of(on.terms)
     join = ("left", padded.frame.rows.origin, bool(padded.tag), on.fingerprints | _filters_of(padded))
     tag = Value(_new_term(join, kept.rows), context=inputs)
-    if _matches_once(padded.frame, padded.tag, on, scope):
+    if matches_once(padded.frame, padded.tag, on, binder.collates):
         scope.frame = kept
         return tag
     scope.frame = replace(kept, rows=_with_term(kept.rows, tag.fingerprint), keys=no_keys)

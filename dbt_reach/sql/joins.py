@@ -1,6 +1,7 @@
 """FROM and its joins: what each side's names mean once it is joined."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -128,6 +129,9 @@ def _join(join: exp.Expr, before_comma: int | None, scope: Scope) -> None:
     extras = _other_terms(join, how, scope)
     on = Condition(written.terms + equalities + extras, written.fixed, (*written.ties, *pairs.values()))
     is_plain = is_plain and not extras
+    if how.is_plain and not extras:
+        matches_once = partial(join_rows.matches_once, right.frame, right.tag, on, scope.binder.collates)
+        scope.binder.note_join(right.alias, matches_once)
 
     if is_plain and not how.side:
         join_rows.inner_join(scope, right, on)

@@ -1,5 +1,7 @@
 """Words that the parser takes for one thing and a warehouse for another."""
 
+import re
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -28,6 +30,12 @@ ROW_GENERATORS = _words("""
     st_dump st_dumppoints st_subdivide unlist variant_explode
 """)
 """Functions that return several rows for one, from the select list."""
+
+RUN_SQL_TEXT = _words("crosstab crosstab2 crosstab3 crosstab4 query")
+"""Table functions whose arguments are queries in strings."""
+
+DICTIONARY_CALL = re.compile(r"dict(get|has|isin)\w*|joinget(ornull)?", re.IGNORECASE)
+"""ClickHouse's functions whose first argument names a table."""
 
 AGGREGATES = _words("""
     histogram histogram_exact product fsum favg kahan_sum geomean mad entropy kurtosis_pop arbitrary bitstring_agg sem

@@ -9,13 +9,15 @@ from sqlglot.tokenizer_core import Token, TokenType
 from dbt_reach.core.column_types import is_word
 from dbt_reach.core.dialects import Dialect
 from dbt_reach.core.graph import Unanalysable
-from dbt_reach.sql.parse import grammar
+from dbt_reach.sql.grammar import grammar
+from dbt_reach.sql.keywords import DICTIONARY_CALL, RUN_SQL_TEXT
 
 _MAY_HIDE_TEXT = re.compile(r"""['"$#]|--|/[*/]""")
 _STRINGS = frozenset(kind for kind in TokenType if kind.name.endswith("STRING"))
 _UNIT = r"(?:(?:micro|milli)?second|minute|hour|day|week|month|quarter|year|epoch|dow|doy)s?"
 _SYNTAX = re.compile(_UNIT, re.IGNORECASE)
 _INTERVAL = re.compile(rf"-?\d+(?:\s*{_UNIT})?", re.IGNORECASE)
+_QUERY = re.compile(r"\s*(select|with|values|from)\b", re.IGNORECASE)
 _TAKE_NAMES = ("columns", "identifier", "table")
 _LONGEST_NAME = 255
 
@@ -59,9 +61,13 @@ def mask(sql: str, dialect: Dialect) -> str:
             openers.pop()
         elif _starts_pivot_statement(tokens, index):
             openers[-1] = "pivot"
-        hidden = kind in _STRINGS and not _is_needed(token, tokens[max(index - 2, 0) : index], openers)
-        # The tokenizer splits some words in two, such as `1d`, and gives both halves the same span.
-        pieces.append(masks.string(token.text) if hidden else sql[max(token.start, end) : token.end + 1])
+        if kind in _STRINGS and openers[-1] in RUN_SQL_TEXT and _QUERY.match(token.text):
+            pieces.append("'" + mask(token.text, dialect).replace("'", "''") + "'")
+        elif kind in _STRINGS and not _is_needed(token, tokens[max(index - 4, 0) : index], openers):
+            pieces.append(masks.string(token.text))
+        else:
+            # The tokenizer splits some words in two, such as `1d`, and gives both halves the same span.
+            pieces.append(sql[max(token.start, end) : token.end + 1])
         end = token.end + 1
     return "".join(pieces).strip()
 
@@ -75,7 +81,7 @@ def _starts_pivot_statement(tokens: Sequence[Token], index: int) -> bool:
 
 
 def _is_needed(string: Token, before: Sequence[Token], openers: list[str]) -> bool:
-    words = ["", "", *(token.text.lower() for token in before)]
+    words = ["", "", "", "", *(token.text.lower() for token in before)]
     if _SYNTAX.fullmatch(string.text) or (words[-1] == "interval" and _INTERVAL.fullmatch(string.text)):
         return True
     if string.token_type is not TokenType.STRING or len(string.text) > _LONGEST_NAME or "\n" in string.text:
@@ -85,4 +91,13 @@ def _is_needed(string: Token, before: Sequence[Token], openers: list[str]) -> bo
         or (words[-1] == "(" and words[-2] in _TAKE_NAMES)
         or (words[-2] == "*" and words[-1] in ("like", "ilike"))
         or openers[-2:] == ["pivot", "in"]
+        or _names_a_dictionary(words)
     )
+
+
+def _names_a_dictionary(before: list[str]) -> bool:
+    """Whether a string is the dictionary or the attribute of `dictGet('kinds', 'label', key)`. The key is a value."""
+    if before[-1] == "(":
+        return bool(DICTIONARY_CALL.fullmatch(before[-2]))
+    is_second = before[-1] == "," and before[-3] == "("
+    return is_second and bool(DICTIONARY_CALL.fullmatch(before[-4])) and "get" in before[-4]

@@ -17,10 +17,11 @@ from sqlglot import exp
 
 from dbt_reach.core.column_types import JSON, SCALARS, STRUCT, family_of, kind_of
 from dbt_reach.core.graph import FaultKind
+from dbt_reach.core.spelling import closest
 from dbt_reach.sql.keywords import NOT_COLUMNS
 from dbt_reach.sql.scope import Aliases, Scope
 from dbt_reach.sql.sources import Source
-from dbt_reach.sql.values import NOTHING, REPEAT, UNNAMED, Value, combine, field_names, field_of, tagged
+from dbt_reach.sql.values import NOTHING, REPEAT, UNNAMED, Value, base_name, combine, field_names, field_of, tagged
 
 Parts = list[exp.Expr]
 """The identifiers of a dotted name."""
@@ -65,9 +66,13 @@ def resolve(parts: Parts, scope: Scope) -> Value:
 
 def find(parts: Parts, scope: Scope) -> Value | None:
     """The value of a name, from the nearest query that surely has it."""
-    candidates = []
+    candidates: list[Value] = []
     for depth, place in enumerate(scope.chain()):
-        meaning = _meaning(parts, place)
+        if candidates:  # the name is most likely the nearer guess, so it is not ambiguous for what lies further out
+            with scope.binder.ignoring_faults():
+                meaning = _meaning(parts, place)
+        else:
+            meaning = _meaning(parts, place)
         for value in meaning:
             if value and depth:  # the outer row's `id` is not the inner row's, even from one table
                 candidates.append(tagged(value, Value(hash(("outer", depth)))))
@@ -201,7 +206,8 @@ def _fields(value: Value, path: Parts, scope: Scope) -> Value:
 def field(value: Value, name: str, scope: Scope) -> Value:
     binder, known = scope.binder, field_names(value)
     if known and name.lower() not in known:
-        binder.fault(FaultKind.COLUMN, name.lower(), value.sources, f"the struct has no field {name}")
+        message = f"the struct has no field {name}"
+        binder.fault(FaultKind.COLUMN, name.lower(), value.sources, message, suggestion=closest(name, known))
     elif binder.dialect.scalars_have_no_fields and (family := family_of(value.type)) in SCALARS:
         binder.fault(FaultKind.TYPE, f"field of {family}", value.sources, f"{family} has no field {name}")
     return field_of(value, name)
@@ -236,19 +242,24 @@ def _not_found(parts: Parts, scope: Scope) -> Value:
         return Value(hash(("keyword", *words)))
     for at, word in enumerate(words[:-1]):
         if source := scope.source_in_sight(word):
-            return missing(binder.name(parts[at + 1]), [source], scope)
+            return missing(binder.name(parts[at + 1]), [source], scope, parts[at + 1])
     if len(parts) > 1 and (value := find(parts[-1:], scope)):
         # The column is there and its qualifier is wrong: a fault of its own, which must not hide the read.
-        binder.fault(FaultKind.QUALIFIER, words[-2], NOTHING, f"no table here is called {parts[-2].name}")
+        message, aliases = f"no table here is called {parts[-2].name}", [source.alias for source in scope.sources]
+        binder.fault(FaultKind.QUALIFIER, words[-2], NOTHING, message, parts[-2], closest(words[-2], aliases))
         return value
-    return missing(binder.name(parts[-1]), scope.sources, scope)
+    return missing(binder.name(parts[-1]), scope.sources, scope, parts[-1])
 
 
-def missing(name: str, sources: list[Source], scope: Scope) -> Value:
+def missing(name: str, sources: list[Source], scope: Scope, at: exp.Expr | None = None) -> Value:
     """Reports a column that none of `sources` has, and gives a value that depends on its absence."""
     looked_for = NOTHING.union(*(source.places_for(name) for source in sources))
     if name not in NOT_COLUMNS:
-        scope.binder.fault(FaultKind.COLUMN, name, looked_for, f"column {name} does not exist")
+        known = [base_name(listed) for source in sources for listed in source.frame.columns]
+        scope.binder.spend(len(known))
+        scope.binder.fault(
+            FaultKind.COLUMN, name, looked_for, f"column {name} does not exist", at, closest(name, known)
+        )
     parts = [Value(hash(looked_for), None, looked_for)]
     for source in sources:  # the warehouse may have given this name to an expression without an alias
         parts += [source.seen(value) for listed, value in source.frame.columns.items() if listed.startswith(UNNAMED)]

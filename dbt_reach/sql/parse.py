@@ -1,25 +1,31 @@
 """Text to a syntax tree."""
 
-import logging
+import re
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 
-import sqlglot
 from sqlglot import exp
-from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.errors import ParseError, SqlglotError, TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dbt_reach.core.dialects import Dialect
-from dbt_reach.core.graph import Name, Unanalysable
+from dbt_reach.core.graph import Name, Unanalysable, Unparsable
+from dbt_reach.sql.grammar import grammar as grammar
+from dbt_reach.sql.keywords import DICTIONARY_CALL, RUN_SQL_TEXT
 from dbt_reach.sql.nesting import check_nesting
+from dbt_reach.sql.scripts import NO_PRELUDE, Prelude, prelude_of
 
 MAX_CHARACTERS = 5_000_000
+_NODES_PER_TOKEN = 30
+_SPARE_NODES = 20_000
+"""The parser's budget. It makes about one node for each token, unless it backtracks, which can double
+at each bracket."""
 
 _BEFORE_A_TABLE = (TokenType.FROM, TokenType.JOIN, TokenType.UPDATE, TokenType.INTO, TokenType.USING)
-
-# sqlglot logs what it cannot parse, text and all; we give the reason ourselves.
-logging.getLogger("sqlglot").addHandler(logging.NullHandler())
+_QUERIES = (exp.Query, exp.Values, exp.Pivot)
+_TOO_MANY_ARGUMENTS = "The number of provided arguments"
+_FUNCTION_LACKS_ARGUMENT = re.compile(r"Required keyword: '\w+' missing for <class '[\w.]*\.(\w+)'>")
 
 
 @dataclass(frozen=True)
@@ -28,37 +34,88 @@ class Parsed:
     text: str
     dialect: Dialect
     portable: bool
-
-
-@cache
-def grammar(name: str | None) -> sqlglot.Dialect:
-    return sqlglot.Dialect.get_or_raise(name)
+    tokens: tuple[Token, ...] = ()
+    prelude: Prelude = NO_PRELUDE
 
 
 @lru_cache(maxsize=4)  # both sides of a comparison often bind one text
 def parse(sql: str, dialect: Dialect, portable: bool = False) -> Parsed:
-    """`portable` SQL is standard SQL that stands for a query builder's structure."""
+    """`portable` SQL is standard SQL that stands for a query builder's structure.
+
+    Raises `Unparsable` for SQL that is not valid, and plain `Unanalysable` for what is past our limits or is no query.
+    """
     if len(sql) > MAX_CHARACTERS:
         raise Unanalysable(f"its SQL is longer than {MAX_CHARACTERS:,} characters")
-    reader = grammar(None if portable else dialect.name)
+    tokens = _tokenize(sql, dialect, portable)
+    check_nesting(tokens)
+    statements = _statements(sql, _for_parser(tokens, dialect), dialect, portable)
+    before, query = statements[:-1], statements[-1] if statements else None
+    prelude = prelude_of(before) if dialect.declares_variables or not before else None
+    if not before and isinstance(query, exp.Condition | exp.Alias | None) and not isinstance(query, _QUERIES):
+        raise Unparsable("it does not start with SELECT or WITH", tokens[0].line if tokens else None)
+    if prelude is None or not isinstance(query, _QUERIES):
+        raise Unanalysable("its SQL is not a single query")
+    return Parsed(query, sql, dialect, portable, tuple(tokens), prelude)
+
+
+def _tokenize(sql: str, dialect: Dialect, portable: bool) -> list[Token]:
+    tokenizer = grammar(None if portable else dialect.name).tokenizer()
     try:
-        tokens = reader.tokenize(sql)
-        check_nesting(tokens)
-        if dialect.has_time_windows:
-            _free_window(tokens)
-        trees = [tree for tree in reader.parser().parse(tokens, sql) if tree and not isinstance(tree, exp.Semicolon)]
-    except ParseError as error:
-        line = error.errors[0].get("line") if error.errors else None
-        raise Unanalysable(f"its SQL does not parse{f' at line {line}' if line else ''}") from None
+        return tokenizer.tokenize(sql)
+    except TokenError:
+        after_last = tokenizer.tokens[-1].end + 1 if tokenizer.tokens else 0
+        start = len(sql) - len(sql[after_last:].lstrip())
+        raise Unparsable("a quote or a comment is never closed", *_place(sql, start)) from None
+
+
+def _place(sql: str, offset: int) -> tuple[int, int]:
+    """The line and the column."""
+    return sql.count("\n", 0, offset) + 1, offset - sql.rfind("\n", 0, offset)
+
+
+def _statements(sql: str, tokens: list[Token], dialect: Dialect, portable: bool) -> list[exp.Expr]:
+    budget = _NODES_PER_TOKEN * len(tokens) + _SPARE_NODES
+    parser = grammar(None if portable else dialect.name).parser(max_nodes=budget)
+    try:
+        trees = parser.parse(tokens, sql)
     except RecursionError:
         raise Unanalysable("its SQL is nested too deeply") from None
-    except Unanalysable:
-        raise
-    except Exception:  # sqlglot's builders raise all sorts on odd arguments, and one query must not stop a run
-        raise Unanalysable("its SQL does not parse") from None
-    if len(trees) != 1 or not isinstance(trees[0], exp.Query | exp.Values | exp.Pivot):
-        raise Unanalysable("its SQL is not a single query")
-    return Parsed(trees[0], sql, dialect, portable)
+    except ParseError as error:
+        if parser._node_count <= budget:
+            raise _unparsable(error, sql, tokens) from None
+    except Exception:  # sqlglot's builders raise all sorts on arguments that they did not foresee
+        raise Unanalysable("its SQL has a call that the parser cannot read") from None
+    if parser._node_count > budget:
+        raise Unanalysable("its SQL would take too long to parse")
+    return [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
+
+
+def _unparsable(error: ParseError, sql: str, tokens: list[Token]) -> Unparsable:
+    """In our own words, since the parser's name its classes and quote the SQL's strings."""
+    details = error.errors[0] if error.errors else {}
+    description, place = str(details.get("description")), (details.get("line"), details.get("col"))
+    token = next((token for token in tokens if (token.line, token.col) == place), None)
+    if token is None:
+        return Unparsable("the parser cannot read it", details.get("line"))
+    lacking = _FUNCTION_LACKS_ARGUMENT.match(description)
+    kind = getattr(exp, lacking[1], exp.Expr) if lacking else exp.Expr
+    word = "a string" if token.token_type.name.endswith("STRING") else f"`{token.text[:40]}`"
+    if description.startswith(_TOO_MANY_ARGUMENTS):
+        problem = "a function has too many arguments"
+    elif issubclass(kind, exp.Func) and not issubclass(kind, exp.Binary | exp.Case | exp.If):
+        problem = "a function has too few arguments"
+    elif lacking:
+        problem = f"something is missing near {word}"
+    else:
+        problem = f"{word} is not expected here"
+    return Unparsable(problem, *_place(sql, token.start))
+
+
+def _for_parser(tokens: list[Token], dialect: Dialect) -> list[Token]:
+    """Helps the parser past what it would refuse though a warehouse may not."""
+    if dialect.has_time_windows:
+        _free_window(tokens)
+    return tokens
 
 
 def _free_window(tokens: list[Token]) -> None:
@@ -80,6 +137,10 @@ def table_names(sql: str, dialect: Dialect) -> list[Name]:
         kind = token.token_type
         if kind in _BEFORE_A_TABLE or (kind in (TokenType.COMMA, TokenType.L_PAREN) and in_from[-1]):
             names.append(_dotted_name(tokens, position + 1))
+        if kind == TokenType.IN and dialect.in_takes_table:
+            names.append(_dotted_name(tokens, position + 1))
+        elif kind.name.endswith("STRING") and position > 1:
+            names += _names_in_string(token.text, tokens[position - 2].text.lower(), dialect)
         if kind == TokenType.L_PAREN:
             in_from.append(tokens[position - 1].token_type in (TokenType.FROM, TokenType.JOIN))
         elif kind == TokenType.R_PAREN and len(in_from) > 1:
@@ -87,6 +148,15 @@ def table_names(sql: str, dialect: Dialect) -> list[Name]:
         elif kind in (TokenType.FROM, TokenType.SELECT, TokenType.WHERE, TokenType.GROUP_BY, TokenType.ORDER_BY):
             in_from[-1] = kind == TokenType.FROM
     return [name for name in dict.fromkeys(names) if name]
+
+
+def _names_in_string(text: str, function: str, dialect: Dialect) -> list[Name]:
+    """The tables in a function's first argument."""
+    if function in RUN_SQL_TEXT:
+        return table_names(text, dialect)
+    if dialect.has_dictionaries and DICTIONARY_CALL.fullmatch(function):
+        return [tuple(part.strip('`"') for part in text.lower().split("."))]
+    return []
 
 
 def _dotted_name(tokens: list[Token], position: int) -> Name:
@@ -97,6 +167,8 @@ def _dotted_name(tokens: list[Token], position: int) -> Name:
         if not is_word or token.token_type in (TokenType.STRING, TokenType.SELECT, TokenType.WITH):
             break
         text += token.text
+        if position + 1 < len(tokens) and tokens[position + 1].token_type == TokenType.STAR:  # a wildcard table
+            text += "*"
         if position + 1 == len(tokens) or tokens[position + 1].token_type not in (TokenType.DOT, TokenType.DASH):
             break
         text += tokens[position + 1].text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import product
+from math import prod
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -20,6 +21,8 @@ from dbt_reach.sql.values import Frame, Rest, Value, combine, merge_rests, named
 
 if TYPE_CHECKING:
     from dbt_reach.sql.binder import Binder
+
+_STEPS_PER_CELL = 50
 
 
 def with_pivots(node: exp.Expr, source: Source, binder: Binder) -> Source:
@@ -50,6 +53,7 @@ def _pivot(node: exp.Expr, scope: Scope) -> Frame:
     kept, rest = _grouping_columns(node, [*aggregates, *subjects], scope)
     frame = scope.frame.grouped_by([value for _, value in kept] + ([rest.whole()] if rest else []))
 
+    scope.binder.spend(_STEPS_PER_CELL * prod(map(len, choices)) * len(aggregates))
     cells = list(product(product(*choices), zip(aggregates, measures, strict=True)))
     if not cells or any(isinstance(choice, exp.PivotAny | exp.Query) for listed in choices for choice in listed):
         # The data names the columns.

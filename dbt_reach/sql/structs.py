@@ -6,14 +6,18 @@ from dbt_reach.core import column_types as types
 from dbt_reach.sql.type_inference import common_type
 from dbt_reach.sql.values import NOTHING, NULL, Rest, Value, combine, field_names, field_of
 
+_LONGEST_TYPE = 50_000
+"""A larger struct is followed as a whole: one made of two copies of another doubles at each step."""
+
 
 def struct(fields: list[tuple[str, Value]], rest: Rest | None = None) -> Value:
     """Names are data here, as in `to_json(t)`."""
     parts = [value for _, value in fields] + ([rest.whole()] if rest else [])
     whole = combine(("struct", *(name for name, _ in fields)), parts, types.STRUCT)
-    if not rest:
-        whole.fields = {name.lower(): value for name, value in fields}
-        whole.type = f"struct<{', '.join(f'`{name}` {value.type}' for name, value in whole.fields.items())}>"
+    by_name = {name.lower(): value for name, value in fields}
+    type = f"struct<{', '.join(f'`{name}` {value.type}' for name, value in by_name.items())}>"
+    if not rest and len(type) <= _LONGEST_TYPE:
+        whole.fields, whole.type = by_name, type
     return whole
 
 

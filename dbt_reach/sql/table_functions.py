@@ -6,6 +6,9 @@ from dbt_reach.core import column_types as types
 from dbt_reach.core.graph import Rows, Unanalysable
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.generators import entries, generated, position
+from dbt_reach.sql.indirect_reads import as_one_value, run_from_text
+from dbt_reach.sql.keywords import RUN_SQL_TEXT
+from dbt_reach.sql.names import find
 from dbt_reach.sql.scope import Scope
 from dbt_reach.sql.sources import Source
 from dbt_reach.sql.stars import Listed
@@ -33,7 +36,10 @@ _ONE_OUTPUT = {
     "jsonb_path_query",
     "generate_subscripts",
 }
-_RUN_SQL_TEXT = ("query", "query_table", "crosstab", "result_scan", "dynamicidentifier")
+_HIDE_TABLES = {
+    *("query", "query_table", "result_scan", "dynamicidentifier", "dblink", "connectby"),
+    *("merge", "remote", "remotesecure", "cluster", "clusterallreplicas", "dictionary"),
+}
 
 
 def table_function(call: exp.Expr, holder: exp.Expr, scope: Scope) -> Source:
@@ -48,12 +54,39 @@ def table_function(call: exp.Expr, holder: exp.Expr, scope: Scope) -> Source:
     if functions := call.args.get("rows_from"):
         arrays = [evaluate(f.this if isinstance(f, exp.Table) else f, inner) for f in functions]
         return _unnest(arrays, label, names, _offset(call), scope)
+    if isinstance(call, exp.Anonymous) and call.name.lower() in RUN_SQL_TEXT:
+        return _query_in_text(call, label, names, scope)
     if isinstance(call, exp.Func) or call is not holder:
-        value = evaluate(call, inner)
+        value = evaluate(_with_words(call, inner), inner)
         # Declared columns say which keys to take from a record, and as what.
         declared = [evaluate(name, inner) for name in written if isinstance(name, exp.ColumnDef)]
         return _call(call, combine("declared", [value, *declared]) if declared else value, label, names, holder, scope)
     return _navigated(call, inner)
+
+
+def _query_in_text(call: exp.Anonymous, alias: str, names: list[str], scope: Scope) -> Source:
+    frames = run_from_text(call, scope)
+    if call.name.lower() == "query" and len(frames) == 1 and not names:
+        return Source(alias.lower(), frames[0])
+    value = as_one_value(frames)
+    columns = {name: combine(("output", index), [value]) for index, name in enumerate(names)}
+    return Source(alias.lower() or call.name.lower(), _frame(columns, value, None if names else Rest(value)))
+
+
+def _with_words(call: exp.Expr, scope: Scope) -> exp.Expr:
+    """The call, with the bare words among its arguments no longer taken for columns."""
+    dialect = scope.binder.dialect
+    if not (dialect.names_arguments_with_equals or dialect.table_functions_take_words):
+        return call
+    call = call.copy()
+    for argument in list(call.iter_expressions()):
+        is_named = type(argument) is exp.EQ
+        word = argument.this if is_named else argument
+        if type(word) is not exp.Column or word.is_star:
+            continue
+        if is_named or (dialect.table_functions_take_words and not find(list(word.parts), scope)):
+            word.replace(exp.Var(this=word.sql().lower()))
+    return call
 
 
 def _offset(call: exp.Expr) -> exp.Expr | bool | None:
@@ -115,7 +148,7 @@ def _frame(columns: dict[str, Value], rows: Value, rest: Rest | None = None) -> 
 def _call(call: exp.Expr, value: Value, alias: str, names: list[str], holder: exp.Expr, scope: Scope) -> Source:
     dialect = scope.binder.dialect
     function = call.name.lower() if isinstance(call, exp.Anonymous) else call.key
-    if function in _RUN_SQL_TEXT:
+    if function in _HIDE_TABLES:
         raise Unanalysable(f"its SQL reads tables through {function}(), which cannot be followed")
     defaults = _default_names(call, function, alias, scope)
     if defaults and holder.args.get("ordinality"):

@@ -4,7 +4,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dbt_reach.core.dialects import Dialect
-from dbt_reach.sql.parse import grammar
+from dbt_reach.sql.grammar import grammar
 
 _WORDS = (TokenType.VAR, TokenType.IDENTIFIER)
 

@@ -1,4 +1,4 @@
-"""Applies a dialect's rules for operand types (`core/faults.py`) to one operation."""
+"""Applies a dialect's rules for operand types (`core/refusals.py`) to one operation."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from sqlglot import exp
 from dbt_reach.core import column_types as types
 from dbt_reach.core.column_types import TEXT, family_of, kind_of
 from dbt_reach.core.dialects import Dialect
-from dbt_reach.core.faults import KeepsApart, Refusal, TakesNo, TakesNoPair, TakesNoWords
 from dbt_reach.core.graph import FaultKind
+from dbt_reach.core.refusals import KeepsApart, Refusal, TakesNo, TakesNoPair, TakesNoWords
 from dbt_reach.sql.type_inference import Arguments, Operation
 from dbt_reach.sql.values import Value
 

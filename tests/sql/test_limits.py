@@ -73,3 +73,34 @@ def test_nesting_up_to_the_limit_is_followed(layer):
     for _ in range(MAX_NESTING):
         sql = layer.format(sql)
     assert bound(f"select {sql} as x from orders").reads.values["x"] == {("orders", "id")}
+
+
+def doubling(first, step, count=40):
+    return f"with s0 as ({first}), {each('s{next} as (' + step + ')', count, ', ')} select * from s{count}"
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        doubling("select id from orders", "select x.id from s{n} x join s{n} y on x.id = y.id"),
+        doubling("select id as a from orders", "select struct_pack(x := a, y := a) as a from s{n}"),
+    ],
+)
+def test_a_query_that_doubles_at_each_step_is_followed(sql):
+    assert set(bound(sql).reads.values.popitem()[1]) == {("orders", "id")}
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql"),
+    [
+        ("duckdb", "select " + "date(" * 30 + "created_at" + ")" * 30 + " from orders"),
+        ("postgres", "select " + "array[" * 40 + "id" + "]" * 40 + " from orders"),
+        ("postgres", doubling("select id from orders", "select *, * from s{n}")),
+        ("clickhouse", f"with 1 as a0, {each('a{n} + a{n} as a{next}', 40, ', ')} select a40"),
+        ("duckdb", f"pivot orders on {each('id + {n} in (1, 2, 3, 4)', 20, ', ')} using count(*)"),
+        ("duckdb", r"select columns('(\w+_?)+x') from (select 1 as " + "a" * 60 + ")"),
+    ],
+)
+def test_a_small_query_that_stands_for_endless_work_is_given_up(dialect, sql):
+    with pytest.raises(Unanalysable, match=r"too long|more than"):
+        bound(sql, dialect)
