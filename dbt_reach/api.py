@@ -24,6 +24,7 @@ from dbt_reach.files.store import Location, MissingFileError, shown
 from dbt_reach.policy.trusted import TrustedFiles
 from dbt_reach.result.approvals import Approvals, load_approvals
 from dbt_reach.result.report import Assessment, Report, load_report
+from dbt_reach.result.verdict import Retirement
 
 if TYPE_CHECKING:
     from dbt_reach.edits.branch_edits import BranchEdits
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from dbt_reach.explore.export import Exported
     from dbt_reach.explore.lineage.links import LinkIndex
     from dbt_reach.explore.lineage.trace import Direction, Lineage
+    from dbt_reach.explore.uses import Uses
     from dbt_reach.policy.language import Policy
 
 __all__ = [
@@ -87,6 +89,9 @@ class Production:
     @relaxed_collector()
     def impact(self, head: Project, **judging: Unpack[Judging]) -> Report:
         """What the pull request `head` breaks or changes, with the verdict."""
+        from dbt_reach.edits.answerable import require_answerable
+
+        require_answerable(self.project, head)
         return self._report(head, **judging)
 
     @relaxed_collector()
@@ -121,11 +126,22 @@ class Production:
         return lineage_page(self._links, node, direction=direction, max_depth=max_depth)
 
     @relaxed_collector()
-    def audit(self) -> Audit:
-        """What is broken already, and what nothing reads."""
+    def uses(self, name: str) -> Uses:
+        """Who reads `MODEL.COLUMN` or `MODEL`, and what dropping it would do to each."""
+        from dbt_reach.explore.uses import target_of, users_of, without
+        from dbt_reach.impact.assess import assess_change
+
+        target = target_of(self._links.items, name)
+        head = without(self._links.items, target)
+        dropped = assess_change(self._schemas, head, bi=self._bi, declared=self._declared) if head else None
+        return users_of(self._links, target, dropped)
+
+    @relaxed_collector()
+    def audit(self, *, unused_for: timedelta = timedelta(days=90)) -> Audit:
+        """What is broken already, and what nothing reads but cards that are unused for that long."""
         from dbt_reach.explore.audit.health import audit
 
-        return audit(self._schemas, self._linked_bi, self._declared)
+        return audit(self._schemas, self._linked_bi, self._declared, unused_for)
 
     @relaxed_collector()
     def columns(self) -> dict[str, NodeColumns]:
@@ -180,7 +196,17 @@ class Production:
             found = measure(found)
         report = judge(found, self.project, head, rules, fail_on=fail_on, overrides=overrides, approvals=approvals)
         report.gate_files = list(trusted.edits)
+        report.retirements = self._retirements(head, declared)
         return report
+
+    def _retirements(self, head: Project, declared: Sequence[Consumer]) -> list[Retirement]:
+        if not any(node.deprecation_date for node in head.relations.values()):
+            return []
+        from dbt_reach.explore.retiring import newly_deprecated, retirement
+
+        nodes = newly_deprecated(self.project, head)
+        items = self._links_with(self._bi, declared).items if nodes else None
+        return [retirement(node, items, head) for node in nodes if items]
 
     @cached_property
     def _linked_bi(self) -> list[Queries]:

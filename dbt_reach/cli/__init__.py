@@ -14,7 +14,9 @@ from dbt_reach.core.errors import ReachError
 from dbt_reach.core.escape import terminal
 
 COMMANDS = (
+    "init",
     "impact",
+    "uses",
     "metabase-extract",
     "dbt-extract",
     "lineage",

@@ -14,14 +14,31 @@ def load_production(
     base_snapshot: str | None = None,
     adapter: str | None = None,
     manifest_flag: str = "--manifest",
+    cache: bool = False,
     **readers: Any,
 ) -> "Production":
-    """From raw artifacts or from the dbt snapshot. `readers` are the keyword arguments of `Production`."""
+    """From raw artifacts or from the dbt snapshot. `readers` are the keyword arguments of `Production`.
+
+    With `cache`, a snapshot at a URL is downloaded only when it has changed.
+    """
     from dbt_reach import api
 
+    if cache:
+        base_snapshot = base_snapshot and _cached(base_snapshot)
+        readers["metabase"] = [_cached(location) for location in readers.get("metabase", ())]
     if manifest is not None and base_snapshot is None:
         return api.Production(api.load_project(manifest, catalog, adapter), **readers)
     if base_snapshot is not None and manifest is None and catalog is None:
         return api.Production.load(base_snapshot, adapter=adapter, **readers)
     catalog_flag = manifest_flag.replace("manifest", "catalog")
-    raise click.UsageError(f"Give production either as {manifest_flag} (with {catalog_flag}) or as --base-snapshot.")
+    advice = "" if manifest or base_snapshot else " `dbt-reach init` writes a dbt-reach.yml that says it once."
+    raise click.UsageError(
+        f"Give production either as {manifest_flag} (with {catalog_flag}) or as --base-snapshot.{advice}"
+    )
+
+
+def _cached(location: str) -> str:
+    from dbt_reach.cli.output import warn
+    from dbt_reach.files.cache import cached
+
+    return cached(location, lambda warning: warn([warning]))

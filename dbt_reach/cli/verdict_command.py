@@ -11,7 +11,6 @@ import click
 
 from dbt_reach.cli import options
 from dbt_reach.cli.inputs import load_production
-from dbt_reach.cli.output import warn
 from dbt_reach.cli.settings import SETTINGS_FOLDER, TRUSTED_FILES
 from dbt_reach.policy import default_file
 from dbt_reach.policy.gate import FAIL_ON
@@ -97,18 +96,14 @@ class Request:
     emit_selector: bool
 
     def production(self, cache: bool = False) -> "Production":
-        """With `cache`, a snapshot at a URL is downloaded only when it has changed."""
-        base_snapshot, metabase = self.base_snapshot, self.metabase
-        if cache:
-            base_snapshot = base_snapshot and _cached(base_snapshot)
-            metabase = [_cached(location) for location in metabase]
         return load_production(
             self.base_manifest,
             self.base_catalog,
-            base_snapshot,
+            self.base_snapshot,
             self.adapter,
             manifest_flag="--base-manifest",
-            metabase=metabase,
+            cache=cache,
+            metabase=self.metabase,
             exposures=self.exposures,
         )
 
@@ -149,12 +144,6 @@ class Request:
         if self.ci:
             _tell_github(report, head, to_stderr=self.format != "text")
         raise SystemExit(1 if report.failed else 0)
-
-
-def _cached(location: str) -> str:
-    from dbt_reach.files.cache import cached
-
-    return cached(location, lambda warning: warn([warning]))
 
 
 def _emit_selector(selected: str) -> None:

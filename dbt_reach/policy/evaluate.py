@@ -153,7 +153,7 @@ class Evaluator:
             case "stale_snapshot":
                 return any(snapshot.stale for snapshot in report.snapshots)
             case "missing_snapshot":
-                return report.snapshot is None or any(gap.kind == "missing_snapshot" for gap in report.gaps)
+                return report.snapshot is None or any(gap.kind == "snapshot_missing" for gap in report.gaps)
             case "needs_backfill":
                 return report.backfills
         raise ValueError(f"unknown fact {fact}")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.project import Project
 from dbt_reach.policy.pragmas import ALLOW_BREAK, Pragma, find_pragmas, find_python_pragmas
+from dbt_reach.policy.select_item import names_fed_by
 from dbt_reach.result.report import Assessment, Change, ChangeKind
 from dbt_reach.result.verdict import Override, Verdict, worst
 
@@ -75,7 +76,7 @@ def find_excuses(report: Assessment, base: Project, head: Project, breaks: froze
             model = pragma.model or node.label
             override = Override(verb=pragma.verb, model=model, column=pragma.column, reason=pragma.reason)
             changes = by_name.get(pragma.model, {}) if pragma.model else by_node.get(id, {})
-            targets = [] if is_old else _targets(_columns(pragma, node, head), changes)
+            targets = [] if is_old else _targets(_columns(pragma, node), changes)
             if targets:
                 _add(excuses, override, targets, breaks)
             else:
@@ -129,15 +130,11 @@ def _pragmas_of(node: Node) -> list[Pragma]:
     return compiled + [pragma for pragma in find_pragmas(node.template)[0] if (pragma.verb, pragma.reason) not in seen]
 
 
-def _columns(pragma: Pragma, node: Node, head: Project) -> set[str] | None:
+def _columns(pragma: Pragma, node: Node) -> set[str] | None:
     """The columns that it covers; None for all. On a line of a CTE, those are the columns which that line feeds."""
     if pragma.column is None:
         return None
-    if not pragma.by_place or not node.sql:
-        return {pragma.column}
-    from dbt_reach.sql.feeds import names_fed_by
-
-    return names_fed_by(pragma.column, node.sql, head.dialect)
+    return names_fed_by(node.template, pragma.column) if pragma.by_place else {pragma.column}
 
 
 def _targets(columns: set[str] | None, changes: dict[int, Change]) -> list[int]:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 FAIL_ON = ("block", "warn", "none", "policy", "tests", "exposures", "critical", "any")
 
 _RULES_NAMED = 3
-_ABOUT_DASHBOARDS = "missing_snapshot"
+_ABOUT_DASHBOARDS = "snapshot_missing"
 
 
 class _Finding(NamedTuple):

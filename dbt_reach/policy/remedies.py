@@ -50,14 +50,12 @@ def rename_route(report: Assessment, head: Project, blocking: Collection[int]) -
 
 def _keeping_line(change: Change, head: Project) -> str:
     """Most warehouses let no select item use another's alias, so the line repeats the expression."""
+    from dbt_reach.sql.quoting import identifier
+
     assert change.column and change.renamed_to
     node = head.relations.get(change.unique_id)
     expression = written_expression(node.template, change.renamed_to) if node else None
-    return f"{expression or _identifier(change.renamed_to)} as {_identifier(change.column)},"
-
-
-def _identifier(name: str) -> str:
-    return name if name.isidentifier() else '"' + name.replace('"', '""') + '"'
+    return f"{expression or identifier(change.renamed_to, head.dialect)} as {identifier(change.column, head.dialect)},"
 
 
 def approvals_to_get(signoffs: Sequence[Signoff]) -> Iterator[Remedy]:

@@ -1,6 +1,7 @@
-"""Finds the expression behind a column in a model's file, which holds Jinja and so cannot be parsed as SQL."""
+"""Reads the select items of a model's file, which holds Jinja and so cannot be parsed as SQL."""
 
 import re
+from collections import defaultdict
 from itertools import pairwise
 
 _TOKEN = re.compile(
@@ -14,8 +15,7 @@ def written_expression(template: str, column: str) -> str | None:
     select id, sum(net) + {{ vat() }} as total from t    total -> sum(net) + {{ vat() }}
     select o.total from o                                total -> o.total
     """
-    tokens = [token for token in _TOKEN.finditer(template) if not token["comment"]]
-    items = [item for item in _select_items(tokens) if item and item[-1][0].strip('"`').lower() == column.lower()]
+    items = [item for item in _select_items(template) if _name(item) == column.lower()]
     if not items or any(token[0].startswith("{%") for token in items[-1]):
         return None
     item = items[-1]
@@ -25,8 +25,33 @@ def written_expression(template: str, column: str) -> str | None:
     return _one_line(item) if before_name == "." else None
 
 
-def _select_items(tokens: list[re.Match[str]]) -> list[list[re.Match[str]]]:
+def names_fed_by(template: str, name: str) -> set[str]:
+    """The name, and every select item that is computed from it through any number of CTEs. All are in lower case.
+
+    with a as (select id, price * 2 as net from t) select id, net + 1 as total from a      net -> {net, total}
+    """
+    made_from = defaultdict(set)
+    for item in _select_items(template):
+        for token in item[:-1]:
+            # A macro's arguments often name columns; a string of the SQL never does.
+            words = re.findall(r"\w+", token[0]) if token[0].startswith("{{") else [token[0].strip('"`')]
+            for word in words:
+                made_from[word.lower()].add(_name(item))
+    found, pending = {name}, [name]
+    while pending:
+        new = made_from[pending.pop()] - found
+        found |= new
+        pending += new
+    return found
+
+
+def _name(item: list[re.Match[str]]) -> str:
+    return item[-1][0].strip('"`').lower()
+
+
+def _select_items(template: str) -> list[list[re.Match[str]]]:
     """In the order in which they end, so that an outer item comes after those of its subquery."""
+    tokens = [token for token in _TOKEN.finditer(template) if not token["comment"]]
     items = []
     starts: list[int | None] = [None]  # for each open bracket, where its current item began; None outside a select list
     for index, token in enumerate(tokens):
@@ -41,7 +66,7 @@ def _select_items(tokens: list[re.Match[str]]) -> list[list[re.Match[str]]]:
         elif start is not None and (word == "," or (word == "from" and not follows_distinct)):
             items.append(tokens[start:index])
             starts[-1] = index + 1 if word == "," else None
-    return items
+    return [item for item in items if item]
 
 
 def _one_line(tokens: list[re.Match[str]]) -> str | None:

@@ -16,7 +16,7 @@ from dbt_reach.policy.stored_context import is_sensitive
 _KEYS_OF_EACH_KIND = 10
 _LONGEST_VALUE = 60
 
-_ALWAYS = """\
+STARTER = """\
 # Rules that turn what a pull request reaches into allow, warn or block.
 # They can raise dbt-reach's own verdict; with `--fail-on policy` they alone decide.
 # Try an edit on past pull requests with `dbt-reach policy test`.
@@ -66,7 +66,7 @@ def starter_policy(project: Project, snapshots: Sequence[Snapshot]) -> str:
         *_suggestions("column", "documented columns", columns, "meta: %s"),
         *_suggestions("exposure", "exposures and dashboards", exposures, "reach: {kind: exposure, where: {meta: %s}}"),
     ]
-    return "\n".join([_ALWAYS, *suggestions])
+    return "\n".join([STARTER, *suggestions])
 
 
 def _suggestions(kind: str, counted: str, metas: Sequence[Json], predicate: str) -> Iterator[str]:

@@ -129,9 +129,11 @@ def write_sides(folder, edits, base=None, exposures=None, head_exposures=None):
     )
 
 
-def review(folder, edits, *rules, base=None, exposures=None, head_exposures=None, defaults=None, **options):
+def review(
+    folder, edits, *rules, base=None, exposures=None, head_exposures=None, defaults=None, people=None, **options
+):
     sides = (api.load_project(side, side) for side in write_sides(folder, edits, base, exposures, head_exposures))
-    policy = write_policy(folder, *rules, defaults=defaults or {}) if rules or defaults else None
+    policy = write_policy(folder, *rules, defaults=defaults or {}, people=people or {}) if rules or defaults else None
     return api.impact(*sides, policy=policy, now=NOW, **{"metabase": snapshot()} | options)
 
 

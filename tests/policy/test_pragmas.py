@@ -30,7 +30,8 @@ BREAK = "-- lineage:allow-break reason='agreed'"
     ],
 )
 def test_target(sql, column):
-    assert find_pragmas(sql) == ([("allow-change", column, "agreed")], [])
+    (pragma,), problems = find_pragmas(sql)
+    assert (pragma[:3], problems) == (("allow-change", column, "agreed"), [])
 
 
 def test_the_example_in_the_manual():
@@ -40,7 +41,8 @@ def test_the_example_in_the_manual():
 
 def test_a_reason_may_hold_anything():
     reason = "select column=x -- it's 'fine'"
-    assert find_pragmas(f'-- lineage:allow-break reason="{reason}"\nselect a')[0] == [("allow-break", None, reason)]
+    (pragma,), _ = find_pragmas(f'-- lineage:allow-break reason="{reason}"\nselect a')
+    assert pragma[:3] == ("allow-break", None, reason)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from dbt_reach.bi.merge import merged_exposures
 from dbt_reach.bi.queries import Queries
@@ -12,6 +12,8 @@ from dbt_reach.core.graph import Consumer, Precision
 from dbt_reach.dbt.metrics import metrics
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.explore.audit.broken import BrokenCard, BrokenControl, Failures
+from dbt_reach.explore.audit.broken_models import BrokenModel, broken_models
+from dbt_reach.explore.audit.dead_weight import DeadWeight, dead_weight
 from dbt_reach.explore.audit.rot import Rot, rotten
 from dbt_reach.explore.audit.unread import Unread, unread
 
@@ -33,15 +35,21 @@ class Audit:
     rotten_exposures: list[Rot]
     unread_models: list[Unread]
     unread_columns: list[Unread]
-    snapshot: Basis
+    snapshot: Basis | None
+    broken_models: list[BrokenModel]
+    dead_weight: list[DeadWeight]
+    unused_days: int
 
 
-def audit(schemas: Schemas, bi: Sequence[Queries], declared: Sequence[Consumer]) -> Audit:
+def audit(schemas: Schemas, bi: Sequence[Queries], declared: Sequence[Consumer], unused_for: timedelta) -> Audit:
+    """With no BI snapshot nothing is called unread, since every model that only cards read would be."""
     project = schemas.project
     snapshots = [queries.snapshot for queries in bi]
+    broken = broken_models(schemas)
     failures = [Failures(queries) for queries in bi]
     # An exposure that repeats a dashboard would claim every column that its cards leave unread.
-    unused = unread(schemas, bi, [*merged_exposures(project, declared, *snapshots), *metrics(project).values()])
+    consumers = [*merged_exposures(project, declared, *snapshots), *metrics(project).values()]
+    unused = unread(schemas, bi, consumers) if bi else []
     exposures = merged_exposures(project, declared)
     return Audit(
         broken_cards=[card for found in failures for card in found.cards()],
@@ -49,7 +57,10 @@ def audit(schemas: Schemas, bi: Sequence[Queries], declared: Sequence[Consumer])
         rotten_exposures=[rot for queries in bi for rot in rotten(exposures, queries)],
         unread_models=[item for item in unused if item.columns is None],
         unread_columns=[item for item in unused if item.columns],
-        snapshot=_basis(snapshots),
+        snapshot=_basis(snapshots) if bi else None,
+        broken_models=broken,
+        dead_weight=dead_weight(schemas, bi, consumers, unused_for) if bi else [],
+        unused_days=unused_for.days,
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from dbt_reach.bi.queries import Queries
 from dbt_reach.core.graph import EVERY_COLUMN, Consumer, Input, Precision, Reads
 from dbt_reach.dbt.schemas import Schemas
+from dbt_reach.explore.audit.dead_weight import needed_by_dbt, with_twins
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,14 @@ class Unread:
 
 
 def unread(schemas: Schemas, bi: Iterable[Queries], consumers: Iterable[Consumer]) -> list[Unread]:
-    read = defaultdict(set)
+    read: dict[str, set[str]] = defaultdict(set)
     for id, column in _inputs(schemas, bi, consumers):
         read[id].add(column.lower())
+    for id in [id for id in read if id in schemas.project.relations]:
+        for twin in with_twins(schemas.project, id):
+            read[twin] |= read[id]
+    for id in needed_by_dbt(schemas.project) - read.keys():
+        read[id].add(EVERY_COLUMN)
     found = []
     for id, node in sorted(schemas.project.relations.items(), key=lambda item: item[1].label):
         if node.resource_type == "source":

@@ -12,7 +12,7 @@ from dbt_reach.explore.lineage.items import Item, Items
 _SUGGESTIONS = 5
 
 
-def find(items: Items, text: str) -> Input:
+def find(items: Items, text: str, given_as: str = "--node ") -> Input:
     text = text.strip()
     names = _names(items)
     if id := names.get(text) or names.get(text.lower()):
@@ -21,7 +21,7 @@ def find(items: Items, text: str) -> Input:
     for id, column in column_readings(text, relations):
         if found := find_column(items.schemas, id, column):
             return id, found
-    raise ReachError(f"--node {text!r} was not found. {_advice(items, text, relations)}")
+    raise ReachError(f"{given_as}{text!r} was not found. {_advice(items, text, relations)}")
 
 
 def _names(items: Items) -> dict[str, str]:
