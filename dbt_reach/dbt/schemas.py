@@ -1,6 +1,12 @@
 """One project's relations and reads, worked out only when asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import TypeVar
+from dbt_reach.core.progress import progress
+from dbt_reach.core.workers import Workers
+from dbt_reach.dbt.analysis import ANALYSIS, SUMMARY, Analysis, encoded
+from dbt_reach.dbt.artifacts import Node
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
@@ -19,7 +25,8 @@ from dbt_reach.dbt.references import References
 _STALE_CATALOG = timedelta(days=1)
 _DEEPEST_PROOF = 20
 """How many models up a key is followed. Past that a join is taken to change rows."""
-_READS = msgspec.json.Decoder(Reads | str)
+
+T = TypeVar("T")
 
 
 class Schemas:
@@ -33,6 +40,8 @@ class Schemas:
         self._inferring: set[str] = set()
         self._unparsable: set[str] = set()
         self._proof_depth = 0
+        self._analysed: dict[str, bytes | msgspec.Raw] = dict(project.stored_reads)
+        self._workers: Workers[str, bytes] | None = None
 
     def sql(self, id: str) -> str | None:
         return clean_sql(self.project, self.project.nodes[id])
@@ -41,11 +50,14 @@ class Schemas:
         """The nodes that it may read."""
         if id not in self._parents:
             node = self.project.nodes[id]
-            found = self.references.declared(node)
-            if node.sql and not (node.resource_type == "test" and node.test_metadata):
-                found += self.references.written_out(node, node.sql)
-            self._parents[id] = found
+            known = self._known(id, SUMMARY)
+            self._parents[id] = self.references.declared(node) + (known.named if known else self._named(node))
         return self._parents[id]
+
+    def _named(self, node: Node) -> list[str]:
+        if not node.sql or (node.resource_type == "test" and node.test_metadata):
+            return []
+        return self.references.written_out(node, node.sql)
 
     def relation(self, id: str) -> Relation:
         """Its columns by the catalog, else by its SQL. Its contents are opaque."""
@@ -83,10 +95,14 @@ class Schemas:
         return next(filter(None, listed), None)
 
     def _trusted_types(self, id: str) -> dict[str, str | None] | None:
-        return None if self._catalog_is_stale and self.project.nodes[id].sql else self.listed_types(id)
+        return None if self.catalog_is_stale and self.project.nodes[id].sql else self.listed_types(id)
+
+    def has_listed_columns(self, id: str) -> bool:
+        """Whether the catalog gives its columns, so that its SQL and its parents play no part in them."""
+        return self._trusted_types(id) is not None
 
     @cached_property
-    def _catalog_is_stale(self) -> bool:
+    def catalog_is_stale(self) -> bool:
         catalog = self.project.catalog
         listed, compiled = catalog and generated_at(catalog.metadata), generated_at(self.project.manifest.metadata)
         return bool(listed and compiled and compiled - listed > _STALE_CATALOG)
@@ -130,6 +146,8 @@ class Schemas:
         """Why its SQL cannot run. Empty if it can, or if it merely cannot be followed."""
         if not self.project.nodes[id].sql:
             return []
+        if known := self._known(id, SUMMARY):
+            return known.faults
         if bound := self.bound(id):
             return sorted(fault.message for fault in bound.faults)
         return [str(self._bound[id])] if id in self._unparsable else []
@@ -156,8 +174,8 @@ class Schemas:
         node = self.project.nodes[id]
         if node.resource_type == "test" and (plain := plain_reads(self.project, node)):
             return plain
-        if stored := self._stored(id):
-            return stored if isinstance(stored, Reads) else None
+        if known := self._known(id, ANALYSIS):
+            return known.reads
         bound = self.bound(id)
         return bound.reads if bound else None
 
@@ -170,20 +188,76 @@ class Schemas:
 
     def reason(self, id: str) -> str | None:
         """Why it has no reads."""
-        if self.reads(id):
-            return None
-        return str(self._stored(id) or self._bound[id])
+        if known := self._known(id, SUMMARY):
+            return known.reason
+        return None if self.reads(id) else str(self._bound[id])
 
-    def _stored(self, id: str) -> Reads | str | None:
-        if id not in self.project.stored_reads:
+    def analysis(self, id: str) -> bytes | msgspec.Raw:
+        """An encoded `Analysis`. It is kept in place of the bound query, which takes ten times the memory."""
+        if not self._is_analysed(id):
+            named, reason, faults = self._named(self.project.nodes[id]), self.reason(id), self.faults(id)
+            reads = self.reads_once(id)
+            resolved = reads is not None and reads.complete and not faults
+            found = Analysis(named=named, reason=reason, faults=faults, resolved=resolved, reads=reads)
+            self._analysed[id] = encoded(found)
+        return self._analysed[id]
+
+    def analyse(self, ids: Sequence[str]) -> Iterator[str]:
+        """Gives each id once its analysis is ready, using every core. Any that has no SQL passes straight through."""
+        with self._working_ahead(ids[::-1]):
+            for id in progress(ids, len(ids), "Reading SQL"):
+                if self._needs_binding(id):
+                    self.analysis(id)
+                yield id
+
+    def reading_ahead(self, edited: Collection[str]) -> AbstractContextManager[None]:
+        """While this is open, other cores work out the reads of what lies downstream of these nodes."""
+        relations = self.project.relations
+        if self.project.stored_reads or not edited:
+            return self._working_ahead([])
+        below: dict[str, None] = {}
+        for id in parents_first(relations, lambda id: self.references.declared(relations[id])):
+            if any(parent in below or parent in edited for parent in relations[id].parents):
+                below[id] = None
+        ids = [id for id in below if id not in edited]
+        # The caller goes through these in order. Workers take every second one, then the rest from the far end.
+        return self._working_ahead(ids[1::2] + ids[::2][::-1])
+
+    @contextmanager
+    def _working_ahead(self, ids: Sequence[str]) -> Iterator[None]:
+        with Workers(_Analyst(self.project), [id for id in ids if self._needs_binding(id)]) as workers:
+            self._workers = workers
+            try:
+                yield
+            finally:
+                self._workers = None
+
+    def analyses(self) -> dict[str, msgspec.Raw]:
+        """For a dbt snapshot: that of every query which takes binding."""
+        ids = self.analyse(list(self.project.nodes))
+        return {id: msgspec.Raw(self._analysed[id]) for id in ids if id in self._analysed}
+
+    def _needs_binding(self, id: str) -> bool:
+        node = self.project.nodes[id]
+        if not node.sql or id in self._analysed:
+            return False
+        return not (node.resource_type == "test" and plain_reads(self.project, node))
+
+    def _is_analysed(self, id: str) -> bool:
+        if self._workers and (ready := self._workers.take(id)):
+            self._analysed[id] = ready
+        return id in self._analysed
+
+    def _known(self, id: str, decoder: msgspec.json.Decoder[T]) -> T | None:
+        """Its analysis, if the snapshot, a worker or an earlier question has made it."""
+        if not self._is_analysed(id):
             return None
         try:
-            found: Reads | str = _READS.decode(self.project.stored_reads[id])
+            return decoder.decode(self._analysed[id])
         except msgspec.DecodeError as error:
             raise ReachError(
                 f"{self.project.origin}: the reads of {id} are damaged ({error}). Run `dbt-reach dbt-extract` again."
             ) from None
-        return found
 
     def keys(self, id: str) -> Keys:
         """The sets of columns that its SQL, with its ancestors', proves unique."""
@@ -199,6 +273,20 @@ class Schemas:
             finally:
                 self._proof_depth -= 1
         return self._keys[id]
+
+
+class _Analyst:
+    """A worker's part. It starts from the project alone, since fingerprints do not cross a process."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    @cached_property
+    def _schemas(self) -> Schemas:
+        return Schemas(self._project)
+
+    def __call__(self, id: str) -> bytes:
+        return bytes(self._schemas.analysis(id))
 
 
 def why_no_sql(project: Project, id: str) -> str:

@@ -19,12 +19,11 @@ class NodeColumns(msgspec.Struct, omit_defaults=True):
 
 
 def columns(schemas: Schemas) -> dict[str, NodeColumns]:
-    ids = schemas.project.relations
-    return {id: _columns_of(id, schemas) for id in progress(ids, len(ids), "Reading SQL")}
+    return {id: _columns_of(id, schemas) for id in schemas.analyse(list(schemas.project.relations))}
 
 
 def _columns_of(id: str, schemas: Schemas) -> NodeColumns:
-    node, reads = schemas.project.nodes[id], schemas.reads_once(id)
+    node, reads = schemas.project.nodes[id], schemas.reads(id)
     if reads is None:
         listed: dict[str, list[Parent]] = {name: [] for name in schemas.listed_types(id) or ()}
         if node.resource_type in ("seed", "source"):

@@ -51,7 +51,9 @@ def entities(schemas: Schemas, bi: Sequence[Queries], *, scope: str | None, colu
     """Sorted by URN. `scope` names the project inside URNs. Only `column_lineage` needs any SQL to be parsed."""
     project = schemas.project
     writer = _Writer(schemas, scope or project.name, column_lineage)
-    records = [writer.node(node) for node in progress(project.nodes.values(), len(project.nodes), "Reading nodes")]
+    ids = schemas.analyse(list(project.relations)) if column_lineage else project.relations
+    records = [writer.node(project.nodes[id]) for id in ids]
+    records += [writer.node(node) for node in project.nodes.values() if node.resource_type == "test"]
     records += writer.consumers()
     for label, queries in zip(snapshot_labels(queries.snapshot for queries in bi), bi, strict=True):
         records += writer.dashboards(label, queries)

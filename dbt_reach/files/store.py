@@ -222,7 +222,13 @@ def load(location: Location, shape: type[T], format: str, version: int, fix: str
     """Reads one of our own documents, which all start with `format` and `version`."""
     data = read(location)
     what = f"a {format.replace('/', ' ')} file"
-    header = decode(data, _Header, location, what, fix)
+    is_as_we_write_it = data.startswith(b'{"format":"%s","version":%d,' % (format.encode(), version))
+    if not is_as_we_write_it:  # this takes a pass over the whole file
+        _check_header(decode(data, _Header, location, what, fix), location, format, version, what, fix)
+    return decode(data, shape, location, what, fix)
+
+
+def _check_header(header: _Header, location: Location, format: str, version: int, what: str, fix: str) -> None:
     if header.format != format:
         found = f"it is a {header.format!r} file" if header.format else "it has no `format` key"
         raise ReachError(f"{shown(location)}: not {what} ({found}). {fix}")
@@ -231,4 +237,3 @@ def load(location: Location, shape: type[T], format: str, version: int, fix: str
             f"{shown(location)}: a newer dbt-reach wrote this file (format version {header.version}; this release "
             f"reads up to {version}). Upgrade dbt-reach."
         )
-    return decode(data, shape, location, what, fix)

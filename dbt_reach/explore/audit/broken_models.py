@@ -15,7 +15,9 @@ class BrokenModel:
 
 def broken_models(schemas: Schemas) -> list[BrokenModel]:
     found = []
-    for id, node in schemas.project.relations.items():
-        if node.sql and (faults := schemas.faults(id)):
+    relations = schemas.project.relations
+    for id in schemas.analyse(list(relations)):
+        if faults := schemas.faults(id):
+            node = relations[id]
             found.append(BrokenModel(id, node.label, node.original_file_path, "; ".join(faults)))
     return sorted(found, key=lambda model: model.name)
