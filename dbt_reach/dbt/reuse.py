@@ -23,7 +23,7 @@ def analyses_that_hold(earlier: Project, project: Project) -> dict[str, msgspec.
         return [parent for parent in before.parents(id) if parent != id] if id in unedited else []
 
     holding = {}
-    same_columns = set()
+    same_columns: set[str] = set()
     for id in parents_first([*project.relations, *earlier.stored_reads], parents):
         if id not in unedited:
             continue

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import TypeVar
-from dbt_reach.core.progress import progress
-from dbt_reach.core.workers import Workers
-from dbt_reach.dbt.analysis import ANALYSIS, SUMMARY, Analysis, encoded
-from dbt_reach.dbt.artifacts import Node
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
+from typing import TypeVar
 
 import msgspec
 
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import Bound, Fault, FaultKind, Keys, Name, Reads, Relation, Unanalysable, Unparsable
 from dbt_reach.core.ordering import parents_first
+from dbt_reach.core.progress import progress
+from dbt_reach.core.workers import Workers
+from dbt_reach.dbt.analysis import ANALYSIS, SUMMARY, Analysis, encoded
+from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.binding import bind_node, outside
 from dbt_reach.dbt.compiled import clean_sql, generated_at
 from dbt_reach.dbt.generic_tests import plain_reads

@@ -1,15 +1,15 @@
 """The dbt snapshot: production's artifacts cut down to what we read, with each query's reads worked out."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import msgspec
 
 from dbt_reach.core.collector import relaxed_collector
-from dbt_reach.core.graph import ROWS, Reads, engine_version
-from dbt_reach.core.progress import progress
+from dbt_reach.core.graph import engine_version
 from dbt_reach.dbt.artifacts import Catalog, Manifest, Node
-from dbt_reach.dbt.generic_tests import plain_reads
 from dbt_reach.dbt.project import Project, assemble
+from dbt_reach.dbt.reuse import analyses_that_hold
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.dbt.templates import is_built_in
 from dbt_reach.files import store
@@ -29,33 +29,20 @@ class DbtSnapshot(msgspec.Struct):
     dialect: str
     analysed_by: str
     reads: dict[str, msgspec.Raw]
-    """A `Reads`, or the reason why there is none. Another release of the engine works them out anew."""
+    """An `Analysis` for each query. Another release of the engine works them out anew."""
 
 
 @relaxed_collector()
-def dump_dbt_snapshot(project: Project) -> bytes:
-    schemas = Schemas(project)
-    queries = [
-        id
-        for id, node in project.nodes.items()
-        if node.sql and not (node.resource_type == "test" and plain_reads(project, node))
-    ]
-    reads = {
-        id: msgspec.Raw(msgspec.json.encode(_compact(schemas.reads_once(id)) or schemas.reason(id)))
-        for id in progress(queries, len(queries), "Reading SQL")
-    }
+def dump_dbt_snapshot(project: Project, earlier: Project | None = None) -> bytes:
+    """With the `earlier` snapshot, only what has changed since is bound. The result is the same."""
     manifest, catalog = _trimmed_manifest(project), project.catalog
+    kept = replace(project, manifest=manifest)
+    holding = analyses_that_hold(earlier, kept) if earlier else {}
+    reads = Schemas(replace(project, stored_reads=holding)).analyses()
     snapshot = DbtSnapshot(
         FORMAT, VERSION, datetime.now(UTC), manifest, catalog, project.dialect.name, engine_version(), reads
     )
     return msgspec.json.encode(snapshot)
-
-
-def _compact(reads: Reads | None) -> Reads | None:
-    """`impact` asks which parents a query requires, but finds a missing column by binding."""
-    if reads is None:
-        return None
-    return msgspec.structs.replace(reads, required=frozenset(input for input in reads.required if input[1] == ROWS))
 
 
 def _trimmed_manifest(project: Project) -> Manifest:

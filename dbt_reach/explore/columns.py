@@ -3,7 +3,6 @@
 import msgspec
 
 from dbt_reach.core.graph import EVERY_COLUMN, Precision
-from dbt_reach.core.progress import progress
 from dbt_reach.dbt.schemas import Schemas
 
 

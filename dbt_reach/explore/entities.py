@@ -9,7 +9,6 @@ from dbt_reach.bi.dashboards import dashboard_nodes
 from dbt_reach.bi.labels import snapshot_labels
 from dbt_reach.bi.queries import Queries
 from dbt_reach.core.graph import EVERY_COLUMN, ROWS
-from dbt_reach.core.progress import progress
 from dbt_reach.dbt.artifacts import Json, Node
 from dbt_reach.dbt.exposures import dbt_exposures
 from dbt_reach.dbt.schemas import Schemas
