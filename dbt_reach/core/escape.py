@@ -15,7 +15,10 @@ _MAX_URL = 2000
 # GitHub and GitLab find mentions, references, addresses and emoji after undoing backslashes, but never in code.
 # Identifiers match too, and read better as code.
 _NEEDS_CODE = re.compile(r"[@`$_]|\w\.\w|:\S|[#!~%&^]\S|\bGH-\d|\b[0-9a-f]{7,}\b", re.IGNORECASE)
+_DECIMAL = re.compile(r"[-+]?[\d,]+\.\d{1,3}%?")
 _WORD = re.compile(r"(\(*)(\S+?)([.,;:)]{0,3})(?!\S)")
+_WORD_OR_SQL = re.compile(r"(\(*)(?:`(?P<sql>[^`]+)`|\S+?)([.,;:)]{0,3})(?!\S)")
+_HANDLE = re.compile(r"@[a-z0-9]+(?:[-._/][a-z0-9]+)*", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\*\[\]<>|~&#!{}]")
 
 
@@ -41,9 +44,23 @@ def markdown(text: str) -> str:
 
 def _markdown_word(match: re.Match[str]) -> str:
     before, word, after = match.groups()
-    if _NEEDS_CODE.search(word):
+    if _NEEDS_CODE.search(word) and not _DECIMAL.fullmatch(word):
         return f"{before}{markdown_code(word)}{after}"
     return _MARKUP.sub(r"\\\g<0>", match[0])
+
+
+def markdown_sentence(text: str) -> str:
+    """The same for a sentence of ours, in which backticks mark SQL."""
+
+    def escaped(match: re.Match[str]) -> str:
+        return f"{match[1]}{markdown_code(match['sql'])}{match[3]}" if match["sql"] else markdown(match[0])
+
+    return _WORD_OR_SQL.sub(escaped, terminal(text))
+
+
+def markdown_mention(name: str) -> str:
+    """A handle stays as it is, and so notifies its owner. Only for names that the team's own files give."""
+    return name if _HANDLE.fullmatch(name) else markdown(name)
 
 
 def markdown_block(escaped: str) -> str:
@@ -53,9 +70,20 @@ def markdown_block(escaped: str) -> str:
 
 def markdown_code(text: str) -> str:
     text = terminal(text).strip() or " "
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    fence = _fence(text, 1)
     padding = " " if len(fence) > 1 else ""
     return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def markdown_fenced(lines: Iterable[str]) -> list[str]:
+    """A code block that none of its lines can end."""
+    shown = list(map(terminal, lines))
+    fence = _fence("\n".join(shown), 3)
+    return [fence, *shown, fence]
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def mermaid(text: str) -> str:

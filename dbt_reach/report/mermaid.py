@@ -6,6 +6,7 @@ from typing import NamedTuple
 from dbt_reach.core import escape
 from dbt_reach.core.graph import Effect
 from dbt_reach.report import wording
+from dbt_reach.report.wording import Fate
 from dbt_reach.result.report import Affected, AffectedCard, AffectedExposure, AffectedNode, Report
 
 _COMPACT = '%%{init: {"flowchart": {"nodeSpacing": 12, "padding": 6}}}%%'
@@ -26,7 +27,7 @@ class _Box(NamedTuple):
 
 def graph(report: Report) -> str | None:
     """None when nothing lies downstream of an edit."""
-    cards = {card.id: card for card in report.cards}
+    cards = {(card.snapshot, card.id): card for card in report.cards}
     drawing = _Drawing()
     for end in islice(_ends(report), _MAX_ENDS):
         drawing.add([*_card_between(end, cards), end])
@@ -36,11 +37,12 @@ def graph(report: Report) -> str | None:
 def _ends(report: Report) -> list[Affected]:
     ends: list[Affected] = [*report.exposures, *(card for card in report.cards if not card.dashboards)]
     ends += [node for node in report.nodes if node.effect is Effect.BREAKS or not ends]
+    ends = [end for end in ends if wording.fate(end) in (Fate.BREAKS, Fate.CHANGES)]
     return sorted(filter(_steps, ends), key=lambda end: (-end.effect.rank, end.kind == "test"))
 
 
-def _card_between(end: Affected, cards: dict[int | str, AffectedCard]) -> list[AffectedCard]:
-    via = end.via_cards if isinstance(end, AffectedExposure) else []
+def _card_between(end: Affected, cards: dict[tuple[int, int | str], AffectedCard]) -> list[AffectedCard]:
+    via = [(end.snapshot or 0, id) for id in end.via_cards] if isinstance(end, AffectedExposure) else []
     return [cards[id] for id in via if id in cards and cards[id].effect is end.effect and _steps(cards[id])][:1]
 
 
@@ -53,8 +55,8 @@ def _steps(item: Affected) -> list[str]:
 
 def _box(item: Affected) -> _Box:
     if isinstance(item, AffectedExposure):
-        return _Box(f"{item.source} {item.id}", item.name)
-    return _Box(f"card {item.id}" if isinstance(item, AffectedCard) else "dbt", item.name)
+        return _Box(f"{item.source} {item.snapshot} {item.id}", item.name)
+    return _Box(f"card {item.snapshot} {item.id}" if isinstance(item, AffectedCard) else "dbt", item.name)
 
 
 class _Drawing:

@@ -41,7 +41,7 @@ def impact_data(report: Report, before: LinkIndex, head: Project) -> Page:
 
     edits = sorted((change for change in report.changes if not change.follows), key=lambda change: not change.breaking)
     roots = [(change.unique_id, change.column or EVERY_COLUMN) for change in edits]
-    notes = [*wording.status(report), *report.notes]
+    notes = [*report.notes]
     data = page(report.project, wording.headline(report), boxes, links, roots, notes)
     data.verdict, data.gaps = report.verdict, [gap.message for gap in report.gaps]
     return data

@@ -1,17 +1,54 @@
-"""The sentences that every form of the report shares. They are plain text, still to be escaped."""
+"""The words that every form of the report shares. They are plain text, still to be escaped."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from enum import StrEnum
 
-from dbt_reach.core.graph import Effect, Precision
+from dbt_reach.core.graph import Effect
 from dbt_reach.core.phrases import count, series
+from dbt_reach.result.measured import Outcome
 from dbt_reach.result.reading import affected, is_discovered
 from dbt_reach.result.report import Affected, AffectedCard, AffectedExposure, AffectedNode, Change, Report
-from dbt_reach.result.verdict import Verdict
 
 NAMES_IN_A_LINE = 3
 
 _LONGEST_TEXT = 1000
+_MINOR_NOUNS = ("test", "unit test", "metric", "saved query")
+
+
+class Fate(StrEnum):
+    """An effect as a reviewer is told it, the worst first. The last three are all the effect `changes`."""
+
+    BREAKS = "breaks"
+    CHANGES = "changes"
+    STALE = "stale"
+    SAME = "same"
+
+
+_VERBS = {
+    Fate.BREAKS: ("breaks", "break"),
+    Fate.CHANGES: ("changes", "change"),
+    Fate.STALE: ("goes stale", "go stale"),
+    Fate.SAME: ("is the same on today's data", "are the same on today's data"),
+}
+
+
+def fate(item: Affected) -> Fate:
+    outcome = item.measured.outcome if item.measured else None
+    if item.effect is Effect.BREAKS or outcome is Outcome.FAILS:
+        return Fate.BREAKS
+    if item.stale_behind:
+        return Fate.STALE
+    return Fate.SAME if outcome is Outcome.SAME else Fate.CHANGES
+
+
+def having(items: Iterable[Affected], wanted: Fate) -> list[Affected]:
+    return [item for item in items if fate(item) is wanted]
+
+
+def verb(of: Fate, subjects: int) -> str:
+    singular, plural = _VERBS[of]
+    return singular if subjects == 1 else plural
 
 
 def noun(item: Affected) -> str:
@@ -28,6 +65,11 @@ def kind(item: Affected) -> str:
     return item.kind.replace("_", " ")
 
 
+def is_minor(item: Affected) -> bool:
+    """Tests and metrics stay out of the first lines, unless there is nothing else to tell."""
+    return noun(item) in _MINOR_NOUNS
+
+
 def tally(items: Iterable[Affected], adjective: str = "") -> str:
     return series([count(number, adjective + name) for name, number in Counter(map(noun, items)).items()])
 
@@ -38,79 +80,63 @@ def more(items: Iterable[Affected]) -> str:
 
 def effects(items: Sequence[Affected]) -> str:
     """As in "1 dashboard and 2 cards break; 1 model changes"."""
-    clauses = []
-    for effect in (Effect.BREAKS, Effect.CHANGES):
-        if having := [item for item in items if item.effect is effect]:
-            clauses.append(f"{tally(having)} {effect if len(having) == 1 else effect.removesuffix('s')}")
-    return "; ".join(clauses)
+    return "; ".join(_clauses(items))
+
+
+def _clauses(items: Sequence[Affected]) -> Iterator[str]:
+    for each in Fate:
+        if found := having(items, each):
+            yield f"{tally(found)} {verb(each, len(found))}"
 
 
 def headline(report: Report) -> str:
-    if found := effects(affected(report)):
-        return f"{found}."
-    return "Nothing that could be checked breaks or changes." if report.gaps else "Nothing breaks or changes."
+    leading = _leading(report)
+    broken = having(leading, Fate.BREAKS)
+    clauses = list(_clauses(broken))
+    broken_ids = {node.unique_id for node in report.nodes if node.effect is Effect.BREAKS}
+    if failing := {backfill.unique_id for backfill in report.backfills if backfill.fails} - broken_ids:
+        clauses.append(f"the next run of {count(len(failing), 'model')} will fail")
+    if any(gap.blocks for gap in report.gaps):
+        clauses.append("could not check everything")
+    clauses += _clauses([item for item in leading if fate(item) is not Fate.BREAKS])
+    if clauses:
+        return f"{'; '.join(clauses)}."
+    some_unchecked = report.gaps or any(card.within_reach for card in report.not_checked)
+    nothing = f"Nothing {'that could be checked ' if some_unchecked else ''}breaks or changes"
+    if repaired := len(report.repaired):
+        return f"{nothing}; {count(repaired, 'broken card')} {'is' if repaired == 1 else 'are'} repaired."
+    return f"{nothing}."
+
+
+def _leading(report: Report) -> list[Affected]:
+    """What the headline counts."""
+    items = affected(report)
+    major = [item for item in items if not is_minor(item)]
+    if not having(major, Fate.BREAKS):
+        major += having(filter(is_minor, items), Fate.BREAKS)  # or the block would go unexplained
+    if not major:
+        return items
+    # Models that wait behind a failing one, or came out the same, add nothing to the count of cards that do.
+    shown = [item for item in major if not isinstance(item, AffectedNode) or fate(item) in (Fate.BREAKS, Fate.CHANGES)]
+    return shown or major
 
 
 def subject(change: Change) -> str:
     return dotted(change.model, change.column)
 
 
+def deed(change: Change) -> str:
+    """What follows the name of what was edited: the clause where it is known."""
+    return change.clause or change.detail
+
+
 def dotted(model: str | None, column: str | None) -> str:
     return ".".join(filter(None, [model, column]))
 
 
+def place(file: str, line: int | None) -> str:
+    return f"{file}:{line}" if line else file
+
+
 def clip(text: str, length: int = _LONGEST_TEXT) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
-
-
-def status(report: Report) -> list[str]:
-    """The lines below the headline."""
-    return list(filter(None, [_why(report), _cleared(report), _snapshot(report)]))
-
-
-def _why(report: Report) -> str | None:
-    reasons = report.reasons
-    if not (reasons or report.exposures) and {item.effect for item in affected(report)} == {Effect.CHANGES}:
-        reasons = ["nothing breaks, and no known dashboard or exposure changes"]
-    sentences = [f"Why: {'; '.join(reasons)}."] if reasons else []
-    if report.failed != (report.verdict is Verdict.BLOCK):
-        sentences.append(f"The gate {'fails' if report.failed else 'passes'}, as --fail-on is {report.fail_on}.")
-    return " ".join(sentences)
-
-
-def _cleared(report: Report) -> str | None:
-    """How much was checked and found unaffected."""
-    reached = Counter(map(noun, affected(report)))
-    checked = report.checked
-    totals = {
-        "dashboard": checked.dashboards,
-        "exposure": checked.exposures,
-        "card": checked.cards,
-        "model": checked.models,
-        "test": checked.tests,
-        "metric": checked.metrics,
-    }
-    parts = [f"{max(total - reached[name], 0):,} of {count(total, name)}" for name, total in totals.items() if total]
-    return f"Cleared: {series(parts)}." if parts else None
-
-
-def _snapshot(report: Report) -> str:
-    status = report.snapshot
-    if status is None:
-        return "No dashboard was checked: there is no Metabase snapshot."
-    reached = [item for item in report.exposures if item.source == status.source and item.kind == "dashboard"]
-    at_table_grain = sum(item.precision is not Precision.COLUMN for item in reached)
-    unresolved = f" ({status.unresolved_cards:,} unresolved)" if status.unresolved_cards else ""
-    # Rounded down, so that 100% means every card.
-    coverage = int(status.coverage * 100 + 1e-9)
-    return (
-        f"{status.source.title()}: {count(len(reached), 'dashboard')} reached, {at_table_grain:,} at table grain. "
-        f"The snapshot covers {coverage}% of cards{unresolved} and is {_age(status.age_hours)} old"
-        f"{': STALE' if status.stale else ''}."
-    )
-
-
-def _age(hours: float) -> str:
-    if hours < 1:
-        return "under an hour"
-    return count(int(hours), "hour") if hours < 48 else count(int(hours / 24), "day")

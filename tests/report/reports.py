@@ -3,10 +3,12 @@
 from datetime import UTC, datetime
 
 from dbt_reach.core.graph import Effect, Precision
+from dbt_reach.result.measured import ColumnMove, Measured, Outcome
 from dbt_reach.result.report import (
     AffectedCard,
     AffectedExposure,
     AffectedNode,
+    Assumption,
     Backfill,
     Cause,
     Change,
@@ -14,11 +16,23 @@ from dbt_reach.result.report import (
     Checked,
     Gap,
     Mechanism,
+    NotChecked,
+    Repaired,
     Report,
     Route,
     SnapshotStatus,
 )
-from dbt_reach.result.verdict import Hit, Notification, Override, PolicyVerdict, Verdict
+from dbt_reach.result.verdict import (
+    Hit,
+    Notification,
+    Override,
+    PolicyVerdict,
+    Reader,
+    Remedy,
+    Retirement,
+    Signoff,
+    Verdict,
+)
 
 BREAKS, CHANGES = Effect.BREAKS, Effect.CHANGES
 
@@ -59,6 +73,11 @@ def card(id, name, effect=BREAKS, **fields):
 def dashboard(id, name, effect=BREAKS, **fields):
     fields = {"id": str(id), "source": "metabase", "url": f"https://bi.test/dashboard/{id}"} | fields
     return AffectedExposure(**_reached(name, "dashboard", effect, **fields))
+
+
+def unchecked(id, name, **fields):
+    fields = {"reason": "reads reporting.sales, a view that dbt does not build", "within_reach": True} | fields
+    return NotChecked(id=id, name=name, kind="question", **fields)
 
 
 def status(**fields):
@@ -120,6 +139,15 @@ def wide(size, text="name"):
         backfills=[Backfill(name, name, True, name) for name in names],
         overrides=[Override(verb="allow-change", model=name, column=None, reason=name) for name in names],
         override_warnings=names,
+        not_checked=[unchecked(index, name, reason=name, tables=[f"{name}!"]) for index, name in enumerate(names)],
+        repaired=[Repaired(name=name, kind="question", id=name, fault=name) for name in names],
+        relies_on=[Assumption(test=name, unique_id=name, model=name, columns=(name,)) for name in names],
+        retirements=[
+            Retirement(unique_id=name, name=name, date=name, readers=[Reader(kind="card", name=name)]) for name in names
+        ],
+        signoffs=[Signoff(rule_id=name, approved=False, approvers=[name], notes=[name]) for name in names],
+        remedies=[Remedy(instruction=name, file=f"{name}.sql", paste=[name]) for name in names],
+        gate_files=names[:3],
         policy_verdict=PolicyVerdict(decision=Verdict.BLOCK, hits=hits, notifications=notifications, warnings=names),
     )
 
@@ -142,3 +170,24 @@ TROUBLESOME_NAMES = [
     '"]; click n0 "https://evil.test" %%{init: {}}%%',
     "<!channel> <@U1> <https://evil.test|x>",
 ]
+
+
+def measured_report():
+    def moved(id, name, outcome=Outcome.DIFFERS, **figures):
+        return card(id, name, CHANGES, message="May return other rows.", measured=Measured(outcome=outcome, **figures))
+
+    revenue = [ColumnMove(name="revenue", move=-0.081)]
+    failing = Measured(outcome=Outcome.FAILS, rows_before=0, rows_after=210)
+    return report(
+        verdict=Verdict.WARN,
+        snapshot=status(),
+        changes=[change(column=None, kind=ChangeKind.LOGIC_CHANGED, detail="selects other rows")],
+        nodes=[node("unique_orders_order_id", CHANGES, "test", measured=failing)],
+        exposures=[dashboard(7, "Sales", CHANGES, via_cards=[2], measured=Measured(outcome=Outcome.DIFFERS))],
+        cards=[
+            moved(1, "Orders per channel", rows_before=200, rows_after=199, rows_differing=1),
+            moved(2, "Revenue by month", rows_before=24, rows_after=24, rows_differing=12, columns=revenue),
+            moved(3, "Pick a region", Outcome.NOT_MEASURED, reason="it needs a value"),
+            *(moved(id, f"Card {id}", Outcome.SAME) for id in range(4, 19)),
+        ],
+    )

@@ -11,6 +11,11 @@ BASE = {
     "revenue": "select sum(amount) as total from {{ ref('orders') }}",
 }
 PRODUCTION = ["--base-manifest", "base", "--base-catalog", "base"]
+POLICY = """
+version: 1
+rules:
+  - {id: additions, predicate: {change: {field: kind, op: eq, value: added}}, action: [{type: warn}]}
+"""
 EXPOSURES = """
 exposures_version: 1
 exposures:
@@ -53,11 +58,11 @@ def test_a_missing_snapshot_falls_back_to_dbt_and_declared_exposures(folder):
     assert result.exit_code == 1
     assert "No dashboard was checked" in result.stdout
     assert "nowhere.json" in result.stdout
-    assert "Whom to tell\n  finance@example.com\n    breaks: application ledger_export" in result.stdout
+    assert "    application ledger_export (owner finance@example.com" in result.stdout
 
 
 def test_the_default_policy_is_found(folder):
-    (folder / "dbt-reach.policy.yml").write_text("version: 1")
+    (folder / "dbt-reach.policy.yml").write_text(POLICY)
     assert impact("--fail-on", "policy").exit_code == 0
 
 
@@ -80,7 +85,7 @@ def test_ci_keeps_standard_output_for_the_format(folder):
         (PRODUCTION, ["--fail-on", "policy"], "needs a policy"),
         (PRODUCTION, ["--stale-after", "-1"], "--stale-after"),
         (PRODUCTION, ["--stale-after", "nan"], "--stale-after"),
-        (PRODUCTION, ["--scope-git", "no/such/ref"], "--scope-git"),
+        (PRODUCTION, ["--scope-git", "no/such/ref"], "Cannot compare with no/such/ref"),
     ],
 )
 def test_bad_input_exits_2_and_leaves_an_earlier_report(folder, production, arguments, message):

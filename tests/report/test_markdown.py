@@ -1,10 +1,13 @@
+import random
 import re
 
+import msgspec
 import pytest
 from markdown_it import MarkdownIt
 
 from dbt_reach.report import markdown, mermaid
-from tests.report.reports import CHANGES, TROUBLESOME_NAMES, blocked, card, dashboard, report, wide
+from dbt_reach.result.measured import Measured, Outcome
+from tests.report.reports import BREAKS, CHANGES, TROUBLESOME_NAMES, blocked, card, dashboard, report, wide
 
 # What GitHub and GitLab turn into a link, a mention or an emoji in text that is not code.
 FOUND_BY_HOSTS = re.compile(r"@\w|://|www\.|[#!~]\w|GH-\d|:\w+:|\$\w")
@@ -26,11 +29,10 @@ def links(text):
     return {token.attrs["href"] for token in inline(text) if token.type == "link_open"}
 
 
-def test_the_comment_leads_with_the_verdict_and_ends_with_whom_to_tell():
+def test_the_comment_leads_with_the_verdict_and_the_findings():
     text = markdown.render(blocked())
     assert text.startswith("## 🛑 Block: ")
-    headings = re.findall("^### (.*)", text, re.MULTILINE)
-    assert headings == ["Main paths", "Edits", "What breaks", "What changes", "Whom to tell"]
+    assert re.findall("^#### (.*)", text, re.MULTILINE) == ["What breaks", "What changes"]
     assert links(text) == {"https://bi.test/question/1", "https://bi.test/question/2", "https://bi.test/dashboard/7"}
 
 
@@ -46,8 +48,8 @@ def test_the_graph_joins_the_edit_to_the_dashboard_through_its_card():
 
 
 def test_long_details_are_folded_unless_plain():
-    many = blocked(cards=[card(id, f"Card {id}", CHANGES) for id in range(20)])
-    assert "<details><summary>20 cards</summary>" in markdown.render(many)
+    many = blocked(cards=[card(id, f"Card {id}", CHANGES) for id in range(30)])
+    assert "<details><summary>The rest (30 cards in all)</summary>" in markdown.render(many)
     assert not re.search("<details|mermaid", markdown.render(many, plain=True))
 
 
@@ -92,3 +94,40 @@ def test_names_stay_inside_their_labels_in_the_graph(name):
 )
 def test_an_address_makes_at_most_one_web_link(url, expected):
     assert links(markdown.render(blocked(cards=[], exposures=[dashboard(1, "A", url=url)]))) == expected
+
+
+def random_report(dice):
+    """Any mix of sections, each of any length, whose cards share causes and dashboards at random."""
+    full = wide(dice.choice([1, 3, 10, 60]))
+    lists = ["nodes", "gaps", "notes", "backfills", "overrides", "not_checked", "repaired", "retirements", "signoffs"]
+    fields = {key: getattr(full, key)[: dice.choice([0, 1, 2, 60])] for key in [*lists, "remedies", "gate_files"]}
+
+    def fate():
+        return dice.choice(
+            [
+                {"effect": BREAKS},
+                {"effect": CHANGES},
+                {"effect": CHANGES, "stale_behind": "orders"},
+                {"effect": CHANGES, "measured": Measured(outcome=dice.choice(list(Outcome)))},
+            ]
+        ) | {"message": f"Cause {dice.randrange(causes)}."}
+
+    causes, ids = dice.choice([1, 3, 40]), range(dice.choice([0, 2, 9, 200]))
+    cards = [card(id, f"Card {id}", **fate()) for id in ids]
+    shown = [dice.sample(ids, min(len(ids), dice.randrange(12))) for _ in range(dice.choice([0, 2, 50]))]
+    dashboards = [dashboard(id, f"Board {id}", via_cards=via, **fate()) for id, via in enumerate(shown)]
+    return msgspec.structs.replace(full, cards=cards, exposures=dashboards, **fields)
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_few_lines_stand_outside_folds_and_each_item_is_listed_once(seed):
+    text = markdown.render(random_report(random.Random(seed)))
+    outside = re.sub(r"</summary>.*?</details>", "", text, flags=re.DOTALL)
+    assert len([line for line in outside.splitlines() if line]) <= 25
+    addresses = re.findall(r"\]\((https://bi.test/\S+?)\)", text)
+    assert len(addresses) == len(set(addresses))
+
+
+def test_folding_loses_nothing():
+    many = blocked(cards=[card(id, f"Card {id}", CHANGES, message=f"Cause {id % 3}.") for id in range(45)])
+    assert len(links(markdown.render(many))) == 46

@@ -1,7 +1,6 @@
 import click
 import pytest
 
-from dbt_reach.core.graph import Precision
 from dbt_reach.report import text
 from dbt_reach.result.report import Gap
 from dbt_reach.result.verdict import Hit, Override, PolicyVerdict, Verdict
@@ -13,27 +12,22 @@ def test_the_whole_report():
         text.render(blocked(reasons=["something will fail"]))
         == """\
 BLOCK: 1 dashboard, 1 card and 1 model break; 1 card changes.
+Edit: orders.amount was removed  models/orders.sql
+At stake: dashboard Board pack will fail; card All orders may show other data.
+To do: Stop reading it. Tell finance.
 Why: something will fail.
 Cleared: 4 of 5 dashboards, 38 of 40 cards and 19 of 20 models.
-Metabase: 1 dashboard reached, 0 at table grain. The snapshot covers 99% of cards (1 unresolved) and is 3 hours old.
-
-Edits
-  orders.amount was removed  models/orders.sql
+The Metabase snapshot is 3 hours old, and covers 99% of cards (1 unresolved).
 
 What breaks
   Reads orders.amount, which was removed.
-    Fix: Stop reading it.
+    dashboard Board pack (owner finance)  https://bi.test/dashboard/7
+      card Revenue by day  https://bi.test/question/1
     model revenue  models/revenue.sql
-    card Revenue by day  https://bi.test/question/1
 
 What changes
   Loses a column.
-    card All orders (on no dashboard) (table grain)  https://bi.test/question/2
-
-Whom to tell
-  finance
-    breaks: dashboard Board pack  https://bi.test/dashboard/7
-      through Revenue by day
+    card All orders (on no dashboard; table grain)  https://bi.test/question/2
 """
     )
 
@@ -53,15 +47,14 @@ def test_a_gap_qualifies_an_empty_answer():
 @pytest.mark.parametrize(
     ("snapshot", "ending"),
     [
-        (status(age_hours=0.1, coverage=1, unresolved_cards=0), "covers 100% of cards and is under an hour old."),
-        (status(coverage=0.29), "covers 29% of cards (1 unresolved) and is 3 hours old."),
-        (status(age_hours=80, stale=True), "covers 99% of cards (1 unresolved) and is 3 days old: STALE."),
+        (status(age_hours=0.1, coverage=1, unresolved_cards=0), "is under an hour old."),
+        (status(coverage=0.29), "is 3 hours old, and covers 29% of cards (1 unresolved)."),
+        (status(age_hours=80, stale=True, coverage=1), "is 3 days old (STALE)."),
+        (status(age_hours=-30, coverage=1), "is dated in the future, 2026-01-01 00:00 (check the clock)."),
     ],
 )
 def test_one_line_states_the_snapshot(snapshot, ending):
-    exposures = [dashboard(1, "A"), dashboard(2, "B", precision=Precision.TABLE), dashboard(3, "C", source="dbt")]
-    lines = text.render(blocked(snapshot=snapshot, exposures=exposures)).splitlines()
-    assert f"Metabase: 2 dashboards reached, 1 at table grain. The snapshot {ending}" in lines
+    assert f"The Metabase snapshot {ending}" in text.render(blocked(snapshot=snapshot)).splitlines()
 
 
 @pytest.mark.parametrize(
@@ -85,7 +78,9 @@ def test_a_rename_is_one_edit():
 def test_a_dashboard_that_breaks_through_a_filter_gives_its_own_cause():
     broken = dashboard(7, "Board pack", message="Its Region filter reads orders.amount.", fix="Remap the filter.")
     breaks = text.render(blocked(exposures=[broken])).partition("What changes")[0]
-    assert "Its Region filter reads orders.amount.\n    Fix: Remap the filter.\n    dashboard Board pack" in breaks
+    assert "To do: Remap the filter.\n" in breaks
+    assert "Its Region filter reads orders.amount.\n    dashboard Board pack" in breaks
+    assert "    Fix: Stop reading it.\n    card Revenue by day (on Board pack)" in breaks
 
 
 def test_policy_hits_and_overrides_are_shown():
@@ -99,7 +94,7 @@ def test_policy_hits_and_overrides_are_shown():
 
 
 def test_a_wide_change_stays_short_unless_all_is_asked_for():
-    assert len(text.render(wide(3000)).splitlines()) < 250
+    assert len(text.render(wide(3000)).splitlines()) < 300
     assert "name 299 " in text.render(wide(300), full=True)
 
 
@@ -110,7 +105,7 @@ def test_sentences_wrap_on_a_narrow_terminal_and_links_stay_whole():
 
 
 def test_columns_with_one_fate_share_a_line():
-    assert "    3 columns were removed: a, b and c\n" in text.render(blocked(changes=[change(column=c) for c in "abc"]))
+    assert "    3 columns were removed: a, b, c\n" in text.render(blocked(changes=[change(column=c) for c in "abc"]))
 
 
 @pytest.mark.parametrize(
@@ -122,7 +117,7 @@ def test_columns_with_one_fate_share_a_line():
     ],
 )
 def test_owners(fields, owner):
-    assert f"Whom to tell\n  {owner}\n" in text.render(blocked(exposures=[dashboard(7, "A", **fields)]))
+    assert f"Tell {owner}.\n" in text.render(blocked(exposures=[dashboard(7, "A", **fields)]))
 
 
 def test_colour_adds_nothing_but_colour():
