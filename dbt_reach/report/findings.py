@@ -62,7 +62,9 @@ class Findings:
 
     def _cause(self, items: Sequence[Affected], limit: int) -> Entry:
         entries = [entry for item in items for entry in self._fix(item.cause)]
-        entries += first(_with_cards_under_dashboards(items), limit, self._with_its_cards, _more_in_groups)
+        rows = _with_cards_under_dashboards(items)
+        cards_each = max(limit // max(len(rows), 1), self._limit // 3)
+        entries += first(rows, limit, lambda row: self._with_its_cards(row, cards_each), _more_in_groups)
         nodes = [item for item in items if isinstance(item, AffectedNode)]
         for alike in grouped(nodes, wording.noun):
             if alike[0].effect is Effect.BREAKS or len(alike) == 1:  # each has a file to open
@@ -71,8 +73,8 @@ class Findings:
                 entries.append(self._in_a_line(alike, limit))
         return Entry([Span(items[0].cause.message)], entries)
 
-    def _with_its_cards(self, items: Sequence[Affected]) -> Entry:
-        cards = first(items[1:], self._limit, lambda card: Entry(self._naming.spans(card, items[0])), wording.more)
+    def _with_its_cards(self, items: Sequence[Affected], limit: int) -> Entry:
+        cards = first(items[1:], limit, lambda card: Entry(self._naming.spans(card, items[0])), wording.more)
         return Entry(self._naming.spans(items[0]), cards, "compact")
 
     def _in_a_line(self, items: Sequence[Affected], limit: int) -> Entry:
