@@ -1,9 +1,10 @@
 """What each change does downstream, in the broad terms that the verdict and the structural facts use."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from dbt_reach.core.graph import Effect
+from dbt_reach.result.measured import Outcome
 from dbt_reach.result.reading import affected
 from dbt_reach.result.report import Affected, AffectedNode, Assessment, Mechanism, Route
 
@@ -27,10 +28,16 @@ class Consequences:
         unanalysed = {id for gap in report.gaps if gap.kind == "unanalysed" for id in gap.subjects}
         return cls(
             unresolved=frozenset(i for i, change in enumerate(report.changes) if change.unique_id in unanalysed),
-            breaks=_causes(affected(report), Effect.BREAKS),
-            fails_build=_causes(built, Effect.BREAKS),
+            breaks=_failures(affected(report)),
+            fails_build=_failures(built),
             exposed=_causes(report.exposures, Effect.CHANGES),
         )
+
+
+def _failures(items: Sequence[Affected]) -> frozenset[int]:
+    """A test that still runs, but was measured to find failing rows, fails the build as one that cannot run does."""
+    measured = [item for item in items if item.measured and item.measured.outcome is Outcome.FAILS]
+    return _causes(items, Effect.BREAKS) | _causes(measured, Effect.CHANGES)
 
 
 def _causes(items: Iterable[Affected], at_least: Effect) -> frozenset[int]:

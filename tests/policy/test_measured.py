@@ -36,6 +36,10 @@ def test_a_warning_falls_only_when_everything_is_the_same(tmp_path):
         assert verdict(tmp_path, doubt) == "warn"
 
 
+def test_what_is_measured_to_fail_blocks(tmp_path):
+    assert verdict(tmp_path, Measured(outcome=Outcome.FAILS)) == "block"
+
+
 def test_a_break_or_a_gap_is_never_lowered(tmp_path):
     assert verdict(tmp_path, SAME, edits=NO_GROSS) == "block"
     assert verdict(tmp_path, SAME, gaps=[Gap("blind_spot", "Some cards are hidden.")]) == "warn"
