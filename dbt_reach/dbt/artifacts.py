@@ -131,6 +131,11 @@ class Node(_Record):
         return (self.depends_on and self.depends_on.macros) or ()
 
     @property
+    def is_external(self) -> bool:
+        """DuckDB's external sources have a file path or a function call in place of a table's name."""
+        return any(mark in (self.relation_name or "") for mark in "'(")
+
+    @property
     def label(self) -> str:
         """What people call it."""
         if self.source_name:

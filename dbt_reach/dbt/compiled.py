@@ -8,6 +8,10 @@ from dbt_reach.dbt.artifacts import Metadata, Node
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.templates import whole_text
 
+BYTE_ORDER_MARK = "\ufeff"
+
+_LEADING_MARK = re.compile(rf"(?<![^\s(]){BYTE_ORDER_MARK}")
+"""At the start of a file, which may have been pasted into another as a CTE."""
 _EMPTY = re.compile(r"\(select \* from (\S+) where false limit 0\)(?: _dbt_limit_subq(?:_\w+)?)?")
 _BATCH = re.compile(r"\(select \* from (\S+) where \S+ >= '[^']+' and \S+ < '[^']+'\)(?: _dbt_et_filter_subq_\w+)?")
 _MOMENT = re.compile(r"'(\d{4}-\d\d-\d\d)(?:[ T]\d\d:\d\d:\d\d(\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?)?'")
@@ -41,15 +45,13 @@ def clean_sql(project: Project, node: Node) -> str | None:
         sql = _EMPTY.sub(r"\1", sql)
     if b"microbatch" in bytes(node.raw_config):
         sql = _BATCH.sub(r"\1", sql)
-    sql = without_invocation(project, sql)
+    if BYTE_ORDER_MARK in sql:
+        sql = _LEADING_MARK.sub("", sql)
+    if invocation := project.manifest.metadata.invocation_id:
+        sql = sql.replace(invocation, "<invocation>")
     if "'20" in sql:
         sql = _MOMENT.sub(lambda literal: _without_run_time(literal, project, node), sql)
     return sql
-
-
-def without_invocation(project: Project, text: str) -> str:
-    invocation = project.manifest.metadata.invocation_id
-    return text.replace(invocation, "<invocation>") if invocation else text
 
 
 def _lists_no_columns(node: Node, sql: str) -> bool:

@@ -14,7 +14,8 @@ import msgspec
 from dbt_reach.core.dialects import Dialect, dialect_of
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import Name
-from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, CatalogEntry, Manifest, Node
+from dbt_reach.core.ordering import parents_first
+from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, CatalogEntry, DependsOn, Manifest, Node, as_list, as_mapping
 from dbt_reach.dbt.inputs import Inputs
 from dbt_reach.dbt.seeds import SeedDigest
 from dbt_reach.files import store
@@ -143,8 +144,7 @@ def same_table(one: Name, other: Name) -> bool:
 
 
 def _location(node: Node) -> Name:
-    # DuckDB's external sources have a file path or a function call here.
-    if node.relation_name and not any(mark in node.relation_name for mark in "'("):
+    if node.relation_name and not node.is_external:
         return tuple(map("".join, _NAME_PART.findall(node.relation_name.lower())))
     parts = (node.database, node.schema, node.identifier or node.alias or node.name)
     return tuple(part.lower() for part in parts if part)
@@ -180,7 +180,27 @@ def assemble(manifest: Manifest, catalog: Catalog | None, origin: store.Location
         raise ReachError(f"{store.shown(origin)}: the node under {misfiled} has another unique_id. Compile it again.")
     if not adapter:
         raise ReachError(f"{store.shown(origin)}: metadata.adapter_type is missing. Pass --adapter.")
+    if manifest.functions:
+        _add_parents_of_functions(manifest)
     return Project(manifest, catalog, dialect_of(adapter), store.shown(origin))
+
+
+def function_parents(manifest: Manifest, node: Node) -> list[str]:
+    """The relations that are read by the functions which a node calls."""
+    functions = manifest.functions or {}
+
+    def parents_of(id: str) -> list[str]:
+        return as_list(as_mapping(functions[id].get("depends_on")).get("nodes")) if id in functions else []
+
+    called = [id for id in node.parents if id in functions]
+    return [id for id in parents_first(called, parents_of) if id not in functions]
+
+
+def _add_parents_of_functions(manifest: Manifest) -> None:
+    """What a function reads, its callers read."""
+    for node in manifest.nodes.values():
+        if more := [id for id in function_parents(manifest, node) if id not in node.parents]:
+            node.depends_on = DependsOn((*node.parents, *more), node.macros)
 
 
 def _load_catalog(location: store.Location) -> Catalog:

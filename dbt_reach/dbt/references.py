@@ -7,19 +7,22 @@ from functools import cached_property
 from dbt_reach.core.graph import EPHEMERAL_PREFIX, Name
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.project import Project, same_table
+from dbt_reach.dbt.storage import is_incremental
 
 _WORDS_ONLY = str.maketrans(dict.fromkeys("(),;", " ") | dict.fromkeys('"`[]'))
 
 
 class References:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, has_sql: Callable[[Node], bool] = lambda node: bool(node.sql)) -> None:
+        """`has_sql` is for a project whose SQL is rendered, and so is not in its nodes."""
         self.project = project
+        self._has_sql = has_sql
 
     def declared(self, node: Node) -> list[str]:
         """Its `ref`s and `source`s. An ephemeral model that has no SQL of its own is read where it is pasted."""
         relations, found = self.project.relations, []
         for id in node.parents:
-            if id in self.project.ephemeral and not relations[id].sql:
+            if id in self.project.ephemeral and not self._has_sql(relations[id]):
                 found += self.declared(relations[id])
             elif id in relations:
                 found.append(id)
@@ -41,7 +44,7 @@ class References:
         if name[0].startswith(EPHEMERAL_PREFIX):
             wanted = name[0].removeprefix(EPHEMERAL_PREFIX)
             ephemeral = (project.relations[id] for id in self.pasted(node) if id in project.ephemeral)
-            return next((n.unique_id for n in ephemeral if n.sql and wanted in _cte_names(n)), None)
+            return next((n.unique_id for n in ephemeral if wanted in _cte_names(n) and self._has_sql(n)), None)
         candidates = [*self.declared(node), node.unique_id]
         for location_of in (project.locations.get, other_location):
             for id in candidates:
@@ -52,6 +55,10 @@ class References:
     def by_location(self, node: Node, name: Name) -> str | None:
         """The node whose table a name that was written out means."""
         found = self.project.find(name)
+        if len(name) == 1 and node.unique_id in found and not is_incremental(node.config):
+            # `select * from patient` in the model `patient` means some table on the search path.
+            own_table = self.project.locations[node.unique_id]
+            found = [id for id in found if self.project.locations[id] != own_table]
         if len(name) == 1 and len({self.project.locations[id] for id in found}) > 1:
             own = self.project.locations.get(node.unique_id, ())[:-1]
             found = [id for id in found if id in node.parents or self.project.locations[id][:-1] == own]

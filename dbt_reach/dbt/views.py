@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dbt_reach.core.graph import Name
 from dbt_reach.dbt.artifacts import Node, as_mapping
-from dbt_reach.dbt.hooks import hook_texts
+from dbt_reach.dbt.hooks import has_hooks, hooks_of
 from dbt_reach.dbt.project import Project
 
 _WORD = r"""(?:[\w."`]|\{\{[^{}]*\}\})+"""
@@ -22,14 +22,10 @@ def side_views(project: Project) -> dict[Name, str]:
     """The id of the model behind each such view. A name that a node has is that node's, and is left out."""
     views = {}
     for id, node in project.relations.items():
-        if id in project.locations and (node.version is not None or _may_have_hooks(node)):
+        if id in project.locations and (node.version is not None or has_hooks(node)):
             for name in (*_latest_version_view(project, node), *_hook_views(project, node)):
                 views[name] = id
     return {name: id for name, id in views.items() if not _is_built(project, name)}
-
-
-def _may_have_hooks(node: Node) -> bool:
-    return re.search(rb'hook":\s*(?!\[\]|\s)', node.raw_config) is not None
 
 
 def _is_built(project: Project, name: Name) -> bool:
@@ -53,10 +49,10 @@ def _latest_version_view(project: Project, node: Node) -> Iterator[Name]:
 
 def _hook_views(project: Project, node: Node) -> Iterator[Name]:
     location = project.locations[node.unique_id]
-    for text in hook_texts(project, node):
-        if "latest_version" in text and not _is_latest(node):
+    for hook in hooks_of(project, node):
+        if "latest_version" in hook.text and not _is_latest(node):
             continue
-        for written in _VIEW_OF_THIS.findall(text):
+        for written in _VIEW_OF_THIS.findall(hook.text):
             if name := _rendered_name(written, node, location):
                 yield (*location[: -len(name)], *name)
 

@@ -4,6 +4,12 @@ from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.templates import NAMING, closure, code_of, is_built_in, is_implicit, plain_name
 from dbt_reach.edits.placement import Placement
 
+_HARMLESS = (
+    *("persist_docs", "alter_column_comment", "alter_relation_comment", "collect_freshness", "set_query_tag"),
+    *("unset_query_tag", "get_catalog", "get_catalog_relations", "get_relation_last_modified"),
+)
+"""Overrides that write only comments and tags, or that no build calls."""
+
 
 def edited_build_macros(placement: Placement) -> list[str]:
     """The ids of the project's materializations and overrides, and of their helpers, that differ."""
@@ -28,5 +34,7 @@ def _is_called_by_dbt(project: Project, id: str, built_in: set[str]) -> bool:
     if id.split(".")[1] != project.name or NAMING.search(id):
         return False
     name = plain_name(id)
+    if name in _HARMLESS:
+        return False
     # An override of `ref`, `var` and their like, whose names are single words, shows in the compiled SQL.
     return name in built_in or (is_implicit(id) and "_" in name)

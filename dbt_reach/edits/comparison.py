@@ -6,8 +6,9 @@ from functools import cached_property
 
 from dbt_reach.core.column_types import differ, differ_in_kind
 from dbt_reach.dbt.artifacts import Node
+from dbt_reach.dbt.hooks import has_hooks
 from dbt_reach.dbt.references import References
-from dbt_reach.dbt.storage import storage_of
+from dbt_reach.dbt.storage import is_microbatch, storage_of
 from dbt_reach.edits.placement import Placement
 from dbt_reach.edits.render import Pairs
 
@@ -20,8 +21,8 @@ class Comparison:
     def __init__(self, placement: Placement) -> None:
         self.placement = placement
         self.base, self.head = placement.base, placement.head
-        self.head_references = References(self.head)
         self.pairs = Pairs(placement)
+        self.head_references = References(self.head, self.pairs.has_sql)
 
     @cached_property
     def macros_differ(self) -> bool:
@@ -42,11 +43,16 @@ class Comparison:
         """Whether the config that decides its table's data is as it was."""
         if new.resource_type == "test":
             return True
-        # Most nodes pass this test, which decodes nothing. Documented columns matter only under a contract.
-        same_contract = old.raw_columns == new.raw_columns or not _ENFORCED.search(new.raw_config)
-        if old.raw_config == new.raw_config and same_contract and not self.macros_differ:
+        if not self.config_may_differ(old, new) and not is_microbatch(new):  # whose parents' config counts too
             return True
         return storage_of(self.base, old) == storage_of(self.head, new)
+
+    def config_may_differ(self, old: Node, new: Node) -> bool:
+        """False for most nodes, and decodes nothing. Documented columns matter only under a contract."""
+        if old.raw_config != new.raw_config or (self.macros_differ and has_hooks(new)):
+            return True
+        same_contract = old.raw_columns == new.raw_columns and old.constraints == new.constraints
+        return not same_contract and _ENFORCED.search(new.raw_config) is not None
 
     def catalogs_differ(self, old: Node, new: Node) -> bool:
         """Whether the two catalogs give it other columns or types. For a node with no SQL to go by."""

@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from dbt_reach.dbt.artifacts import Node
+from dbt_reach.dbt.functions import Function, defined_functions
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.references import References
+from dbt_reach.dbt.seeds import SeedDigest
+from dbt_reach.dbt.unit_tests import UnitTests, unit_tests
 from dbt_reach.edits.placement import Placement
 
 
@@ -25,6 +29,16 @@ class TableEdit:
     """Its columns on the head, in order, with their types. None when they are not known."""
     differs: Mapping[str, str]
     """A phrase for `ROWS` and for each column whose values differ. Nothing else does."""
+    file: SeedDigest | None = None
+    """What its file holds on the head."""
+
+
+class Revoked(NamedTuple):
+    """A lost right to read a table. dbt itself reads as the table's owner, so only outside readers feel it."""
+
+    phrase: str
+    from_all: bool
+    """No one is granted it any more."""
 
 
 @dataclass
@@ -58,6 +72,7 @@ class Edit:
     table: TableEdit | None = None
     unseen: str | None = None
     """A phrase for how its rows may change beyond what its SQL shows."""
+    revoked: Revoked | None = None
 
 
 class Unchecked(NamedTuple):
@@ -89,3 +104,17 @@ class Edits:
     unchecked: list[Unchecked] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Limits of the comparison that do not affect the verdict."""
+
+    def key(self, head_id: str) -> str:
+        """The id under which `by_id` has a head node."""
+        return self.placement.renamed.get(head_id, head_id)
+
+    @cached_property
+    def unit_tests(self) -> tuple[UnitTests, UnitTests]:
+        """The base's and the head's."""
+        return unit_tests(self.base), unit_tests(self.head)
+
+    @cached_property
+    def functions(self) -> tuple[dict[str, Function], dict[str, Function]]:
+        """The base's and the head's."""
+        return defined_functions(self.base), defined_functions(self.head)

@@ -133,8 +133,13 @@ class Placement:
     def renamed(self) -> dict[str, str]:
         """New ids that take over the table of an id that is gone, with that old id."""
         gone = (id for id in self.base.locations if id not in self.head.nodes and not id.startswith("source."))
-        heirs = {id: self.occupants.get(self.base.locations[id]) for id in gone}
-        return {new: old for old, new in heirs.items() if new and new not in self.base.nodes}
+        takers = {id: self.occupants.get(self.base.locations[id]) for id in gone}
+        return {new: old for old, new in takers.items() if new and new not in self.base.nodes}
+
+    @cached_property
+    def heirs(self) -> dict[str, str]:
+        """The same pairs, by the old id."""
+        return {old: new for new, old in self.renamed.items()}
 
     def in_production_names(self, sql: str, ids: list[str]) -> str:
         """Head SQL with these nodes' tables named as the base names them: `pr_7.orders` as `analytics.orders`."""

@@ -59,6 +59,7 @@ def edit_of_pair(old: Node | None, new: Node, pair: Pair, only_sql: bool = False
         broken=pair.broken,
         only_sql=only_sql,
         uncertain=pair.uncertain and only_sql,
+        reason=pair.reason,
         unseen=pair.unseen,
     )
 

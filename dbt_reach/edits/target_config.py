@@ -1,15 +1,25 @@
 """Config that is written to follow the target differs between production and CI without anyone's edit."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 import msgspec
 
 from dbt_reach.dbt.artifacts import Node, mapping
+from dbt_reach.dbt.hooks import HOOK_KEYS
 from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.templates import same_lines
+from dbt_reach.edits.config import HARMLESS
+from dbt_reach.edits.finding import Finding
 
 _FOLLOWS_TARGET = re.compile(r"\btarget[.\[]|\benv_var\s*\(")
 _CONFIG_CALL = re.compile(r"\bconfig\s*\((.*?)\)\s*-?\}\}", re.DOTALL)
+_CONFIG_TAG = re.compile(rf"\{{\{{-?\s*{_CONFIG_CALL.pattern}", re.DOTALL)
+_ARGUMENT = re.compile(r"(?:^|,)\s*(\w+)\s*=(?!=)")
+_IN_PRODUCTION = {"enabled": "may be disabled in production"} | dict.fromkeys(
+    ("alias", "schema", "database", "target_schema", "target_database"), "may move in production"
+)
 
 
 def with_production_config(head: Project, base: Project) -> Project:
@@ -37,9 +47,41 @@ def _disabled_by_target(head: Project, base: Project) -> dict[str, Node]:
     for id in missing:
         for item in disabled.get(id) or ():
             twin = msgspec.json.decode(msgspec.json.encode(item), type=Node)
-            if "enabled" in _following_target(base.nodes[id], twin):
-                nodes[id] = base.nodes[id]
+            if _as_written(twin, "enabled"):
+                nodes[id] = _as_enabled(base.nodes[id], twin)
     return nodes
+
+
+def _as_enabled(old: Node, twin: Node) -> Node:
+    """dbt neither compiles a disabled node nor resolves its refs, so production's node stands in, with the new file."""
+    if same_lines(old.template, twin.template):
+        return msgspec.structs.replace(old, unrendered_config=twin.unrendered_config)
+    has_same_query = _CONFIG_TAG.sub("", old.template).split() == _CONFIG_TAG.sub("", twin.template).split()
+    return msgspec.structs.replace(
+        old,
+        raw_code=twin.template,
+        compiled_code=old.sql if has_same_query else None,
+        compiled_sql=None,
+        checksum=twin.checksum,
+        unrendered_config=twin.unrendered_config,
+    )
+
+
+def target_findings(old: Node, new: Node) -> Iterator[Finding]:
+    """Config whose new Jinja asks for the target. The head shows its value on one target, perhaps not production."""
+    for key in dict.fromkeys([*_ARGUMENT.findall(_config_arguments(new)), *mapping(new.unrendered_config)]):
+        text = None if key in HARMLESS else _as_written(new, key)
+        if not text or text.split() == (_as_written(old, key) or "").split() or _is_harmless_choice(key, text):
+            continue
+        sentence = f"the config `{key}` now depends on the target, so its value in production is not known."
+        yield Finding(_IN_PRODUCTION.get(key, f"may have another `{key}` in production"), sentence)
+
+
+def _is_harmless_choice(key: str, text: str) -> bool:
+    """Hooks are compared as they are written, and a view shows what a table would."""
+    if key == "materialized":
+        return not re.search(r"incremental|ephemeral|materialized_view|var\s*\(", text)
+    return key in HOOK_KEYS
 
 
 def _following_target(old: Node, new: Node) -> list[str]:
@@ -51,7 +93,11 @@ def _following_target(old: Node, new: Node) -> list[str]:
 
 def _as_written(node: Node, key: str) -> str | None:
     """The setting's Jinja, if it asks for the target: from `config(...)` in the file, else from the YAML."""
-    call = _CONFIG_CALL.search(node.template)
-    argument = call and re.search(rf"\b{re.escape(key)}\s*=(?!=)(.*?)(?:,\s*\w+\s*=(?!=)|\Z)", call[1], re.DOTALL)
+    arguments = _config_arguments(node)
+    argument = re.search(rf"\b{re.escape(key)}\s*=(?!=)(.*?)(?:,\s*\w+\s*=(?!=)|\Z)", arguments, re.DOTALL)
     text = argument[1] if argument else str(mapping(node.unrendered_config).get(key))
     return text if _FOLLOWS_TARGET.search(text) else None
+
+
+def _config_arguments(node: Node) -> str:
+    return ", ".join(_CONFIG_CALL.findall(node.template))

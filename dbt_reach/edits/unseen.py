@@ -1,23 +1,33 @@
-"""Edits that can change a model's rows although its compiled SQL does not show them."""
+"""Edits to a node that can change its rows, or fail its build, although its compiled SQL does not show them."""
 
 import re
+from collections.abc import Iterator
 
+from dbt_reach.core.ordering import parents_first
+from dbt_reach.dbt.adapters import adapter_of
 from dbt_reach.dbt.artifacts import Node, as_list, as_mapping
+from dbt_reach.dbt.hooks import without_comments
+from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.storage import LIVE
+from dbt_reach.edits.finding import Finding
+
+_CLOCK = re.compile(
+    r"\b(current_(date|time|timestamp|datetime)|localtime(stamp)?|sysdate)\b"
+    r"|\b(now|today|yesterday|getdate|getutcdate|sysdatetime|curdate|(clock|statement|transaction)_timestamp)\s*\(",
+    re.IGNORECASE,
+)
 
 
-def unseen_edit(old: Node, new: Node) -> str | None:
-    """What happened to a node whose file or config differs, as a phrase that follows its name."""
-    if revoked := _readers(old) - _readers(new):
-        return f"is no longer granted to {', '.join(sorted(revoked))}"
+def unseen_edits(base: Project, old: Node, head: Project, new: Node) -> Iterator[Finding]:
+    """For a node whose file, config or YAML differs."""
     if new.language == "python" and _python_settings(old) != _python_settings(new):
-        return "is given other settings"
-    return None
-
-
-def _readers(node: Node) -> set[str]:
-    grants = as_mapping(node.config.get("grants"))
-    privileges = ("select", "roles/bigquery.dataViewer")
-    return {str(name) for privilege in privileges for name in as_list(grants.get(privilege))}
+        yield Finding("is given other settings")
+    if _is_live(old) != _is_live(new) and _reads_clock(head, new):
+        yield Finding(f"reads the clock, and now does so when it is {'queried' if _is_live(new) else 'built'}")
+    if adapter_of(head).minds_table_case and (name := _recased(old, new)):
+        yield Finding(f"moves to {name}, which differs only in case", "queries that use its old name will fail.")
+    if _constraints(new) - _constraints(old) and old.constraints is not None:
+        yield Finding(unchecked="a new constraint fails the run if the data breaks it.")
 
 
 def _python_settings(node: Node) -> dict[str, object]:
@@ -25,3 +35,45 @@ def _python_settings(node: Node) -> dict[str, object]:
     config = node.config
     names = re.findall(r"""config\.(?:meta_)?get\(\s*['"](\w+)""", node.template)
     return {name: (config.get(name), node.meta.get(name)) for name in names}
+
+
+def _is_live(node: Node) -> bool:
+    """Whether its SQL runs anew for each reader."""
+    return node.config.get("materialized") in LIVE
+
+
+def _reads_clock(project: Project, node: Node) -> bool:
+    """Itself, or through the views that it reads."""
+
+    def live_parents(id: str) -> list[str]:
+        return [
+            parent
+            for parent in project.nodes[id].parents
+            if parent in project.relations and _is_live(project.nodes[parent])
+        ]
+
+    nodes = (project.nodes[id] for id in parents_first([node.unique_id], live_parents))
+    return any(_CLOCK.search(without_comments(each.sql or each.template)) for each in nodes)
+
+
+def _recased(old: Node, new: Node) -> str | None:
+    """Locations are kept in lower case, so `Placement` does not see such a move."""
+    for before, after in (
+        (old.schema, new.schema),
+        (old.config.get("schema"), new.config.get("schema")),
+        (old.alias, new.alias),
+    ):
+        if before and after and before != after and before.lower() == after.lower():
+            return str(after)
+    return None
+
+
+def _constraints(node: Node) -> set[str]:
+    """dbt applies them only under an enforced contract."""
+    if not as_mapping(node.config.get("contract")).get("enforced"):
+        return set()
+    owned = [("", constraint) for constraint in node.constraints or ()]
+    for name, column in node.documented_columns.items():
+        owned += [(name, as_mapping(constraint)) for constraint in as_list(column.get("constraints"))]
+    keys = ("type", "expression", "columns", "to", "to_columns")
+    return {str([name, *(constraint.get(key) or None for key in keys)]) for name, constraint in owned}

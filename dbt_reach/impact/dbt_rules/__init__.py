@@ -1,16 +1,38 @@
-"""What dbt does when it builds a node, beyond running its SQL."""
+"""What dbt does when it builds a node, beyond running its SQL. Each rule reports only what production lacks."""
 
-from collections.abc import Callable
-
+from dbt_reach.impact.dbt_rules import contracts, functions, hooks, indexes, seeds, settings, snapshots, unit_tests
+from dbt_reach.impact.dbt_rules.incremental import incremental_run
 from dbt_reach.impact.dbt_rules.rebuild import Rebuild, Ruling
+from dbt_reach.impact.dbt_rules.withheld import withheld_columns
 
 __all__ = ["Rebuild", "Ruling", "rule_on"]
 
-RULES: tuple[Callable[[Rebuild, Ruling], None], ...] = ()
+RULES = (
+    settings.materialization,
+    settings.strategy,
+    settings.table_name,
+    settings.privileges,
+    settings.file_encoding,
+    hooks.header,
+    hooks.statements,
+    indexes.indexes,
+    contracts.exact_types,
+    incremental_run,
+    snapshots.snapshot_run,
+    seeds.seed_run,
+    withheld_columns,
+    functions.calls,
+    unit_tests.fixtures,
+)
+"""For a model, seed or snapshot."""
 
 
 def rule_on(rebuild: Rebuild) -> Ruling:
     ruling = Ruling()
-    for rule in RULES:
-        rule(rebuild, ruling)
+    kind = rebuild.new.resource_type
+    if kind == "test":
+        withheld_columns(rebuild, ruling)
+    elif kind != "source":
+        for rule in RULES:
+            rule(rebuild, ruling)
     return ruling

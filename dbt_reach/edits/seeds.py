@@ -1,0 +1,132 @@
+"""Compares a seed: by its file where the checkout has it, else by its checksum."""
+
+from collections.abc import Mapping
+
+from dbt_reach.core.column_types import TEXT, family_of, holds_words
+from dbt_reach.core.graph import ROWS
+from dbt_reach.core.phrases import count
+from dbt_reach.dbt.adapters import adapter_of
+from dbt_reach.dbt.artifacts import Node, as_mapping
+from dbt_reach.dbt.checkout import checkout_of, checksum_of, digest_of, file_of, is_unsummed, seed_file
+from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.seeds import SeedColumn, SeedDigest
+from dbt_reach.edits.comparison import Comparison
+from dbt_reach.edits.edit import Edit, TableEdit
+
+_OTHER_DATA = "has other data"
+
+
+def seed_edit(comparison: Comparison, old: Node, new: Node) -> Edit | None:
+    base, head = comparison.base, comparison.head
+    is_large = is_unsummed(old) or is_unsummed(new)
+    other_data = old.checksum != new.checksum  # a file that passes 1 MB, either way, was edited
+    other_loading = not comparison.same_storage(old, new)
+    is_retyped = old.raw_config != new.raw_config and _column_types(old) != _column_types(new)
+    other_schema = is_retyped or comparison.catalogs_differ(old, new)
+    if not (is_large or other_data or other_loading or other_schema):
+        return None
+
+    data = seed_file(head, new)
+    stored = base.seed_digests.get(old.unique_id)
+    if is_large and data and stored:
+        other_data = checksum_of(data) != stored.checksum
+    after = digest_of(new, data) if data and (other_data or other_loading or not stored) else None
+    if is_large and after and not stored:
+        other_data = other_data or _has_other_header(base, old, after)
+
+    if not (other_data or other_loading):
+        return Edit(old, new) if other_schema else None
+    edit = Edit(old, new, contents=_OTHER_DATA if other_data else "is loaded with other settings")
+    if after:
+        before = None if other_loading else stored or _from_git(head, old, new)
+        edit.table = _table_edit(comparison, old, new, before, after)
+    return edit
+
+
+def new_seed(head: Project, seed: Node) -> Edit:
+    data = seed_file(head, seed)
+    digest = digest_of(seed, data) if data else None
+    if digest is None:
+        return Edit(None, seed)
+    types = {name: _configured(seed, column) or column.type for name, column in _by_name(head, seed, digest).items()}
+    return Edit(None, seed, table=TableEdit(types, {}, digest))
+
+
+def unseen_seeds(base: Project, head: Project) -> list[str]:
+    """The names of the large seeds whose rows cannot be compared."""
+    large = (seed for seed in head.relations.values() if seed.resource_type == "seed" and is_unsummed(seed))
+    return [seed.label for seed in large if seed.unique_id not in base.seed_digests or not _has_file(head, seed)]
+
+
+def _has_file(project: Project, seed: Node) -> bool:
+    folder = checkout_of(project)
+    return folder is not None and file_of(project, seed, folder).is_file()
+
+
+def _has_other_header(base: Project, old: Node, digest: SeedDigest) -> bool:
+    listed = base.catalog_types(old.unique_id)
+    return listed is not None and listed.keys() != _by_name(base, old, digest).keys()
+
+
+def _from_git(head: Project, old: Node, new: Node) -> SeedDigest | None:
+    from dbt_reach.edits.seed_history import earlier_version
+
+    folder = checkout_of(head)
+    if folder is None or old.checksum is None or is_unsummed(old):
+        return None
+    data = earlier_version(file_of(head, new, folder), old.checksum.checksum or "")
+    return digest_of(old, data) if data else None
+
+
+def _table_edit(
+    comparison: Comparison, old: Node, new: Node, before: SeedDigest | None, after: SeedDigest
+) -> TableEdit:
+    """Without `before`, only its header is known, and every value may differ."""
+    old_columns = _by_name(comparison.base, old, before) if before else {}
+    new_columns = _by_name(comparison.head, new, after)
+    listed = comparison.base.catalog_types(old.unique_id) or {}
+    types = {
+        name: _type(old, new, old_columns.get(name), column, listed.get(name)) for name, column in new_columns.items()
+    }
+    return TableEdit(types, _differences(before, old_columns, after, new_columns), after)
+
+
+def _differences(
+    before: SeedDigest | None, old: Mapping[str, SeedColumn], after: SeedDigest, new: Mapping[str, SeedColumn]
+) -> dict[str, str]:
+    if before is None:
+        return {ROWS: _OTHER_DATA}
+    if before.rows != after.rows:
+        rows = count(abs(after.rows - before.rows), "row")
+        return {ROWS: f"gains {rows}" if after.rows > before.rows else f"loses {rows}"}
+    if before.digest == after.digest:
+        return {}
+    # Row for row, the columns whose digests agree hold what they did.
+    return {name: "has other values" for name in new if name in old and old[name].digest != new[name].digest}
+
+
+def _type(old: Node, new: Node, was: SeedColumn | None, column: SeedColumn, listed: str | None) -> str | None:
+    configured = _configured(new, column)
+    if configured != _configured(old, column):
+        return configured or column.type
+    if configured or not listed:
+        return listed or configured or column.type
+    gains_words = holds_words(column.type) and family_of(listed) not in (TEXT, None)
+    is_inferred_anew = was is not None and was.type and column.type and family_of(was.type) != family_of(column.type)
+    return column.type if gains_words or is_inferred_anew else listed
+
+
+def _by_name(project: Project, seed: Node, digest: SeedDigest) -> dict[str, SeedColumn]:
+    """Under our names for the columns that dbt makes of its header."""
+    quoted = seed.config.get("quote_columns")
+    if quoted is None:
+        quoted = adapter_of(project).quotes_seed_columns
+    return {project.dialect.written(column.name, bool(quoted)): column for column in digest.columns}
+
+
+def _configured(seed: Node, column: SeedColumn) -> str | None:
+    return _column_types(seed).get(column.name)
+
+
+def _column_types(seed: Node) -> dict[str, str]:
+    return as_mapping(seed.config.get("column_types"))
