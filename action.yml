@@ -9,7 +9,7 @@ inputs:
     description: The dbt project's folder. Other paths are relative to it, or are s3:// or gs:// URLs.
     default: .
   manifest:
-    description: The pull request's manifest, from `dbt compile`.
+    description: The pull request's manifest, from `dbt parse` or `dbt compile`.
     default: target/manifest.json
   catalog:
     description: The pull request's catalog. Not needed.
@@ -26,12 +26,13 @@ inputs:
   policy:
     description: The policy file. By default dbt-reach.policy.yml, if there is one.
   fail-on:
-    description: When the step fails. One of block, warn, policy, tests, exposures, critical, any and none.
-    default: block
+    description: When the step fails. One of block (the default), warn, policy, tests, exposures, critical, any and none.
   scope-git:
     description: Set aside changes that this branch did not make since it left this ref, such as origin/main.
+  trusted-ref:
+    description: Where the policy and the other files that decide the verdict are read. By default the base branch.
   stale-after:
-    description: The age in hours past which the Metabase snapshot is flagged as stale.
+    description: The age in hours past which a snapshot is stale.
   adapter:
     description: The SQL dialect, in place of the manifest's adapter.
   overrides:
@@ -43,12 +44,25 @@ inputs:
   comment-key:
     description: There is one comment per key. By default the dbt project's name.
   github-token:
-    description: The token that writes the comment.
+    description: The token that reads the reviews and writes the comment.
     default: ${{ github.token }}
   slack-bot-token:
     description: Delivers the policy's notify actions to the channels that they name.
   slack-webhook-url:
     description: Delivers the policy's notify actions to the webhook's one channel.
+  measure:
+    description: Whether to measure in the warehouse how far the numbers move. Needs the next five inputs.
+    default: "false"
+  dbt-packages:
+    description: For measure, what pip installs to reach the warehouse, such as dbt-postgres.
+  profiles-dir:
+    description: For measure, the folder of profiles.yml.
+  target:
+    description: For measure, the profile's target. Give it a read-only role.
+  metabase-url:
+    description: For measure, Metabase's address.
+  metabase-api-key:
+    description: For measure, a key that may read the cards.
 
 outputs:
   verdict:
@@ -99,7 +113,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v7
       with:
         python-version: "3.12"
         update-environment: false
@@ -109,15 +123,61 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+        PACKAGES: ${{ inputs.dbt-packages }}
         PATHS: >-
           ${{ inputs.manifest }} ${{ inputs.catalog }} ${{ inputs.base-snapshot }} ${{ inputs.base-manifest }}
           ${{ inputs.base-catalog }} ${{ inputs.metabase }} ${{ inputs.exposures }} ${{ inputs.policy }}
       run: |
+        # setup-python leaves the job's environment alone, and outside /opt/hostedtoolcache, as on a self-hosted runner,
+        # its Python cannot find its own library. The launcher sets the path for dbt-reach alone.
+        library=$(dirname "$(dirname "$PYTHON")")/lib
+        export LD_LIBRARY_PATH=$library${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+        home=$RUNNER_TEMP/dbt-reach
         extras=
         if [[ $PATHS == *s3://* ]]; then extras=s3; fi
         if [[ $PATHS == *gs://* ]]; then extras=${extras:+$extras,}gcs; fi
-        "$PYTHON" -m venv "$RUNNER_TEMP/dbt-reach"
-        "$RUNNER_TEMP/dbt-reach/bin/pip" install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH${extras:+[$extras]}"
+        read -ra packages <<< "$PACKAGES"
+        "$PYTHON" -m venv "$home"
+        "$home/bin/pip" install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH${extras:+[$extras]}" "${packages[@]}"
+        printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q exec %q "$@"\n' "$LD_LIBRARY_PATH" "$home/bin/dbt-reach" > "$home/run"
+        chmod +x "$home/run"
+
+    - id: base
+      name: Find the base branch
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        GIVEN: ${{ inputs.trusted-ref }}
+        BRANCH: ${{ github.event.pull_request.base.ref || github.event.merge_group.base_ref }}
+      run: |
+        ref=$GIVEN
+        if [[ -z $ref && -n $BRANCH ]]; then
+          BRANCH=${BRANCH#refs/heads/}
+          ref=refs/remotes/origin/$BRANCH
+          if ! git rev-parse --quiet --verify "$ref" > /dev/null; then
+            depth=()
+            if [[ $(git rev-parse --is-shallow-repository) == true ]]; then depth=(--depth=1); fi
+            if ! git fetch --quiet --no-tags "${depth[@]}" origin "+refs/heads/$BRANCH:$ref"; then
+              echo "::error title=dbt-reach::The policy is read from the base branch. Check out with fetch-depth: 0."
+              exit 2
+            fi
+          fi
+          ref=${ref#refs/remotes/}
+        fi
+        printf 'ref=%s\n' "$ref" >> "$GITHUB_OUTPUT"
+
+    - id: reviews
+      name: Fetch the reviews
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.github-token }}
+      run: |
+        file=$(mktemp -d "$RUNNER_TEMP/dbt-reach.XXXXXX")/approvals.json
+        if "$RUNNER_TEMP/dbt-reach/run" reviews --output "$file"; then
+          printf 'file=%s\n' "$file" >> "$GITHUB_OUTPUT"
+        else
+          echo "No approval will count."
+        fi
 
     - id: impact
       name: Assess the pull request
@@ -134,9 +194,16 @@ runs:
         POLICY: ${{ inputs.policy }}
         FAIL_ON: ${{ inputs.fail-on }}
         SCOPE_GIT: ${{ inputs.scope-git }}
+        TRUSTED_REF: ${{ steps.base.outputs.ref }}
+        APPROVALS: ${{ steps.reviews.outputs.file }}
         STALE_AFTER: ${{ inputs.stale-after }}
         ADAPTER: ${{ inputs.adapter }}
         OVERRIDES: ${{ inputs.overrides }}
+        MEASURE: ${{ inputs.measure }}
+        PROFILES_DIR: ${{ inputs.profiles-dir }}
+        TARGET: ${{ inputs.target }}
+        URL: ${{ inputs.metabase-url }}
+        API_KEY: ${{ inputs.metabase-api-key }}
       run: |
         report=$(mktemp -d "$RUNNER_TEMP/dbt-reach.XXXXXX")/report.json
         options=(--ci --emit-selector --save json "$report")
@@ -151,11 +218,21 @@ runs:
         option --policy "$POLICY"
         option --fail-on "$FAIL_ON"
         option --scope-git "$SCOPE_GIT"
+        option --trusted-ref "$TRUSTED_REF"
+        option --approvals "$APPROVALS"
         option --stale-after "$STALE_AFTER"
         option --adapter "$ADAPTER"
         if [[ $OVERRIDES != true ]]; then options+=(--no-overrides); fi
+        command=impact
+        if [[ $MEASURE == true ]]; then
+          command=measure
+          option --profiles-dir "$PROFILES_DIR"
+          option --target "$TARGET"
+          option --metabase-url "$URL"
+          if [[ -n $API_KEY ]]; then export METABASE_API_KEY=$API_KEY; fi
+        fi
         status=0
-        "$RUNNER_TEMP/dbt-reach/bin/dbt-reach" impact "${options[@]}" || status=$?
+        "$RUNNER_TEMP/dbt-reach/run" "$command" "${options[@]}" || status=$?
         # A shut gate fails the last step, once the report is sent. Anything else has no report to send.
         if ((status > 1)) || [[ ! -f $report ]]; then exit 2; fi
         printf 'report=%s\nstatus=%s\n' "$report" "$status" >> "$GITHUB_OUTPUT"
@@ -173,7 +250,7 @@ runs:
       run: |
         options=("--key=$KEY")
         if [[ $COMMENT != true ]]; then options+=(--to slack); fi
-        "$RUNNER_TEMP/dbt-reach/bin/dbt-reach" send "$REPORT" "${options[@]}" ||
+        "$RUNNER_TEMP/dbt-reach/run" send "$REPORT" "${options[@]}" ||
           echo "::warning title=dbt-reach::The report was not delivered everywhere. The log says why; the verdict stands."
 
     - id: gate

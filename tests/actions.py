@@ -17,6 +17,17 @@ ROOT = Path(__file__).parents[1]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 
 
+def expand(text, context):
+    """Fills in GitHub's expressions of the forms `a`, `a || b` and `format('x{0}', a)`."""
+
+    def value(term):
+        if call := re.fullmatch(r"format\('(.*)', (\S+)\)", term):
+            return call[1].format(value(call[2]))
+        return context.get(term, "")
+
+    return re.sub(r"\$\{\{ (.+?) \}\}", lambda match: next(filter(None, map(value, match[1].split(" || "))), ""), text)
+
+
 @dataclass
 class Result:
     exit_code: int
@@ -28,7 +39,9 @@ class Result:
 class Runner:
     """With `install` false, the action uses the dbt-reach of this environment in place of installing its own."""
 
-    def __init__(self, workspace, temp, host, install=False):
+    def __init__(self, workspace, temp, host, install=False, base=None):
+        """`base` is the branch that the pull request would be merged into."""
+        self.context = {"github.token": TOKEN, "github.event.pull_request.base.ref": base or ""}
         self.workspace, self.temp, self.install = workspace, temp, install
         temp.mkdir(exist_ok=True)
         (temp / "event.json").write_text(json.dumps({"pull_request": {"number": 12}}))
@@ -42,14 +55,15 @@ class Runner:
             "RUNNER_TEMP": str(temp),
         }
         if not install:
-            (temp / "dbt-reach").symlink_to(sys.prefix)
+            (temp / "dbt-reach").mkdir()
+            (temp / "dbt-reach/run").symlink_to(Path(sys.executable).with_name("dbt-reach"))
 
     def run(self, inputs):
         assert inputs.keys() <= ACTION["inputs"].keys()
-        context = {"github.token": TOKEN, "steps.python.outputs.python-path": sys.executable}
+        context = self.context | {"steps.python.outputs.python-path": sys.executable}
 
         def expanded(text):
-            return re.sub(r"\$\{\{ (\S+) \}\}", lambda match: context.get(match[1], ""), text)
+            return expand(text, context)
 
         for name, declared in ACTION["inputs"].items():
             context[f"inputs.{name}"] = str(inputs.get(name, expanded(declared.get("default", ""))))

@@ -1,6 +1,7 @@
-"""The one place where sending makes a request."""
+"""The one place where a CI step makes a request."""
 
 import time
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import httpx
@@ -13,7 +14,10 @@ T = TypeVar("T")
 
 _TIMEOUT_SECONDS = 20
 _ATTEMPTS = 3
-_LONGEST_WAIT_SECONDS = 30
+_LONGEST_WAIT_SECONDS = 120
+_UNSTATED_RATE_LIMIT_SECONDS = 60  # what GitHub asks for
+_PAGE_SIZE = 100
+_MAX_PAGES = 500
 _ADVICE = {
     401: " Check the token.",
     403: " Check the token's permissions.",
@@ -39,11 +43,13 @@ def request(client: httpx.Client, method: str, url: str, token: str | None, **op
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             raise DeliveryError(f"the request failed ({type(error).__name__}). Check the address and token.") from None
         # A POST that met a server error may have gone through, and a second would post twice.
-        is_transient = response.status_code == 429 or (response.is_server_error and method != "POST")
-        if not (is_transient and attempts_left):
+        is_transient = _is_rate_limit(response) or (response.is_server_error and method != "POST")
+        wait = _seconds_to_wait(response)
+        if not (is_transient and attempts_left and wait <= _LONGEST_WAIT_SECONDS):
             break
-        wait = response.headers.get("Retry-After", "")
-        time.sleep(min(int(wait) if wait.isdecimal() else 1, _LONGEST_WAIT_SECONDS))
+        time.sleep(wait)
+    if _is_rate_limit(response):
+        raise DeliveryError(f"the host's rate limit was reached. Try again in {wait:,.0f} seconds.")
     if not response.is_success:
         status = response.status_code
         raise DeliveryError(
@@ -52,8 +58,41 @@ def request(client: httpx.Client, method: str, url: str, token: str | None, **op
     return response
 
 
+def _is_rate_limit(response: httpx.Response) -> bool:
+    """GitHub answers 403 both for a rate limit and for a missing permission."""
+    if response.status_code != 403:
+        return response.status_code == 429
+    is_used_up = response.headers.get("X-RateLimit-Remaining") == "0"
+    return is_used_up or "Retry-After" in response.headers or "rate limit" in response.text.lower()
+
+
+def _seconds_to_wait(response: httpx.Response) -> float:
+    after, reset = response.headers.get("Retry-After", ""), response.headers.get("X-RateLimit-Reset", "")
+    if after.isdecimal():
+        return int(after)
+    if response.headers.get("X-RateLimit-Remaining") == "0" and reset.isdecimal():
+        return max(int(reset) - time.time(), 1)
+    return _UNSTATED_RATE_LIMIT_SECONDS if response.status_code == 403 else 1
+
+
 def decode(response: httpx.Response, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(response.content, type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError):
         raise DeliveryError("the answer was not what this API gives. Check the address.") from None
+
+
+def listing(client: httpx.Client, url: str, token: str, shape: type[list[T]]) -> Iterator[T]:
+    """The items of every page of a GitHub or GitLab list."""
+    for page in range(1, _MAX_PAGES + 1):
+        response = request(client, "GET", url, token, params={"per_page": _PAGE_SIZE, "page": page})
+        items = decode(response, shape)
+        yield from items
+        # GitLab drops what the token may not see after it has cut the page, so a short page is not the last.
+        if "X-Next-Page" in response.headers:
+            has_more = bool(response.headers["X-Next-Page"])
+        else:
+            has_more = "next" in response.links or len(items) >= _PAGE_SIZE
+        if not has_more:
+            return
+    raise DeliveryError(f"the list goes on past {_MAX_PAGES} pages. Check the address.")

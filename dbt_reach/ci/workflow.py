@@ -63,7 +63,7 @@ def outputs(report: Report) -> dict[str, object]:
 def annotations(report: Report, project_folder: Path) -> Iterator[str]:
     """A workflow command for each edited file that breaks or changes something."""
     edits = defaultdict(list)
-    for change in report.changes:
+    for change in _most_harmful_first(report):
         if change.file and not change.follows:
             edits[change.file].append(change)
     reach = _reach_by_file(report)
@@ -75,11 +75,21 @@ def annotations(report: Report, project_folder: Path) -> Iterator[str]:
             path = project_folder / posix(file)
             properties = {
                 "file": posix(os.path.relpath(path, workspace)),
-                "line": str(_line_of(edits[file][0], path)),
+                "line": str(_line(edits[file], reach[file], file, path)),
                 "title": f"dbt-reach: {wording.effects(reach[file])}",
             }
             listed = ",".join(f"{name}={escape.workflow_property(value)}" for name, value in properties.items())
             yield f"::{level} {listed}::{escape.workflow_message(_message(edits[file], reach[file]))}"
+
+
+def _most_harmful_first(report: Report) -> list[Change]:
+    edit_of = first_edits(report.changes)
+    harm: dict[int, int] = defaultdict(int)
+    for item in affected(report):
+        for route in item.routes:
+            for index in route.changes:
+                harm[edit_of[index]] = max(harm[edit_of[index]], 1 + route.effect.rank)
+    return [report.changes[index] for index in sorted(range(len(report.changes)), key=lambda index: -harm[index])]
 
 
 def _reach_by_file(report: Report) -> dict[str, list[Affected]]:
@@ -95,14 +105,22 @@ def _reach_by_file(report: Report) -> dict[str, list[Affected]]:
 
 
 def _message(edits: list[Change], reached: list[Affected]) -> list[str]:
-    lines = [f"{wording.subject(change)} {change.detail}." for change in edits[:_NAMED]]
+    lines = [f"{wording.subject(change)} {wording.deed(change)}." for change in edits[:_NAMED]]
     for effect in (Effect.BREAKS, Effect.CHANGES):
         if names := [f"{wording.kind(item)} {item.name}" for item in reached if item.effect is effect]:
             lines.append(f"It {effect} {some(names, _NAMED)}.")
     return lines
 
 
-def _line_of(change: Change, path: Path) -> int:
+def _line(edits: list[Change], reached: list[Affected], file: str, path: Path) -> int:
+    """The line at fault if the file's own node fails; else the line of the edit that does the most harm."""
+    for item in reached:
+        if isinstance(item, AffectedNode) and item.file == file and item.cause.line:
+            return item.cause.line
+    return edits[0].line or _last_mention(edits[0], path)
+
+
+def _last_mention(change: Change, path: Path) -> int:
     """The last line that names the column, since that is where a model outputs it; else the first."""
     column = change.renamed_to or change.column
     if not (column and path.is_file()):

@@ -5,26 +5,31 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from dbt_reach.cli import options
 from dbt_reach.cli.output import echo_lines
 from dbt_reach.core.errors import ReachError
 
 if TYPE_CHECKING:
     from dbt_reach.result.report import Report
 
-_HOSTS = {"github": "GitHub", "gitlab": "GitLab"}
+HOSTS = {"github": "GitHub", "gitlab": "GitLab"}
+
+pull_request_options = options.together(
+    click.option("--repo", "repository", metavar="NAME", help="owner/name, or GitLab's project.  [default: the job's]"),
+    click.option("--pr", "number", type=click.IntRange(1), metavar="N", help="The pull request.  [default: the job's]"),
+    click.option("--api-url", metavar="URL", help="The host's API.  [default: the job's, else the public one]"),
+)
 
 
 @click.command("send")
 @click.argument("location", metavar="REPORT")
 @click.option(
     "--to",
-    type=click.Choice([*_HOSTS, "slack"]),
+    type=click.Choice([*HOSTS, "slack"]),
     multiple=True,
     help="Repeatable.  [default: the pull request that this CI job runs for, and Slack]",
 )
-@click.option("--repo", "repository", metavar="NAME", help="owner/name, or GitLab's project.  [default: the job's]")
-@click.option("--pr", "number", type=click.IntRange(1), metavar="N", help="The pull request.  [default: the job's]")
-@click.option("--api-url", metavar="URL", help="The host's API.  [default: the job's, else the public one]")
+@pull_request_options
 @click.option("--key", metavar="TEXT", help="There is one comment per key.  [default: the dbt project's name]")
 @click.option("--link", metavar="URL", help="Where Slack messages point.  [default: the job's pull request]")
 def command(location: str, to: tuple[str, ...], key: str | None, link: str | None, **given: Any) -> None:
@@ -50,11 +55,11 @@ def command(location: str, to: tuple[str, ...], key: str | None, link: str | Non
         if len(to) == 1:
             click.echo("No comment was posted: this is not a CI job for a pull request. See --to.", err=True)
     failures = []
-    for name in (name for name in _HOSTS if name in to):
+    for name in (name for name in HOSTS if name in to):
         try:
-            click.echo(f"{_HOSTS[name]}: {_comment(report, name, key, given)}", err=True)
+            click.echo(f"{HOSTS[name]}: {_comment(report, name, key, given)}", err=True)
         except http.DeliveryError as error:
-            failures.append(f"The {_HOSTS[name]} comment was not delivered: {error}")
+            failures.append(f"The {HOSTS[name]} comment was not delivered: {error}")
     if "slack" in to:
         failures += _notify(report, link or (job.link if job else None))
     if failures:
@@ -62,15 +67,10 @@ def command(location: str, to: tuple[str, ...], key: str | None, link: str | Non
 
 
 def _comment(report: "Report", host: str, key: str | None, given: dict[str, Any]) -> str:
-    from dbt_reach.ci import comment, http, job_environment
+    from dbt_reach.ci import comment, job_environment
 
     request = job_environment.pull_request(host)._replace(**given)
-    if not (request.repository and request.number):
-        raise http.DeliveryError("the pull request is unknown. Pass --repo and --pr.")
-    if not (token := os.environ.get(request.token_variable)):
-        raise http.DeliveryError(f"set {request.token_variable} to a token that may comment on it.")
-    locate = comment.github if host == "github" else comment.gitlab
-    done = comment.publish(report, locate(request.api_url, request.repository, request.number), token, key)
+    done = comment.publish(report, request.thread(), request.token("comment on it"), key)
     return f"{done} the comment on pull request {request.number}."
 
 

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from dbt_reach.ci import workflow
 from tests.report.reports import CHANGES, TROUBLESOME_NAMES, blocked, card, change, node, wide
@@ -44,3 +45,19 @@ def test_names_cannot_add_a_command_or_a_property(folder, name):
     assert [entry.partition("=")[0] for entry in properties] == ["file", "line", "title"]
     assert annotation.isprintable()
     assert "##[" not in annotation
+
+
+def test_an_annotation_is_on_the_line_of_the_edit_that_does_the_harm(folder):
+    harmless = change(column="note", detail="was added", line=2)
+    filtered = change(column=None, detail="selects other rows", clause="gains the filter `total > 0`", line=9)
+    report = blocked(changes=[harmless, filtered], nodes=[], cards=[card(1, "A", CHANGES, by=1)], exposures=[])
+    (annotation,) = workflow.annotations(report, folder)
+    assert ",line=9," in annotation
+    assert "::orders gains the filter `total > 0`." in annotation
+
+
+def test_a_model_that_fails_is_annotated_at_its_fault(folder):
+    failing = node("orders", file="models/orders.sql")
+    failing.cause = replace(failing.cause, line=4)
+    report = blocked(changes=[change(line=2)], nodes=[failing], cards=[], exposures=[])
+    assert ",line=4," in next(workflow.annotations(report, folder))

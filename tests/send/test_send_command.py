@@ -1,53 +1,10 @@
-import json
-import os
+from types import SimpleNamespace
 
-import msgspec
 import pytest
-from click.testing import CliRunner
 
-from dbt_reach.cli import main
+from dbt_reach.ci import http
 from tests.report.reports import blocked, notifying, report, wide
 from tests.send.hosts import TOKEN, Host
-
-
-@pytest.fixture(autouse=True)
-def outside_any_real_ci(monkeypatch):
-    for name in list(os.environ):
-        if name.startswith(("GITHUB_", "GITLAB_", "CI_", "SLACK_")):
-            monkeypatch.delenv(name)
-
-
-@pytest.fixture(params=["github", "gitlab"])
-def host(request, tmp_path, monkeypatch, outside_any_real_ci):
-    event = tmp_path / "event.json"
-    event.write_text(json.dumps({"pull_request": {"number": 12, "html_url": "https://host.test/12"}}))
-    with Host(request.param) as host:
-        job = {
-            "github": {
-                "GITHUB_ACTIONS": "true",
-                "GITHUB_API_URL": host.url,
-                "GITHUB_REPOSITORY": "acme/shop",
-                "GITHUB_EVENT_PATH": str(event),
-            },
-            "gitlab": {
-                "GITLAB_CI": "true",
-                "CI_API_V4_URL": host.url,
-                "CI_PROJECT_ID": "acme/shop",
-                "CI_MERGE_REQUEST_IID": "12",
-            },
-        }[host.kind]
-        for name, value in (job | {f"{host.kind.upper()}_TOKEN": TOKEN}).items():
-            monkeypatch.setenv(name, value)
-        yield host
-
-
-@pytest.fixture
-def send(tmp_path):
-    def run(report, *arguments, **env):
-        (tmp_path / "report.json").write_bytes(msgspec.json.encode(report))
-        return CliRunner().invoke(main, ["send", str(tmp_path / "report.json"), *arguments], env=env)
-
-    return run
 
 
 def test_a_second_report_replaces_the_first_even_on_a_later_page(host, send):
@@ -116,3 +73,32 @@ def test_a_file_that_is_no_report_is_refused(send):
     result = send({"nodes": {}})
     assert result.exit_code == 2
     assert "report.json: not a dbt-reach report" in result.stderr
+
+
+@pytest.mark.parametrize("host", ["gitlab"], indirect=True)
+def test_a_short_page_is_not_the_last(host, send):
+    for _ in range(100):
+        host.add("An internal note", {"id": 2})
+    host.hidden = 30
+    send(blocked())
+    send(report())
+    assert len(host.comments) == 101
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "waits"),
+    [
+        ({}, {"Retry-After": "7"}, [7]),
+        ({}, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "1020"}, [20]),
+        ({"message": "You have exceeded a secondary rate limit."}, {}, [60]),
+        ({}, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "4000"}, []),
+        ({"message": "Resource not accessible by integration"}, {"X-RateLimit-Remaining": "900"}, []),
+    ],
+    ids=["retry-after", "primary", "secondary", "resets too late", "no permission"],
+)
+@pytest.mark.parametrize("host", ["github"], indirect=True)
+def test_a_403_is_retried_only_when_it_is_a_rate_limit(host, send, monkeypatch, body, headers, waits):
+    waited = []
+    monkeypatch.setattr(http, "time", SimpleNamespace(sleep=waited.append, time=lambda: 1000))
+    host.faults = [(403, body, headers)]
+    assert (send(blocked()).exit_code, waited) == (0 if waits else 2, waits)

@@ -1,0 +1,1 @@
+../../dbt_reach/ci/recipes/github-after-deploy.yml
