@@ -80,6 +80,7 @@ def test_they_are_found_from_a_subfolder_of_the_repository(branch, monkeypatch):
     ("line", "message"),
     [
         ("fail_on: blok", "dbt-reach.yml, fail_on: 'blok' is not a valid value"),
+        ("exposures:", "line 4, exposures: it has no value"),
         ("polcy: p.yml", "dbt-reach.yml, line 4, polcy: unknown key. Did you mean `policy`?"),
         ("metabase_api_key: mb_secret", "line 4, metabase_api_key: unknown key"),
     ],

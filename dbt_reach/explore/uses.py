@@ -30,6 +30,8 @@ class User(msgspec.Struct, kw_only=True):
     """It reads the column itself, not something that is made from it."""
     if_dropped: Effect | None = None
     """Null when it would return what it returns now."""
+    goes_stale: bool = False
+    """It would still run, behind a model that fails to build."""
     why: str | None = None
 
 
@@ -56,13 +58,16 @@ def users_of(index: LinkIndex, target: Input, dropped: Assessment | None = None)
     links = walk(index, [target], upstream=False).links
     direct = {link.target[0] for link in links if link.source[0] == target[0]}
     effects = _by_item(dropped) if dropped else {}
-    ids = ({link.target[0] for link in links} | effects.keys()) - {target[0]}
+    # What only waits behind a model that would fail is no user of the column.
+    broken = {id for id, hit in effects.items() if hit.effect is Effect.BREAKS}
+    ids = ({link.target[0] for link in links} | broken) - {target[0]}
     users = []
     for id in ids:
         item, hit = items[id], effects.get(id)
         user = User(id=item.name, kind=item.kind, name=item.title, url=item.url, direct=id in direct)
         if hit:
             user.if_dropped, user.why = hit.effect, hit.cause.message
+            user.goes_stale = hit.stale_behind is not None
         users.append(user)
     name = items[target[0]].name + ("" if target[1] == EVERY_COLUMN else f".{target[1]}")
     notes = coarse_notes(index, ids) + blind_spots(items)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 from dbt_reach.files import store, user_files
 
@@ -30,6 +30,14 @@ class Settings(BaseModel):
     database_id: Annotated[list[int], BeforeValidator(user_files.listed)] = []
     dashboard_meta_file: str | None = None
     store: str | None = None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _is_filled_in(cls, value: Any) -> Any:
+        """An empty `metabase` would pass as a wish to check no dashboard."""
+        if value is None or value == "":
+            raise ValueError("it has no value. Fill it in, or delete the line.")
+        return value
 
 
 def load_settings(location: store.Location) -> dict[str, Any]:

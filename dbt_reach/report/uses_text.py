@@ -30,7 +30,8 @@ def _lines(uses: Uses, full: bool) -> Iterator[str]:
         yield ""
         yield sentence(plural(kind.replace("_", " ")))
         for user in shown:
-            yield f"  {user.name:{width}}  {_FATES[user.if_dropped]:12}  {user.url or ''}"
+            fate = "would go stale" if user.goes_stale else _FATES[user.if_dropped]
+            yield f"  {user.name:{width}}  {fate:14}  {user.url or ''}"
         if len(users) > len(shown):
             yield f"  and {len(users) - len(shown):,} more; --full lists them"
     if uses.notes:
