@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import msgspec
 
+from dbt_reach.bi.beyond_dbt import Footings
 from dbt_reach.bi.snapshot import QUERY_PREFIX, Query, Snapshot
 from dbt_reach.bi.table_links import Links
 from dbt_reach.core.dialects import Dialect, dialect_of
@@ -33,11 +35,16 @@ class Queries:
         self.by_id = {query.id: query for query in snapshot.queries}
         self._stored_reads_hold = snapshot.analysed_by == engine_version()
         self._tables: dict[str, dict[Name, str]] = {}
+        self._parsed_names: dict[str, list[Name]] = {}
         self._outside: dict[str, Relation] = {}
         self._bound: dict[str, Bound | None] = {}
         self._relations: dict[str, Relation] = {}
         self._keys: dict[str, Keys] = {}
         self._in_step: dict[tuple[str, Name], bool] = {}
+
+    @cached_property
+    def footings(self) -> Footings:
+        return Footings(self)
 
     def tables(self, query_id: str) -> dict[Name, str]:
         """The relation that each table name in the query means."""
@@ -53,7 +60,9 @@ class Queries:
             return [tuple(name) for name in query.tables]
         from dbt_reach.sql.parse import table_names
 
-        return table_names(query.sql, self._dialect_of(query))
+        if query_id not in self._parsed_names:
+            self._parsed_names[query_id] = table_names(query.sql, self._dialect_of(query))
+        return self._parsed_names[query_id]
 
     def _dialect_of(self, query: Query) -> Dialect:
         return dialect_of(next(c.dialect for c in self.snapshot.connections if c.id == query.connection))
@@ -71,8 +80,8 @@ class Queries:
         return list(dict.fromkeys(self.tables(query_id).values()))
 
     def source_queries(self, query_id: str) -> list[str]:
-        names = (id.removeprefix(QUERY_PREFIX) for id in self.parents(query_id) if id.startswith(QUERY_PREFIX))
-        return [name for name in names if name in self.by_id]
+        ids = (name[0].removeprefix(QUERY_PREFIX) for name in self.names(query_id) if name[0].startswith(QUERY_PREFIX))
+        return [id for id in dict.fromkeys(ids) if id in self.by_id]
 
     def relation(self, id: str) -> Relation:
         if id in self.schemas.project.relations:

@@ -11,6 +11,8 @@ from dbt_reach.dbt.compiled import generated_at
 from dbt_reach.dbt.project import Project
 from dbt_reach.result.report import BaseStatus, SnapshotStatus
 
+_CLOCK_SKEW = timedelta(hours=1)
+
 
 def snapshot_statuses(snapshots: Sequence[Snapshot], stale_after: timedelta, now: datetime) -> list[SnapshotStatus]:
     statuses = []
@@ -22,7 +24,7 @@ def snapshot_statuses(snapshots: Sequence[Snapshot], stale_after: timedelta, now
             base_url=snapshot.base_url,
             generated_at=snapshot.generated_at,
             age_hours=_hours(age),
-            stale=age > stale_after,
+            stale=_is_stale(age, stale_after),
             coverage=round(snapshot.coverage, 4),
             table_only_cards=snapshot.count(Precision.TABLE),
             unresolved_cards=snapshot.count(Precision.UNRESOLVED),
@@ -32,16 +34,24 @@ def snapshot_statuses(snapshots: Sequence[Snapshot], stale_after: timedelta, now
 
 
 def base_status(base: Project, stale_after: timedelta, now: datetime) -> BaseStatus | None:
-    compiled = generated_at(base.manifest.metadata)
-    if compiled is None:
+    # Raw artifacts are as old as the last deploy, however current they are. A snapshot's date is that of its job.
+    made = aware(base.extracted_at) if base.extracted_at else generated_at(base.manifest.metadata)
+    if made is None:
         return None
     return BaseStatus(
-        generated_at=compiled,
-        age_hours=_hours(now - compiled),
-        stale=now - compiled > stale_after,
+        generated_at=made,
+        age_hours=_hours(now - made),
+        stale=base.extracted_at is not None and _is_stale(now - made, stale_after),
         catalog_generated_at=generated_at(base.catalog.metadata) if base.catalog else None,
     )
 
 
+def _is_stale(age: timedelta, stale_after: timedelta) -> bool:
+    """One that is dated in the future may be of any age."""
+    return age > stale_after or age < -_CLOCK_SKEW
+
+
 def _hours(age: timedelta) -> float:
-    return round(max(age / timedelta(hours=1), 0), 1)
+    if -_CLOCK_SKEW <= age < timedelta():
+        return 0
+    return round(age / timedelta(hours=1), 1)

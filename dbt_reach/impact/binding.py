@@ -16,14 +16,29 @@ class BoundPair:
     before: Bound | None
     """None for a reader that is new."""
     after: Bound
+    join_keys: frozenset[Input] = frozenset()
+    """The columns of the LEFT JOINs that differ, where keys then showed that the rows do not."""
 
 
-def bind_both(before: Bind, after: Bind, upstream: Upstream) -> tuple[Bound, Bound]:
+def bind_both(before: Bind, after: Bind, upstream: Upstream) -> BoundPair:
     """Parents' keys take more parsing to find, so they are asked for only when a LEFT JOIN hangs on them."""
     old, new = before(False), after(False)
     if old.unproven_joins == new.unproven_joins or _rows_differ_anyway(old, new, upstream):
-        return old, new
-    return before(True), after(True)
+        return BoundPair(old, new)
+    keyed_old, keyed_new = before(True), after(True)
+    if keyed_old.relation.rows != keyed_new.relation.rows:
+        return BoundPair(keyed_old, keyed_new)
+    return BoundPair(keyed_old, keyed_new, _differing_lookups(old, new, upstream))
+
+
+def _differing_lookups(old: Bound, new: Bound, upstream: Upstream) -> frozenset[Input]:
+    """Leaves out the tables whose joins are surely as they were, as no key of theirs was needed."""
+    lookups = old.reads.lookups | new.reads.lookups
+    edited = old.reads.lookups ^ new.reads.lookups
+    ids = {id for id, _ in edited | (lookups & upstream.differing.keys())}
+    looked_up = {id for id, column in lookups if column == ROWS}
+    ids = (ids & looked_up) or looked_up
+    return frozenset(input for input in lookups if input[0] in ids)
 
 
 def _rows_differ_anyway(old: Bound, new: Bound, upstream: Upstream) -> bool:

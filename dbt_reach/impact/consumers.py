@@ -5,14 +5,15 @@ from dataclasses import replace
 from functools import partial
 
 from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Consumer, Fault, FaultKind, Input, Precision, Reads, Unanalysable
+from dbt_reach.core.spelling import closest
 from dbt_reach.dbt.exposures import dbt_exposures
 from dbt_reach.dbt.metrics import metrics
 from dbt_reach.impact.binding import BoundPair
 from dbt_reach.impact.delta import Delta
-from dbt_reach.impact.failures import built_on
+from dbt_reach.impact.failures import blame_edit, built_on
 from dbt_reach.impact.follow import follow, guarded
 from dbt_reach.impact.project_delta import ProjectDelta
-from dbt_reach.impact.reader import Leaf, bound_without_sql
+from dbt_reach.impact.reader import Leaf, bound_without_sql, lacks
 from dbt_reach.impact.trace import Trace, edit_trace, merged
 from dbt_reach.impact.upstream import Upstream
 from dbt_reach.result.report import Change, ChangeKind
@@ -27,15 +28,43 @@ def follow_metrics(found: ProjectDelta, after: Mapping[str, Consumer]) -> dict[s
             deleted = edit_trace(_change(metric, ChangeKind.REMOVED, "was deleted"))
             deltas[id] = Delta(traces={ROWS: deleted}, gone=True)
     for id, metric in after.items():
-        if id not in before:
-            continue
-        delta = follow_consumer(metric, lambda parent: found.deltas.get(found.sides.key(parent)), deltas)
-        if before[id].definition != metric.definition:
-            change = _change(metric, ChangeKind.LOGIC_CHANGED, "is defined differently")
-            delta.traces[ROWS] = edit_trace(change, also=delta.traces.get(ROWS))
+        old = before.get(id)
+        delta = (
+            follow_consumer(metric, lambda parent: found.deltas.get(found.sides.key(parent)), deltas)
+            if old
+            else Delta()
+        )
+        if old is None or old.definition != metric.definition:
+            delta = _with_own_edit(found, old, metric, delta)
         if delta.traces or delta.limits:
             deltas[id] = delta
     return deltas
+
+
+def _with_own_edit(found: ProjectDelta, old: Consumer | None, metric: Consumer, delta: Delta) -> Delta:
+    """`dbt parse` lets a measure name a column that its model does not have. The metric fails when it is queried."""
+    if old:
+        change = _change(metric, ChangeKind.LOGIC_CHANGED, "is defined differently")
+        delta.traces[ROWS] = edit = edit_trace(change, also=delta.traces.get(ROWS))
+    else:
+        edit = edit_trace(_change(metric, ChangeKind.ADDED, "was added"))
+    newly_named = sorted(metric.inputs - (old.inputs if old else frozenset()))
+    fault = next(filter(None, (_missing_column(found, input) for input in newly_named)), None)
+    return delta.failing(blame_edit(fault, edit)) if fault and not delta.failure else delta
+
+
+def _missing_column(found: ProjectDelta, input: Input) -> Fault | None:
+    sides = found.sides
+    id, column = sides.key(input[0]), input[1]
+    if column in (ROWS, EVERY_COLUMN) or input[0] not in sides.head.relations:
+        return None
+    relation = found.after(id)
+    if not lacks(relation, column):
+        return None
+    assert relation
+    message = f"column {column} does not exist in {sides.node(id).label}"
+    fault = Fault(FaultKind.COLUMN, column, frozenset([(id, column)]), message, closest(column, relation.columns))
+    return None if sides.is_catalog_lag(fault, found.deltas) else fault
 
 
 def _change(metric: Consumer, kind: ChangeKind, detail: str) -> Change:
@@ -50,7 +79,7 @@ def follow_exposures(
     def at_table(head_id: str) -> Delta | None:
         id = found.sides.key(head_id)
         if id in found.sides.base.locations and not id.startswith("source."):
-            return found.at_table(id)
+            return found.from_outside(id)
         return found.deltas.get(id)
 
     before = {exposure.id: exposure for exposure in dbt_exposures(found.sides.base)}

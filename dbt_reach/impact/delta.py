@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dbt_reach.core.column_types import family_of
-from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Column, Keys, Relation, Rows
+from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Column, Fault, Keys, Reads, Relation, Rows
 from dbt_reach.impact.trace import Trace, merged
-from dbt_reach.impact.trace import place as place
+from dbt_reach.result.report import Assumption
 
 
 class Failure(NamedTuple):
@@ -18,11 +18,19 @@ class Failure(NamedTuple):
     trace: Trace
     message: str
     fix: str | None = None
+    line: int | None = None
+    fault: Fault | None = None
+    """The one that the message tells of."""
 
 
 class LimitKind(Enum):
     UNANALYSED_EDIT = auto()
     """It was edited, and its SQL could not be followed."""
+    UNCOMPILED_EDIT = auto()
+    """It is a SQL model that was edited or added, and was neither compiled nor rendered."""
+    UNKNOWN_FUNCTION = auto()
+    DBT_RUN = auto()
+    """One of `dbt_rules` cannot tell how its next run will go. The reason is a whole sentence."""
     UNANALYSED_ADDITION = auto()
     """It is new, and its SQL could not be followed."""
     NEW_COLUMNS_UNTRIED = auto()
@@ -54,6 +62,8 @@ class Delta:
     """It exists only on the head."""
     gone: bool = False
     """It exists only on the base."""
+    denied: Trace | None = None
+    """Nobody but dbt may read it on the head."""
     keys: Callable[[], Keys] = frozenset
     """What the head's SQL proves unique."""
     failure: Failure | None = None
@@ -62,6 +72,11 @@ class Delta:
     reason: str | None = None
     """Why it could not be followed column by column."""
     limits: tuple[Limit, ...] = ()
+    relies_on: tuple[Assumption, ...] = ()
+    repaired: Fault | None = None
+    """Why it cannot run today, if it can on the head."""
+    reads: Reads | None = None
+    """Of its SQL on the head, if that was bound. They are large, and so are dropped once its turn is over."""
 
     @cached_property
     def _sides(self) -> tuple[Relation | None, Relation | None]:
@@ -87,6 +102,8 @@ class Delta:
         """The traces whose changes the report must list."""
         yield from self.traces.values()
         yield from self.added.values()
+        if self.failure:
+            yield self.failure.trace
         if self.created:
             yield self.created
 
@@ -95,12 +112,23 @@ class Delta:
         old, new = _family(self.before, name), _family(self.after, name)
         return bool(old and new and old != new)
 
-    def with_other_rows(self, trace: Trace) -> "Delta":
-        def load() -> tuple[Relation | None, Relation | None]:
-            return self.before, self.after and altered(self.after, [ROWS])
+    def with_other(self, traces: dict[str, Trace]) -> "Delta":
+        """With other data in these columns too, or in its `ROWS`."""
 
-        rows = merged([trace, self.traces.get(ROWS)]) or trace
-        return replace(self, load=load, traces=self.traces | {ROWS: rows})
+        def load() -> tuple[Relation | None, Relation | None]:
+            return self.before, self.after and altered(self.after, traces)
+
+        both = {name: merged([trace, self.traces.get(name)]) or trace for name, trace in traces.items()}
+        # Something that its SQL does not show has happened to it, so that SQL proves no key.
+        return replace(self, load=load, traces=self.traces | both, keys=frozenset)
+
+    def with_other_rows(self, trace: Trace) -> "Delta":
+        return self.with_other({ROWS: trace})
+
+    def going_stale(self, failing_model: str) -> "Delta":
+        """Its table is not rebuilt, so all that its readers get from it is old data."""
+        traces = {name: trace._replace(stale_behind=failing_model) for name, trace in self.traces.items()}
+        return replace(self, traces=traces)
 
     def with_limit(self, limit: Limit) -> "Delta":
         return replace(self, limits=(*self.limits, limit))
@@ -110,13 +138,26 @@ class Delta:
         return replace(self.with_other_rows(failure.trace), failure=failure)
 
     def head_keys(self, base_keys: Callable[[], Keys]) -> Keys:
-        """What was unique still is, if neither the rows nor those columns differ."""
-        if ROWS in self.traces or self.reshaped:
+        """What was unique still is, if neither the rows nor those columns differ. The rest needs a new proof."""
+        if self.created or ROWS in self.traces or EVERY_COLUMN in self.traces:
             return self.keys()
-        keys = base_keys()
-        if all(key.isdisjoint(self.traces) for key in keys):
-            return keys
-        return self.keys()
+        old = base_keys()
+        altered_columns = self.traces.keys() - self._new_names.keys()
+        kept = frozenset(
+            frozenset(self._new_names.get(name, name) for name in key) for key in old if key.isdisjoint(altered_columns)
+        )
+        return kept if kept == old and not self.reshaped else kept | self.keys()
+
+    @cached_property
+    def _new_names(self) -> dict[str, str]:
+        """The lost columns that were only renamed."""
+        if not (self.lost and self.before and self.after):
+            return {}
+        by_fingerprint = {column.fingerprint: name for name, column in self.after.columns.items()}
+        lost = {name: self.before.columns[name].fingerprint for name in self.lost}
+        return {
+            name: by_fingerprint[fingerprint] for name, fingerprint in lost.items() if fingerprint in by_fingerprint
+        }
 
 
 def _family(relation: Relation | None, name: str) -> str | None:

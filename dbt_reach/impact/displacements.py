@@ -1,4 +1,4 @@
-"""The changes that are known before any SQL is read: tables that go or move, and macros that dbt itself calls."""
+"""The changes that are known before any SQL is read: tables that go or move, grants, and dbt's own macros."""
 
 from dbt_reach.core.graph import Name
 from dbt_reach.dbt.artifacts import Node
@@ -30,7 +30,9 @@ def _displacement(old: Node, new: Node | None, was: Name | None, now: Name | Non
     if not now:
         return change_of(new, None, ChangeKind.REMOVED, "becomes ephemeral and loses its table")
     place = ".".join(now[-2:])
-    return change_of(new, None, ChangeKind.REMOVED, f"moves to {place}", renamed_to=place)
+    return change_of(
+        new, None, ChangeKind.REMOVED, f"moves to {place}", renamed_to=place, moved_from=".".join(was[-2:])
+    )
 
 
 def build_macro_edits(sides: Sides) -> Trace | None:
@@ -43,3 +45,14 @@ def build_macro_edits(sides: Sides) -> Trace | None:
         change = Change(unique_id=id, model=name, column=None, kind=kind, detail="was edited", file=file)
         traces.append(edit_trace(change).at_table_grain())
     return merged(traces)
+
+
+def revoked_grants(sides: Sides) -> dict[str, Trace]:
+    """For each node that someone may no longer read. dbt itself still can, as it owns the table."""
+    found = {}
+    for id, edit in sides.edits.by_id.items():
+        if edit.revoked and edit.new:
+            change = change_of(edit.new, None, ChangeKind.LOGIC_CHANGED, edit.revoked.phrase)
+            change.columns = list(sides.schemas.relation(id).columns)
+            found[id] = edit_trace(change).at_table_grain()
+    return found

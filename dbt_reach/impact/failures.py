@@ -7,7 +7,10 @@ from dbt_reach.impact.trace import Trace, place
 from dbt_reach.impact.upstream import Upstream
 from dbt_reach.result.report import Change, ChangeKind
 
+PARSER_MAY_BE_WRONG = 'Correct the SQL. If the warehouse does accept it, add `-- lineage:allow-break reason="..."`.'
+
 _FIXES = {
+    FaultKind.SYNTAX: PARSER_MAY_BE_WRONG,
     FaultKind.AMBIGUOUS: "Qualify the column with its table, or give the new one another name.",
     FaultKind.DUPLICATE: "Rename one of them, or leave one out of the star.",
     FaultKind.WIDTH: "List the columns in place of *, or give every arm the same ones.",
@@ -19,7 +22,7 @@ _SOMETHING_IS_MISSING = (FaultKind.TABLE, FaultKind.COLUMN, FaultKind.CASE)
 
 def told(change: Change) -> str:
     """As in "orders.total was removed"."""
-    return f"{place(change.model, change.column)} {change.detail}"
+    return f"{place(change.model, change.column)} {change.clause or change.detail}"
 
 
 def blame_parents(faults: list[Fault], upstream: Upstream, is_edited: bool) -> Failure | None:
@@ -32,13 +35,14 @@ def blame_parents(faults: list[Fault], upstream: Upstream, is_edited: bool) -> F
     fault, trace = explained[0]
     trace = trace.with_origins_of(other for _, other in explained)
     if fault.kind in _SOMETHING_IS_MISSING and trace.change.kind is ChangeKind.REMOVED:
-        return reads_what_is_gone(trace, upstream.label)
+        return reads_what_is_gone(trace, upstream.label)._replace(fault=fault)
     message = f"{sentence(fault.message)}, now that {told(trace.change)}."
-    return _failure(trace.into(upstream.label, ROWS), message, _FIXES.get(fault.kind) or _fix_for(trace.change))
+    fix = _FIXES.get(fault.kind) or _fix_for(trace.change)
+    return _failure(trace.into(upstream.label, ROWS), message, fix, fault)
 
 
 def _behind(fault: Fault, upstream: Upstream) -> Trace | None:
-    if fault.kind == FaultKind.TABLE:
+    if fault.kind == FaultKind.TABLE and not fault.suggestion:
         return upstream.missing_tables()
     if fault.kind in (FaultKind.WIDTH, FaultKind.GROUPING):
         return upstream.behind_shapes(id for id, _ in fault.inputs)
@@ -46,13 +50,18 @@ def _behind(fault: Fault, upstream: Upstream) -> Trace | None:
 
 
 def blame_edit(fault: Fault, edit: Trace) -> Failure:
-    return _failure(edit, f"{sentence(fault.message)}.", _FIXES.get(fault.kind))
+    fix = f"Did you mean {fault.suggestion}?" if fault.suggestion else _FIXES.get(fault.kind)
+    return _failure(edit, f"{sentence(fault.message)}.", fix, fault)
 
 
 def reads_what_is_gone(trace: Trace, label: str) -> Failure:
     change = trace.change
     message = f"Reads {place(change.model, change.column)}, which {change.detail}."
     return _failure(trace.into(label, ROWS), message, _fix_for(change))
+
+
+def reads_what_is_denied(trace: Trace, label: str) -> Failure:
+    return reads_what_is_gone(trace, label)._replace(fix="Keep the grant, or give the BI tool access in another way.")
 
 
 def built_on(failure: Failure, label: str) -> Failure:
@@ -62,8 +71,8 @@ def built_on(failure: Failure, label: str) -> Failure:
     return _failure(failure.trace.into(label, ROWS), message, failure.fix)
 
 
-def _failure(trace: Trace, message: str, fix: str | None) -> Failure:
-    return Failure(trace._replace(precision=Precision.COLUMN), message, fix)
+def _failure(trace: Trace, message: str, fix: str | None, fault: Fault | None = None) -> Failure:
+    return Failure(trace._replace(precision=Precision.COLUMN, stale_behind=None), message, fix, fault=fault)
 
 
 def _fix_for(change: Change) -> str | None:

@@ -16,8 +16,10 @@ from dbt_reach.impact.delta import Delta, Limit, LimitKind
 from dbt_reach.impact.nodes import follow_nodes
 from dbt_reach.impact.project_delta import ProjectDelta
 from dbt_reach.impact.sides import Sides
+from dbt_reach.impact.stand_ins import StandIns
 from dbt_reach.impact.tests import follow_tests
 from dbt_reach.impact.trace import Trace
+from dbt_reach.result.report import Assumption
 
 
 class FollowedSnapshot(NamedTuple):
@@ -42,9 +44,13 @@ class Findings:
         for _, delta in self._downstream():
             yield from delta.every_trace()
 
-    def limits(self, kind: LimitKind) -> dict[str, Limit]:
-        """By the id of the node or query that could not be checked."""
-        return {id: limit for id, limit in self._limits if limit.kind is kind}
+    def limits(self, kind: LimitKind) -> list[tuple[str, Limit]]:
+        """Each with the id of the node or query that could not be checked."""
+        return [(id, limit) for id, limit in self._limits if limit.kind is kind]
+
+    def relies_on(self) -> list[Assumption]:
+        downstream = (test for _, delta in self._downstream() for test in delta.relies_on)
+        return list(dict.fromkeys([*self.project.relies_on, *downstream]))
 
     @cached_property
     def _limits(self) -> list[tuple[str, Limit]]:
@@ -62,12 +68,14 @@ class Findings:
                 yield f"snapshot.{index}.query.{id}", delta
 
 
-def follow_everything(sides: Sides, bi: Sequence[Queries], declared: Sequence[Consumer]) -> Findings:
+def follow_everything(
+    sides: Sides, bi: Sequence[Queries], stand_ins: StandIns, declared: Sequence[Consumer]
+) -> Findings:
     project = follow_nodes(sides)
     tests = list(follow_tests(project))
     head_metrics = metrics(sides.head)
     metric_deltas = follow_metrics(project, head_metrics)
-    snapshots = [FollowedSnapshot(queries, follow_queries(queries, project)) for queries in bi]
+    snapshots = [FollowedSnapshot(queries, follow_queries(queries, project, stand_ins)) for queries in bi]
     exposures = merged_exposures(sides.head, declared, *(queries.snapshot for queries in bi))
     followed_exposures = list(follow_exposures(project, exposures, metric_deltas))
     return Findings(project, tests, head_metrics, metric_deltas, followed_exposures, snapshots)

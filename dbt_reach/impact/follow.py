@@ -25,9 +25,10 @@ def _by_binding(reader: Reader) -> Delta:
     pair = reader.bind_both()
     difference = reader.compare(pair)
     delta = reader.explain(pair, difference)
+    delta.reads = pair.after.reads
     if failure := _failure(reader, reader.faults(pair, difference), delta):
         return delta.failing(failure)
-    return _with_retyped_arguments(reader.with_doubts(delta), pair.after, reader.upstream)
+    return _with_retyped_arguments(reader.with_doubts(pair, delta), pair.after, reader.upstream)
 
 
 def _failure(reader: Reader, faults: list[Fault], delta: Delta) -> Failure | None:

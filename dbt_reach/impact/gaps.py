@@ -1,41 +1,74 @@
-"""What an answer could not check. A gap raises the verdict; a note does not."""
+"""What an answer could not check. Every gap raises the verdict: to `block` if it `blocks`, and else to `warn`."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from dbt_reach.bi.snapshot import Snapshot
 from dbt_reach.core.phrases import count, some
-from dbt_reach.dbt.project import Project
 from dbt_reach.edits.edit import Edits
 from dbt_reach.impact.delta import LimitKind
 from dbt_reach.impact.findings import Findings
-from dbt_reach.result.report import Gap
+from dbt_reach.result.report import Assessment, Change, Gap, NotChecked
 
 
-def gaps(findings: Findings, missing_snapshots: Sequence[str], is_additive: bool) -> Iterator[Gap]:
+def gaps(findings: Findings, report: Assessment, missing_snapshots: Sequence[str]) -> list[Gap]:
+    """`report` lacks only its gaps."""
     edits = findings.project.sides.edits
-    yield from _internal_errors(findings)
-    yield from _uncompared(edits)
-    yield from _unanalysed(findings)
-    yield from _build_macros(edits.build_macros)
-    for unchecked in edits.unchecked:
-        yield Gap(unchecked.kind, unchecked.message, unchecked.subjects, unchecked.blocks)
-    for missing in missing_snapshots:
-        yield _missing_snapshot(missing, is_the_only=len(missing_snapshots) == 1 and not findings.bi)
-    if not is_additive:
-        for followed in findings.bi:
-            yield from _blind_spots(followed.queries.snapshot)
+    of_nodes = [
+        *_uncompiled(findings),
+        *_uncompared(edits),
+        *_unanalysed(findings),
+        *_unknown_functions(findings),
+        *_build_macros(edits.build_macros),
+        *(Gap("dbt_run", limit.reason, [id]) for id, limit in findings.limits(LimitKind.DBT_RUN)),
+        *(Gap(each.kind, each.message, each.subjects, each.blocks) for each in edits.unchecked),
+    ]
+    for gap in of_nodes:
+        gap.changes = _changes_of(findings, gap.subjects, report.changes)
+
+    # Whatever reads production's tables, an addition leaves it alone.
+    not_additive = [index for index, change in enumerate(report.changes) if change.breaking]
+    of_readers = list(_missing_snapshots(missing_snapshots, report, blocks=bool(not_additive)))
+    if not_additive:
+        of_readers += _cards_within_reach(report.not_checked)
+        of_readers += _stale_snapshots(report)
+        of_readers += [Gap("blind_spot", spot) for queries, _ in findings.bi for spot in queries.snapshot.blind_spots]
+    for gap in of_readers:
+        gap.changes = not_additive
+    return sorted([*_internal_errors(findings), *of_nodes, *of_readers], key=lambda gap: not gap.blocks)
+
+
+def _changes_of(findings: Findings, ids: Collection[str], changes: list[Change]) -> list[int]:
+    """The changes of these nodes. None at all unless each has one, since a pragma must not excuse the others."""
+    key, wanted = findings.project.sides.key, set(ids)
+    found = {index: key(change.unique_id) for index, change in enumerate(changes) if key(change.unique_id) in wanted}
+    return list(found) if set(found.values()) == wanted else []
+
+
+def _by_reason(findings: Findings, kind: LimitKind) -> Iterator[tuple[str, list[str], str]]:
+    """Each reason, with the ids of the nodes that have it, and some of their names."""
+    groups: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for id, limit in findings.limits(kind):
+        groups[limit.reason][id] = limit.label
+    for reason, labels in groups.items():
+        yield reason, list(labels), some(labels.values(), 3)
 
 
 def _internal_errors(findings: Findings) -> Iterator[Gap]:
-    if errors := findings.limits(LimitKind.INTERNAL_ERROR):
-        names = some((limit.label for limit in errors.values()), 3)
-        kinds = ", ".join(sorted({limit.reason for limit in errors.values()}))
+    for error, ids, names in _by_reason(findings, LimitKind.INTERNAL_ERROR):
         message = (
-            f"dbt-reach met an error of its own ({kinds}) while following {names}. This is no fault in your SQL. "
+            f"dbt-reach met an error of its own ({error}) while following {names}. This is no fault in your SQL. "
             "Run it again with --debug, and report the traceback."
         )
-        yield Gap("internal_error", message, list(errors), blocks=True)
+        yield Gap("internal_error", message, ids, blocks=True)
+
+
+def _uncompiled(findings: Findings) -> Iterator[Gap]:
+    for reason, ids, _ in _by_reason(findings, LimitKind.UNCOMPILED_EDIT):
+        message = (
+            f"{count(len(ids), 'edited model')} could not be analysed ({reason}), so anything downstream may break. "
+            "Run `dbt compile`, and give its manifest to `dbt-reach impact`."
+        )
+        yield Gap("unanalysed", message, ids, blocks=True)
 
 
 def _uncompared(edits: Edits) -> Iterator[Gap]:
@@ -48,15 +81,24 @@ def _uncompared(edits: Edits) -> Iterator[Gap]:
 
 
 def _unanalysed(findings: Findings) -> Iterator[Gap]:
-    by_reason = defaultdict(list)
-    for id, limit in findings.limits(LimitKind.UNANALYSED_EDIT).items():
-        by_reason[limit.reason].append(id)
-    for reason, ids in by_reason.items():
+    for reason, ids, _ in _by_reason(findings, LimitKind.UNANALYSED_EDIT):
         message = (
             f"{count(len(ids), 'edited model')} could not be analysed ({reason}): all that is downstream counts "
             "as changed, and may break."
         )
         yield Gap("unanalysed", message, ids)
+    for reason, ids, _ in _by_reason(findings, LimitKind.UNANALYSED_ADDITION):
+        message = f"{count(len(ids), 'new model')} could not be analysed ({reason}), and so may not build."
+        yield Gap("unanalysed_addition", message, ids)
+
+
+def _unknown_functions(findings: Findings) -> Iterator[Gap]:
+    for functions, ids, names in _by_reason(findings, LimitKind.UNKNOWN_FUNCTION):
+        message = (
+            f"{names} now {'calls' if len(ids) == 1 else 'call'} {functions}, which is not known to the dialect, the "
+            "project or production's SQL. The build fails unless the warehouse has it."
+        )
+        yield Gap("unknown_function", message, ids)
 
 
 def _build_macros(ids: list[str]) -> Iterator[Gap]:
@@ -68,42 +110,37 @@ def _build_macros(ids: list[str]) -> Iterator[Gap]:
         yield Gap("build_macro", message, ids)
 
 
-def _missing_snapshot(location: str, is_the_only: bool) -> Gap:
-    lead = "No dashboard was checked" if is_the_only else "Some dashboards were not checked"
-    return Gap("snapshot_missing", f"{lead}: {location} does not exist. Run `dbt-reach metabase-extract`.")
+def _missing_snapshots(locations: Sequence[str], report: Assessment, blocks: bool) -> Iterator[Gap]:
+    lead = "Some dashboards were not checked" if report.snapshots else "No dashboard was checked"
+    for location in locations:
+        message = f"{lead}: {location} does not exist. Run `dbt-reach metabase-extract`."
+        yield Gap("snapshot_missing", message, blocks=blocks)
 
 
-def _blind_spots(snapshot: Snapshot) -> Iterator[Gap]:
-    for message in snapshot.blind_spots:
-        yield Gap("blind_spot", message)
-
-
-def notes(findings: Findings) -> Iterator[str]:
-    edits = findings.project.sides.edits
-    if additions := findings.limits(LimitKind.UNANALYSED_ADDITION):
-        names = some((limit.label for limit in additions.values()), 3)
-        yield f"These new models could not be analysed, so may not build: {names}."
-    if edits.assumed_same:
-        yield (
-            f"{count(len(edits.assumed_same), 'model')} that use vars are not compiled in the head, and are taken "
-            "to be unchanged."
+def _cards_within_reach(not_checked: Sequence[NotChecked]) -> Iterator[Gap]:
+    cards = [card for card in not_checked if card.within_reach]
+    if not cards:
+        return
+    message = f"This change may reach {count(len(cards), 'card')} that could not be followed."
+    if tables := list(dict.fromkeys(table for card in cards for table in card.tables)):
+        message += (
+            f" To clear those on tables outside dbt ({some(tables, 3)}), say once with --outside-tables which models "
+            "each table shows, or that it is unrelated."
         )
-    yield from _new_columns_untried(findings)
-    if seeds := _large_seeds(edits.head):
-        yield f"dbt does not checksum large seeds, so an edit to these would go unseen: {some(seeds, 3)}."
-    if edits.by_id and not edits.base.catalog:
-        yield "There is no base catalog, so the columns and types of sources are not known."
-    yield from edits.notes
+    yield Gap("not_checked", message, [card.name for card in cards])
 
 
-def _new_columns_untried(findings: Findings) -> Iterator[str]:
-    ids = findings.limits(LimitKind.NEW_COLUMNS_UNTRIED).keys()
-    models = len(ids & findings.project.sides.head_nodes.keys())
-    counts = [count(number, noun) for number, noun in ((models, "model"), (len(ids) - models, "card")) if number]
-    if counts:
-        yield f"{' and '.join(counts)} on a table with new columns could not be checked against them."
+def _stale_snapshots(report: Assessment) -> Iterator[Gap]:
+    for status in report.snapshots:
+        if status.stale:
+            message = f"The {status.label.title()} snapshot {_age(status.age_hours)}, so newer cards were not checked."
+            yield Gap("stale_snapshot", f"{message} Extract it again.")
+    if report.dbt_snapshot and report.dbt_snapshot.stale:
+        message = f"The dbt snapshot {_age(report.dbt_snapshot.age_hours)}, so production may have moved on."
+        yield Gap("stale_snapshot", f"{message} Run `dbt-reach dbt-extract` again.")
 
 
-def _large_seeds(project: Project) -> list[str]:
-    seeds = (node for node in project.relations.values() if node.resource_type == "seed")
-    return [seed.label for seed in seeds if seed.checksum and seed.checksum.name == "path"]
+def _age(hours: float) -> str:
+    if hours < 0:
+        return "is dated in the future, and may be of any age"
+    return f"is {count(int(hours // 24), 'day') if hours >= 48 else count(round(hours), 'hour')} old"

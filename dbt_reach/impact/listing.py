@@ -22,13 +22,14 @@ class Outcome(NamedTuple):
     precision: Precision
     cause: Cause
     routes: list[Route]
+    stale_behind: str | None
 
     @classmethod
-    def of(cls, cause: Cause, routes: list[Route]) -> "Outcome":
+    def of(cls, cause: Cause, routes: list[Route], stale_behind: str | None) -> "Outcome":
         """Takes the worst effect of the routes, and the best precision at which that is known."""
         effect = Effect.BREAKS if any(route.effect is Effect.BREAKS for route in routes) else Effect.CHANGES
         is_sure = any(route.precision is Precision.COLUMN for route in routes if route.effect is effect)
-        return cls(effect, Precision.COLUMN if is_sure else Precision.TABLE, cause, routes)
+        return cls(effect, Precision.COLUMN if is_sure else Precision.TABLE, cause, routes, stale_behind)
 
 
 class Listing:
@@ -57,11 +58,12 @@ class Listing:
 
     def outcome(self, delta: Delta, label: str = "") -> Outcome:
         """`label` is the name under which its own edits are listed, if it can have any."""
-        return Outcome.of(self.cause(delta, label), self.routes(delta))
+        return Outcome.of(self.cause(delta, label), self.routes(delta), stale_behind(delta))
 
     def cause(self, delta: Delta, label: str = "") -> Cause:
         if failure := delta.failure:
-            return Cause(self._index[failure.trace.nearest], failure.trace.path, failure.message, failure.fix)
+            trace = failure.trace
+            return Cause(self._index[trace.nearest], trace.path, failure.message, failure.fix, failure.line)
         name = _most_telling(delta)
         trace = delta.traces[name]
         return Cause(self._index[trace.nearest], trace.path, _sentence(delta, name, label))
@@ -82,12 +84,20 @@ class Listing:
         return Route(changes, effect, trace.precision, trace.mechanism, column, cause)
 
 
-def _most_telling(delta: Delta) -> str:
-    """Its own edit before an inherited one, then a lost column, then the rows, then the shortest way."""
+def stale_behind(delta: Delta) -> str | None:
+    """The failing model, if all that happens to this reader is that it gets no new data from it."""
+    if delta.failure or any(trace.stale_behind is None for trace in delta.traces.values()):
+        return None
+    return delta.traces[_most_telling(delta)].stale_behind
 
-    def rank(name: str) -> tuple[bool, bool, bool, int, str]:
+
+def _most_telling(delta: Delta) -> str:
+    """New data before stale, its own edit before another's, a lost column, then the rows, then the shortest way."""
+
+    def rank(name: str) -> tuple[bool, bool, bool, bool, int, str]:
         trace = delta.traces[name]
-        return not trace.is_own_edit, name not in delta.lost, name != ROWS, len(trace.path), name
+        is_stale = trace.stale_behind is not None
+        return is_stale, not trace.is_own_edit, name not in delta.lost, name != ROWS, len(trace.path), name
 
     return min(delta.traces, key=rank)
 
@@ -96,9 +106,12 @@ def _sentence(delta: Delta, name: str, label: str) -> str:
     trace = delta.traces[name]
     change = trace.change
     if trace.is_own_edit and change.model == label:
-        return f"Column {change.column} {change.detail}." if change.column else f"It {change.detail}."
+        subject = f"Column {change.column}" if change.column else "It"
+        return f"{subject} {change.clause or change.detail}."
     if delta.skipped:
         return f"Is skipped, because {delta.skipped} fails."
+    if trace.stale_behind:
+        return f"Goes stale, because {trace.stale_behind} fails."
     if delta.reason:
         return f"May change, because {told(change)}. {sentence(delta.reason)}, so only its tables are known."
     if name in delta.lost:

@@ -5,23 +5,24 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 from dbt_reach.core.column_types import differ
-from dbt_reach.core.graph import ROWS, Bound, Fault, Keys, Reads, Unanalysable
+from dbt_reach.core.graph import ROWS, Fault, Keys, Reads, Unanalysable
 from dbt_reach.dbt import templates
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.schemas import why_no_sql
 from dbt_reach.dbt.storage import storage_of
 from dbt_reach.impact import hidden_reads
 from dbt_reach.impact.binding import Bind, BoundPair, bind_both, new_faults
+from dbt_reach.impact.calls import misspelt_calls, with_unknown_calls
 from dbt_reach.impact.delta import Delta, Limit, LimitKind, altered, same_schema
 from dbt_reach.impact.difference import Difference, compare
+from dbt_reach.impact.edit_details import EditDetails
 from dbt_reach.impact.explain import traces_by_reads
-from dbt_reach.impact.node_changes import change_of, node_delta
+from dbt_reach.impact.node_changes import node_delta, own_edit
 from dbt_reach.impact.reader import Reader
 from dbt_reach.impact.step import Step
 from dbt_reach.impact.tables import opaque_delta
-from dbt_reach.impact.trace import Trace, edit_trace, merged
+from dbt_reach.impact.trace import Trace
 from dbt_reach.impact.upstream import Upstream
-from dbt_reach.result.report import ChangeKind
 
 
 class Model(Reader):
@@ -54,7 +55,7 @@ class Model(Reader):
 
     def bind_both(self) -> BoundPair:
         as_it_was = _binder(self.step, self.old, self._old_sql, on_head=False)
-        return BoundPair(*bind_both(as_it_was, self._as_it_will_be, self.upstream))
+        return bind_both(as_it_was, self._as_it_will_be, self.upstream)
 
     def compare(self, pair: BoundPair) -> Difference:
         assert pair.before
@@ -68,9 +69,14 @@ class Model(Reader):
         assert pair.before
         step = self.step
         inherited = traces_by_reads(difference, pair.before.reads, pair.after.reads, self.upstream)
-        edited = self._own_doing(pair.before, pair.after) if self.is_edited and difference.names else set()
-        uncertain = bool(self.edit and self.edit.uncertain)
-        delta = node_delta(step.node, difference, self.upstream, inherited, edited, uncertain)
+        if self.edit and difference.names:
+            details = EditDetails(step, self.edit, lambda: self._as_it_will_be(True).repeating_joins())
+            delta = node_delta(
+                step.node, difference, self.upstream, inherited, self._own_doing(pair), details.described
+            )
+        else:
+            delta = node_delta(step.node, difference, self.upstream, inherited, edited=())
+        delta.relies_on = tuple(self.sides.keys.tests_behind(pair.join_keys))
         delta.keys = _head_keys(step)
         if self._listed_types and self._listed_types.keys() != difference.before.columns.keys():
             delta.reshaped = True  # its readers' stored reads rest on the catalog's columns, which are the wrong ones
@@ -79,20 +85,23 @@ class Model(Reader):
         return hidden_reads.through_macros(step, pair.after.reads, delta)
 
     def faults(self, pair: BoundPair, difference: Difference) -> list[Fault]:
-        return super().faults(pair, difference) + self._faults_in_production_branch()
+        return super().faults(pair, difference) + self._faults_in_production_branch() + misspelt_calls(self.step, pair)
 
     def own_edit(self, delta: Delta) -> Trace:
-        own = merged(trace for trace in delta.every_trace() if trace.is_own_edit)
-        return own or edit_trace(change_of(self.step.node, None, ChangeKind.LOGIC_CHANGED, "was edited"))
+        return own_edit(self.step, delta)
 
-    def with_doubts(self, delta: Delta) -> Delta:
-        return hidden_reads.through_untaken_branches(self.step, delta)
+    def with_doubts(self, pair: BoundPair, delta: Delta) -> Delta:
+        return with_unknown_calls(self.step, pair, hidden_reads.through_untaken_branches(self.step, delta))
 
     def at_table_grain(self, reason: Unanalysable) -> Delta:
         if not self.edit:
             return opaque_delta(self.step, str(reason))
-        edit = replace(self.edit, contents=None if self._is_only_reformatted() else "was edited")
-        return opaque_delta(replace(self.step, edit=edit), str(reason))
+        if self._is_only_reformatted():
+            return opaque_delta(replace(self.step, edit=replace(self.edit, contents=None)), str(reason))
+        edit = replace(self.edit, contents=self.edit.reason or self.edit.settings or "was edited")
+        is_production_at_fault = self.step.try_bind(edit.new, edit.new_sql, on_head=True) is not None
+        why = f"in production {reason}" if is_production_at_fault else str(reason)
+        return opaque_delta(replace(self.step, edit=edit), why)
 
     @cached_property
     def _listed_types(self) -> dict[str, str | None] | None:
@@ -131,10 +140,12 @@ class Model(Reader):
         known = _sized_on_both_sides(self._listed_types or {}, now) | was
         return {name: type for name, type in now.items() if differ(known.get(name), type)}
 
-    def _own_doing(self, before: Bound, after: Bound) -> set[str]:
+    def _own_doing(self, pair: BoundPair) -> set[str]:
         """What differs between its old and its new SQL when both read the same parents."""
         if self.upstream.parents:
-            before, after = bind_both(self._unedited, self._as_it_will_be, Upstream("", {}))
+            pair = bind_both(self._unedited, self._as_it_will_be, Upstream("", {}))
+        before, after = pair.before, pair.after
+        assert before
         own = compare(before.relation, after.relation, self._listed_types)
         names = set(own.names)
         if ROWS in names:

@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
-from dbt_reach.core.graph import ROWS, Relation, Unanalysable
+from dbt_reach.core.graph import ROWS, Fault, Relation, Unanalysable
 from dbt_reach.dbt.schemas import why_no_sql
 from dbt_reach.impact.binding import BoundPair
+from dbt_reach.impact.calls import misspelt_calls, with_unknown_calls
 from dbt_reach.impact.delta import Delta, Limit, LimitKind
 from dbt_reach.impact.difference import Difference, compare
 from dbt_reach.impact.node_changes import change_of
 from dbt_reach.impact.reader import Reader
 from dbt_reach.impact.step import Step
+from dbt_reach.impact.tables import uncompiled
 from dbt_reach.impact.trace import Trace, edit_trace
 from dbt_reach.result.report import ChangeKind
 
@@ -38,15 +40,23 @@ class NewNode(Reader):
                 delta.added[name] = trace
         return delta
 
+    def faults(self, pair: BoundPair, difference: Difference) -> list[Fault]:
+        return super().faults(pair, difference) + misspelt_calls(self.step, pair)
+
+    def with_doubts(self, pair: BoundPair, delta: Delta) -> Delta:
+        return with_unknown_calls(self.step, pair, delta)
+
     def own_edit(self, delta: Delta) -> Trace | None:
         return delta.created
 
     def at_table_grain(self, reason: Unanalysable) -> Delta:
         node = self.step.node
         delta = self._created(self._as_the_catalogs_have_it())
-        if node.resource_type in ("model", "snapshot") and node.template:
-            return delta.with_limit(Limit(LimitKind.UNANALYSED_ADDITION, node.label, str(reason)))
-        return delta
+        if node.resource_type not in ("model", "snapshot") or not node.template:
+            return delta
+        if node.language == "python":
+            return delta  # nothing of production's reads it, and there is no SQL that could have been checked
+        return delta.with_limit(uncompiled(self.step) or Limit(LimitKind.UNANALYSED_ADDITION, node.label, str(reason)))
 
     def _created(self, relation: Relation) -> Delta:
         change = change_of(self.step.node, None, ChangeKind.ADDED, "was added", columns=list(relation.columns))
@@ -56,7 +66,8 @@ class NewNode(Reader):
         """A new source may declare a table that production's catalog has under another node."""
         sides, id = self.step.sides, self.step.id
         location = sides.placement.production.get(id) if self.step.node.resource_type == "source" else None
-        types = sides.head.catalog_types(id)
+        table = self.step.edit and self.step.edit.table
+        types = (table and table.columns) or sides.head.catalog_types(id)
         if not types and location and (same_table := sides.base.find(location)):
             types = sides.schemas.listed_types(same_table[0])
         return Relation.opaque(id, types, location)

@@ -1,6 +1,6 @@
 """Which of a dbt node's differences the report lists as changes, and in what words."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from dbt_reach.core.column_types import for_people
@@ -9,7 +9,8 @@ from dbt_reach.dbt.artifacts import Node
 from dbt_reach.impact.delta import Delta
 from dbt_reach.impact.difference import Difference
 from dbt_reach.impact.explain import delta_of, follows_from_rows, with_the_rest_guessed
-from dbt_reach.impact.trace import Trace, consequence_trace, edit_trace
+from dbt_reach.impact.step import Step
+from dbt_reach.impact.trace import Trace, consequence_trace, edit_trace, merged
 from dbt_reach.impact.upstream import Upstream
 from dbt_reach.result.report import Change, ChangeKind
 
@@ -26,17 +27,26 @@ def change_of(node: Node, column: str | None, kind: ChangeKind, detail: str, **m
     )
 
 
+def own_edit(step: Step, delta: Delta) -> Trace:
+    """What to blame on the node itself: its own changes, or else an edit that alters no result, such as a typo."""
+    if own := merged(trace for trace in delta.every_trace() if trace.is_own_edit):
+        return own
+    detail = (step.edit and (step.edit.reason or step.edit.settings)) or "was edited"
+    return edit_trace(change_of(step.node, None, ChangeKind.LOGIC_CHANGED, detail, line=step.lines.edited("")))
+
+
 def node_delta(
     node: Node,
     difference: Difference,
     upstream: Upstream,
     inherited: dict[str, Trace],
     edited: Collection[str],
-    uncertain: bool = False,
+    described: Callable[[Change], Change] = lambda change: change,
 ) -> Delta:
     """`edited` has the columns, and `ROWS`, that differ by this node's own doing. `inherited` explains the others.
 
     An edit is a change, and so is any difference in the schema. Other values from upstream only pass through.
+    `described` adds to an edit's change what else is known of it.
     """
     inherited = with_the_rest_guessed(inherited, difference, upstream, edited)
     renames = difference.renames()
@@ -48,8 +58,7 @@ def node_delta(
                 trace = consequence_trace(_change(node, name, difference, renames), trace)
             traces[name] = trace
         elif name in edited or not follows_from_rows(name, difference):
-            change = _change(node, name, difference, renames)
-            change.uncertain = uncertain
+            change = described(_change(node, name, difference, renames))
             traces[name] = edit_trace(change, also=trace)
 
     reordered = None

@@ -6,18 +6,21 @@ from functools import partial
 from dbt_reach.core.graph import ROWS
 from dbt_reach.core.progress import progress
 from dbt_reach.dbt.schemas import why_no_sql
+from dbt_reach.impact.advice import with_advice
 from dbt_reach.impact.delta import Delta
-from dbt_reach.impact.displacements import build_macro_edits, displacements
+from dbt_reach.impact.displacements import build_macro_edits, displacements, revoked_grants
 from dbt_reach.impact.failures import built_on
 from dbt_reach.impact.follow import follow, guarded
 from dbt_reach.impact.models import Model
 from dbt_reach.impact.new_nodes import NewNode
 from dbt_reach.impact.node_changes import change_of
+from dbt_reach.impact.other_mode import in_either_mode, in_other_mode
 from dbt_reach.impact.project_delta import ProjectDelta
+from dbt_reach.impact.refusals import with_dbt_rules, with_invalid_code, with_known_refusal
 from dbt_reach.impact.sides import Sides
 from dbt_reach.impact.step import Step
 from dbt_reach.impact.steps import Steps
-from dbt_reach.impact.tables import built_source_delta, deleted_delta, opaque_delta
+from dbt_reach.impact.tables import built_source_delta, deleted_delta, opaque_delta, seed_delta
 from dbt_reach.impact.trace import edit_trace, merged
 from dbt_reach.result.report import ChangeKind
 
@@ -25,23 +28,36 @@ from dbt_reach.result.report import ChangeKind
 def follow_nodes(sides: Sides) -> ProjectDelta:
     """The delta of every model, seed, snapshot and source that differs."""
     everywhere = build_macro_edits(sides)
-    found = ProjectDelta(sides, displacements(sides), everywhere)
+    found = ProjectDelta(sides, displacements(sides), everywhere, revoked_grants(sides))
     if not sides.edits.by_id and not found.displaced:
         return found
     steps = Steps(found)
     ids = [id for id in sides.head_nodes | sides.edits.by_id if not id.startswith("test.")]
-    for id in progress(steps.in_order(ids), len(ids), "Following changes"):
-        if step := steps.step(id):
-            edit = change_of(step.node, None, ChangeKind.LOGIC_CHANGED, "was edited") if step.edit else None
-            delta = guarded(id, step.upstream, partial(_node_delta, step), edit)
-            found.add(id, delta, is_seen_through=bool(step.edit or step.see_through))
+    with sides.schemas.reading_ahead(sides.edits.by_id):
+        for id in progress(steps.in_order(ids), len(ids), "Following changes"):
+            if step := steps.step(id):
+                edit = change_of(step.node, None, ChangeKind.LOGIC_CHANGED, "was edited") if step.edit else None
+                delta = guarded(id, step.upstream, partial(_node_delta, step), edit)
+                found.add(id, delta, is_seen_through=bool(step.edit or step.see_through))
     return found
 
 
 def _node_delta(step: Step) -> Delta:
-    delta = _by_its_definition(step)
+    delta = _in_every_mode(step)
     delta = _with_unseen_edit(step, delta)
-    return _behind_failing_parents(step, delta)
+    delta = with_dbt_rules(step, delta)
+    delta = with_known_refusal(step, delta)
+    delta = _behind_failing_parents(step, delta)
+    if delta.failure:
+        return with_advice(step, delta).going_stale(step.node.label)
+    return delta.going_stale(delta.skipped) if delta.skipped else delta
+
+
+def _in_every_mode(step: Step) -> Delta:
+    delta = with_invalid_code(step, _by_its_definition(step))
+    if not (step.edit and step.edit.other_mode):
+        return delta
+    return in_either_mode(delta, _in_every_mode(in_other_mode(step, step.edit.other_mode)))
 
 
 def _by_its_definition(step: Step) -> Delta:
@@ -52,6 +68,11 @@ def _by_its_definition(step: Step) -> Delta:
         return follow(NewNode(step, edit.new_sql))
     if step.node.resource_type == "source" and step.upstream.parents:
         return built_source_delta(step)
+    if edit and edit.table:
+        return seed_delta(step, edit, edit.table)
+    if edit and edit.broken and step.upstream.missing_tables():
+        # It refs a model that was deleted, which is no edit of its own.
+        return opaque_delta(replace(step, edit=None), edit.broken)
     if edit and not edit.new_sql:
         return opaque_delta(step, why_no_sql(step.sides.head, step.node.unique_id))
     return follow(Model(step))
@@ -62,6 +83,7 @@ def _with_unseen_edit(step: Step, delta: Delta) -> Delta:
     if not (step.edit and step.edit.unseen and delta.after) or ROWS in delta.traces:
         return delta
     change = change_of(step.node, None, ChangeKind.LOGIC_CHANGED, step.edit.unseen, columns=list(delta.after.columns))
+    change.line = step.lines.edited("")
     return delta.with_other_rows(edit_trace(change).at_table_grain())
 
 

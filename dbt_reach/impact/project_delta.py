@@ -9,12 +9,15 @@ from dbt_reach.impact.difference import compare
 from dbt_reach.impact.explain import delta_of
 from dbt_reach.impact.sides import Sides
 from dbt_reach.impact.trace import Trace
+from dbt_reach.result.report import Assumption
 
 
 class ProjectDelta:
     """What `follow_nodes` gives. That function alone calls `add`, for parents before their children."""
 
-    def __init__(self, sides: Sides, displaced: dict[str, Trace], everywhere: Trace | None) -> None:
+    def __init__(
+        self, sides: Sides, displaced: dict[str, Trace], everywhere: Trace | None, revoked: dict[str, Trace]
+    ) -> None:
         self.sides = sides
         self.deltas: dict[str, Delta] = {}
         """The nodes that differ."""
@@ -22,13 +25,18 @@ class ProjectDelta:
         """For each node whose table comes, goes or moves, that change."""
         self.everywhere = everywhere
         """An edit that may alter any table that dbt builds."""
+        self.revoked = revoked
+        """For each node that loses a grant, that change."""
         self.limits: list[tuple[str, Limit]] = []
+        self.relies_on: list[Assumption] = []
         self._unchanged: dict[str, Relation] = {}
         self._taken_over: dict[str, Delta] = {}
 
     def add(self, id: str, delta: Delta, is_seen_through: bool) -> None:
         """One that `is_seen_through` keeps the fingerprints that its SQL gave it, so that they show its parents."""
         self.limits += [(id, limit) for limit in delta.limits]
+        self.relies_on += delta.relies_on
+        delta.reads = None
         if delta.created:
             self.displaced[id] = delta.created
         if delta.matters_to_readers:
@@ -40,8 +48,16 @@ class ProjectDelta:
         if self.everywhere:
             yield self.everywhere
         yield from self.displaced.values()
+        yield from self.revoked.values()
         for delta in self.deltas.values():
             yield from delta.every_trace()
+
+    def reached_tables(self) -> set[str]:
+        """The last names of production's tables in which more differs than a new column."""
+        locations = self.sides.base.locations
+        differing = [id for id, delta in self.deltas.items() if delta.traces]
+        ids = locations if self.everywhere else [*differing, *self.displaced, *self.revoked]
+        return {locations[id][-1] for id in ids if id in locations}
 
     def unchanged(self, id: str) -> Relation:
         """A node that does not differ, or a table outside dbt."""
@@ -62,6 +78,15 @@ class ProjectDelta:
         if not self.everywhere or not self.sides.builder(id):
             return delta
         return (delta or same_schema({}, lambda: self.before(id))).with_other_rows(self.everywhere)
+
+    def from_outside(self, id: str) -> Delta | None:
+        """The same for cards and exposures, which also need a grant."""
+        delta, builder = self.at_table(id), self.sides.builder(id)
+        if builder is None or builder not in self.revoked:
+            return delta
+        trace, revoked = self.revoked[builder], self.sides.edits.by_id[builder].revoked
+        delta = (delta or same_schema({}, lambda: self.before(id))).with_other_rows(trace)
+        return replace(delta, denied=trace if revoked and revoked.from_all else None)
 
     def _known_at_table(self, id: str) -> Delta | None:
         sides = self.sides

@@ -40,7 +40,7 @@ class Reader(ABC):
         """What to blame for a fault that no parent explains. None if the pull request cannot edit it."""
         return None
 
-    def with_doubts(self, delta: Delta) -> Delta:
+    def with_doubts(self, pair: BoundPair, delta: Delta) -> Delta:
         """For one that will run: adds what may differ without any fingerprint showing it."""
         return delta
 
@@ -72,3 +72,10 @@ class Leaf(Reader):
 def bound_without_sql(reads: Reads, faults: list[Fault]) -> Bound:
     """For a leaf that declares what it reads."""
     return Bound(_NO_RESULT, reads, frozenset(faults), keys=frozenset)
+
+
+def lacks(relation: Relation | None, column: str) -> bool:
+    """Whether it surely has no such column, in any case."""
+    if relation is None or any(name.lower() == column.lower() for name in relation.columns):
+        return False
+    return relation.rest is None or column in relation.hidden

@@ -1,22 +1,32 @@
 """Production's dbt project beside the pull request's: which node is which, and who builds which table."""
 
-from collections.abc import Container
+import re
+from collections.abc import Container, Mapping
+from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 
 from dbt_reach.core.graph import Fault, FaultKind, Name
 from dbt_reach.dbt.artifacts import Node
+from dbt_reach.dbt.checkout import checkout_of
+from dbt_reach.dbt.functions import defined_functions
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.edits.edit import Edits
+from dbt_reach.impact.keys import ProductionKeys
 
 
 class Sides:
     """Facts that hold before any change is followed. Nodes go by the base's id, where they have one."""
 
-    def __init__(self, edits: Edits, schemas: Schemas) -> None:
+    def __init__(self, edits: Edits, schemas: Schemas, now: datetime, refused: Mapping[str, str]) -> None:
         self.edits = edits
         self.schemas = schemas
         self.base, self.head = edits.base, edits.head
         self.placement = edits.placement
+        self.now = now
+        self.refused = refused
+        self.keys = ProductionKeys(schemas)
+        self._called_in_production: dict[str, bool] = {}
 
     def key(self, head_id: str) -> str:
         """The id that a node of the head goes by."""
@@ -38,6 +48,24 @@ class Sides:
         """The node that will build the table which this node has in production now."""
         occupant = self.placement.occupants.get(self.base.locations.get(id, ()))
         return occupant and self.key(occupant)
+
+    @cached_property
+    def checkout(self) -> Path | None:
+        return checkout_of(self.head)
+
+    def knows_function(self, name: str) -> bool:
+        """Whether the project defines it, or SQL that runs in production calls it."""
+        if name in self._defined_functions:
+            return True
+        if name not in self._called_in_production:
+            call = re.compile(rf"""(?<![\w$]){re.escape(name)}["`\]]?\s*\(""")
+            texts = ((node.sql or "").lower() for node in self.base.nodes.values())
+            self._called_in_production[name] = any(name in sql and call.search(sql) for sql in texts)
+        return self._called_in_production[name]
+
+    @cached_property
+    def _defined_functions(self) -> Container[str]:
+        return defined_functions(self.head)
 
     def is_of_head(self, node: Node) -> bool:
         return self.base.nodes.get(node.unique_id) is not node

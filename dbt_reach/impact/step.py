@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from dbt_reach.core.graph import Bound, Fault, FaultKind, Name, Relation, Unanalysable
 from dbt_reach.dbt.artifacts import Node
@@ -10,6 +11,7 @@ from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.templates import generated_columns
 from dbt_reach.edits.edit import Edit
 from dbt_reach.impact.delta import Delta
+from dbt_reach.impact.lines import SourceLines
 from dbt_reach.impact.project_delta import ProjectDelta
 from dbt_reach.impact.sides import Sides
 from dbt_reach.impact.upstream import Upstream
@@ -37,6 +39,10 @@ class Step:
         declared = {self.sides.key(id) for id in self.node.parents}
         return {id: delta for id, delta in self.upstream.parents.items() if id in declared}
 
+    @cached_property
+    def lines(self) -> SourceLines:
+        return SourceLines(self.sides.base.nodes.get(self.id), self.node, self.sides.head, self.sides.checkout)
+
     def parent(self, id: str, on_head: bool) -> Relation | None:
         if id in self.upstream.parents:
             return self.upstream.relation(id, on_head)
@@ -55,7 +61,7 @@ class Step:
             return own_table if parent == self.id else self.parent(parent, on_head)
 
         project = sides.head if sides.is_of_head(node) else sides.base
-        keys_of = self.upstream.keys_of(on_head, sides.schemas.keys) if keyed else None
+        keys_of = self.upstream.keys_of(on_head, sides.keys.of) if keyed else None
         bound = bind_node(project, node, sql, lookup, lambda: sides.schemas.listed_types(self.id), keys_of, generated)
         real_faults = frozenset(fault for fault in bound.faults if not self._is_false_alarm(fault, project, node))
         return replace(bound, faults=real_faults)

@@ -5,13 +5,13 @@ from dataclasses import replace
 from dbt_reach.core.column_types import differ
 from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Relation
 from dbt_reach.dbt.artifacts import Node, as_mapping
-from dbt_reach.edits.edit import Edit
+from dbt_reach.edits.edit import Edit, TableEdit
 from dbt_reach.impact.delta import Delta, Limit, LimitKind, altered, same_schema
 from dbt_reach.impact.difference import compare
 from dbt_reach.impact.node_changes import change_of, node_delta
 from dbt_reach.impact.step import Step
 from dbt_reach.impact.trace import Trace, edit_trace
-from dbt_reach.result.report import ChangeKind
+from dbt_reach.result.report import Change, ChangeKind
 
 
 def opaque_delta(step: Step, reason: str) -> Delta:
@@ -27,6 +27,7 @@ def opaque_delta(step: Step, reason: str) -> Delta:
     trace = reached and reached.into(node.label, ROWS).at_table_grain()
     if edit and edit.contents:
         change = change_of(node, None, ChangeKind.LOGIC_CHANGED, edit.contents, columns=list(after.columns))
+        change.line = step.lines.edited("")
         trace = edit_trace(change, also=trace).at_table_grain()
     difference = compare(before, after, before.types, after.types)
     delta = node_delta(node, difference, step.upstream, inherited={}, edited=difference.names)
@@ -38,7 +39,37 @@ def opaque_delta(step: Step, reason: str) -> Delta:
         return replace(delta, reason=reason)
     if node.resource_type in ("seed", "source"):
         return delta
-    return delta.with_limit(Limit(LimitKind.UNANALYSED_EDIT, node.label, reason))
+    return delta.with_limit(uncompiled(step) or Limit(LimitKind.UNANALYSED_EDIT, node.label, reason))
+
+
+def uncompiled(step: Step) -> Limit | None:
+    """For an edited SQL model of which nothing is known, though one command would tell."""
+    node, edit = step.node, step.edit
+    if edit is None or edit.new_sql or node.language == "python" or (node.sql and not edit.declined):
+        return None
+    return Limit(LimitKind.UNCOMPILED_EDIT, node.label, edit.declined or "it is not compiled")
+
+
+def seed_delta(step: Step, edit: Edit, table: TableEdit) -> Delta:
+    """Its file was compared with production's row by row, so only what `table` names differs."""
+    before = step.sides.schemas.relation(step.id)
+    after = before
+    if table.columns is not None:
+        after = before.with_types({name: type or before.types.get(name) for name, type in table.columns.items()})
+    retyped = [name for name, type in before.types.items() if differ(type, after.types.get(name))]
+    difference = compare(before, altered(after, [*table.differs, *retyped]), before.types, after.types)
+
+    def described(change: Change) -> Change:
+        if change.kind is ChangeKind.LOGIC_CHANGED:
+            change.detail = table.differs.get(change.column or ROWS) or edit.contents or change.detail
+        return change
+
+    delta = node_delta(step.node, difference, step.upstream, {}, difference.names, described)
+    if unlisted := [name for name in table.differs if name != ROWS and name not in difference.names]:
+        # No catalog has its columns, so a reader's columns cannot be told apart either.
+        change = change_of(step.node, None, ChangeKind.LOGIC_CHANGED, edit.contents or table.differs[unlisted[0]])
+        return _with_everything_altered(delta, edit_trace(change).at_table_grain())
+    return delta
 
 
 def _with_everything_altered(delta: Delta, trace: Trace) -> Delta:

@@ -4,20 +4,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 
-from dbt_reach.core.graph import ROWS, Bound, Fault, FaultKind, Reads, Relation, Unanalysable
+from dbt_reach.core.graph import ROWS, Bound, Fault, FaultKind, Reads, Unanalysable
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.generic_tests import plain_reads, tested_columns
+from dbt_reach.impact.advice import with_advice
 from dbt_reach.impact.binding import BoundPair, new_faults
+from dbt_reach.impact.calls import misspelt_calls, with_unknown_calls
 from dbt_reach.impact.delta import Delta
 from dbt_reach.impact.difference import Difference
 from dbt_reach.impact.follow import follow, guarded
-from dbt_reach.impact.node_changes import change_of
+from dbt_reach.impact.node_changes import own_edit
 from dbt_reach.impact.project_delta import ProjectDelta
-from dbt_reach.impact.reader import Leaf, bound_without_sql
+from dbt_reach.impact.reader import Leaf, bound_without_sql, lacks
+from dbt_reach.impact.refusals import with_dbt_rules, with_invalid_code, with_known_refusal
 from dbt_reach.impact.step import Step
 from dbt_reach.impact.steps import Steps
-from dbt_reach.impact.trace import Trace, edit_trace
-from dbt_reach.result.report import ChangeKind
+from dbt_reach.impact.trace import Trace
 
 _RUN_ON_ANY_TYPE = ("unique", "not_null")
 _NO_SQL = "its SQL is missing or cannot be followed"
@@ -37,7 +39,15 @@ def follow_tests(found: ProjectDelta) -> Iterator[tuple[Node, Delta]]:
             continue
         if any(parent.is_not_built for parent in step.upstream.parents.values()):
             continue  # dbt skips it
-        yield test, guarded(id, step.upstream, partial(follow, DataTest(step)))
+        yield test, guarded(id, step.upstream, partial(_test_delta, step))
+
+
+def _test_delta(step: Step) -> Delta:
+    delta = follow(DataTest(step))
+    if step.edit:
+        delta = with_dbt_rules(step, with_invalid_code(step, delta))
+    delta.reads = None
+    return with_advice(step, with_known_refusal(step, delta))
 
 
 def _is_out_of_reach(test: Node, found: ProjectDelta) -> bool:
@@ -83,8 +93,14 @@ class DataTest(Leaf):
         # One that fails has no result, so nothing else is worth telling.
         return Delta() if self._new_faults(pair) else super().explain(pair, difference)
 
+    def faults(self, pair: BoundPair, difference: Difference) -> list[Fault]:
+        return self._new_faults(pair) + misspelt_calls(self.step, pair)
+
     def own_edit(self, delta: Delta) -> Trace:
-        return edit_trace(change_of(self.step.node, None, ChangeKind.LOGIC_CHANGED, "was edited"))
+        return own_edit(self.step, delta)
+
+    def with_doubts(self, pair: BoundPair, delta: Delta) -> Delta:
+        return with_unknown_calls(self.step, pair, delta)
 
     def at_table_grain(self, reason: Unanalysable) -> Delta:
         trace = None if self.is_new else self.upstream.anything()
@@ -121,15 +137,9 @@ class DataTest(Leaf):
         faults = []
         for head_id, column in tested_columns(self.sides.head, self.step.node):
             id = self.sides.key(head_id)
-            if not _lacks(self.step.parent(id, on_head), column):
+            if not lacks(self.step.parent(id, on_head), column):
                 continue
             fault = Fault(FaultKind.COLUMN, column, frozenset([(id, column)]), f"column {column} does not exist")
             if id in self.upstream.parents or not self.sides.is_catalog_lag(fault):
                 faults.append(fault)
         return bound_without_sql(self._plain_reads or Reads(), faults)
-
-
-def _lacks(relation: Relation | None, column: str) -> bool:
-    if relation is None or any(name.lower() == column.lower() for name in relation.columns):
-        return False
-    return relation.rest is None or column in relation.hidden

@@ -31,6 +31,8 @@ class Trace(NamedTuple):
     path: tuple[str, ...]
     precision: Precision = Precision.COLUMN
     mechanism: Mechanism = Mechanism.DERIVED
+    stale_behind: str | None = None
+    """The failing model on its way, if there is one. Past that, nothing is rebuilt and no new data arrives."""
 
     @property
     def change(self) -> Change:
@@ -46,10 +48,13 @@ class Trace(NamedTuple):
         path = (*self.path, place(label, column))
         if len(path) > _LONGEST_PATH:
             path = (*path[:5], "…", *path[-6:])
-        return Trace(self.origins, self.nearest, path, self.precision, mechanism)
+        return Trace(self.origins, self.nearest, path, self.precision, mechanism, self.stale_behind)
 
     def at_table_grain(self) -> "Trace":
         return self._replace(precision=Precision.TABLE)
+
+    def at_column_grain(self) -> "Trace":
+        return self._replace(precision=Precision.COLUMN)
 
     def with_origins_of(self, others: Iterable["Trace"]) -> "Trace":
         return self._replace(origins=self.origins.union(*(other.origins for other in others)))
@@ -86,5 +91,6 @@ def merged(traces: Iterable[Trace | None]) -> Trace | None:
     return min(found, key=_surest_then_shortest).with_origins_of(found)
 
 
-def _surest_then_shortest(trace: Trace) -> tuple[bool, int, tuple[str, ...], int]:
-    return trace.precision is not Precision.COLUMN, len(trace.path), trace.path, trace.nearest.found_at
+def _surest_then_shortest(trace: Trace) -> tuple[bool, bool, int, tuple[str, ...], int]:
+    is_stale, is_coarse = trace.stale_behind is not None, trace.precision is not Precision.COLUMN
+    return is_stale, is_coarse, len(trace.path), trace.path, trace.nearest.found_at

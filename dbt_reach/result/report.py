@@ -48,6 +48,8 @@ class Change(msgspec.Struct, kw_only=True, gc=False):
     columns: list[str] = []
     """With `column` null: the relation's columns, as far as they are known."""
     renamed_to: str | None = None
+    moved_from: str | None = None
+    """For a table that moves: its `schema.table` in production today."""
     follows: list[int] = []
     """The upstream changes that cause this one, as indexes into `changes`; empty for an edit."""
     uncertain: bool = False
@@ -212,6 +214,7 @@ class SnapshotStatus(msgspec.Struct, kw_only=True):
     base_url: str
     generated_at: datetime
     age_hours: float
+    """Negative when it is dated in the future. It then counts as stale."""
     stale: bool
     coverage: float
     table_only_cards: int
@@ -221,7 +224,7 @@ class SnapshotStatus(msgspec.Struct, kw_only=True):
 
 
 class BaseStatus(msgspec.Struct, kw_only=True):
-    """The age of production's dbt artifacts, by the dates in them."""
+    """The age of the dbt snapshot, or of the manifest when that is the base. Only a snapshot can be stale."""
 
     generated_at: datetime
     age_hours: float

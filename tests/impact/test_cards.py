@@ -52,7 +52,7 @@ def assess(folder, head, queries, **options):
             ["select id, amount from analytics.orders", "select id from __query_0"],
             dict.fromkeys([0, 1], "breaks column"),
         ),
-        (NO_AMOUNT, ["select amount from sandbox.orders"], {}),
+        (NO_AMOUNT, ["select amount from sandbox.orders", "select id from analytics.orders"], {}),
         (DOUBLED, ["select count(*) from analytics.orders"], {}),
         (FILTERED, ["select count(*) from analytics.orders"], {0: "changes column"}),
         (DOUBLED, [TABLE_ONLY], {0: "changes table"}),

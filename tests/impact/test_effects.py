@@ -142,7 +142,7 @@ CASES = {
     "an edit that does not parse reaches everything downstream": (
         STAGING | {"a": f"select status from {STG}", "other": CUSTOMERS},
         {"stg": STAGING["stg"] + " where where"},
-        {"stg": "changes", "a": "changes"},
+        {"stg": "breaks", "a": "changes"},
     ),
     "a comment in SQL that does not parse changes nothing": (
         {"stg": STAGING["stg"] + " where where", "a": f"select status from {STG}"},
@@ -184,9 +184,9 @@ CASES = {
         {"a": CONTRACT | {"columns": {"amount": {"data_type": "decimal(18,0)"}}}},
         {"a": "changes"},
     ),
-    "a hook that grants does not": (
+    "a hook that gathers statistics does not": (
         STAGING,
-        {"stg": {"sql": STAGING["stg"], "config": {"post-hook": [{"sql": "grant select on {{ this }} to bi"}]}}},
+        {"stg": {"sql": STAGING["stg"], "config": {"post-hook": [{"sql": "analyze {{ this }}"}]}}},
         {},
     ),
     "a column that its contract lacks breaks a model": (

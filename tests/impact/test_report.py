@@ -100,7 +100,7 @@ def test_a_base_without_sql_is_a_gap_and_still_passes_changes_on(tmp_path):
 def test_an_edit_that_is_not_compiled_is_never_safe(tmp_path):
     edits = {"stg": BASE["stg"] + " -- edited"}
     report = assess(tmp_path, BASE, edits, tweak=lambda base, _, head, __: uncompile(head, "stg"))
-    assert (node(report, "a").precision, report.verdict, report.gaps[0].kind) == ("table", "warn", "unanalysed")
+    assert (node(report, "a").precision, report.verdict, report.gaps[0].kind) == ("table", "block", "unanalysed")
 
 
 def test_a_source_column_that_the_head_catalog_lacks_breaks(tmp_path):
