@@ -6,7 +6,7 @@ A question imports its modules when it is first asked, since importing them all 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -27,6 +27,7 @@ from dbt_reach.result.report import Assessment, Report, load_report
 from dbt_reach.result.verdict import Retirement
 
 if TYPE_CHECKING:
+    from dbt_reach.bi.outside_tables import OutsideTables
     from dbt_reach.edits.branch_edits import BranchEdits
     from dbt_reach.explore.audit.health import Audit
     from dbt_reach.explore.columns import NodeColumns
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from dbt_reach.explore.lineage.links import LinkIndex
     from dbt_reach.explore.lineage.trace import Direction, Lineage
     from dbt_reach.explore.uses import Uses
+    from dbt_reach.measure.options import MeasureOptions
     from dbt_reach.policy.language import Policy
 
 __all__ = [
@@ -74,10 +76,18 @@ class Production:
     """
 
     @relaxed_collector()
-    def __init__(self, project: Project, *, metabase: BiSnapshots = None, exposures: Location | None = None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        *,
+        metabase: BiSnapshots = None,
+        exposures: Location | None = None,
+        outside_tables: Location | None = None,
+    ) -> None:
         self.project = project
         self.snapshots, self._missing = _load_snapshots(metabase)
         self._exposures = exposures
+        self._outside_tables = outside_tables
         self._schemas = Schemas(project)
         self._bi = [Queries(snapshot, self._schemas) for snapshot in self.snapshots]
 
@@ -93,6 +103,11 @@ class Production:
 
         require_answerable(self.project, head)
         return self._report(head, **judging)
+
+    @relaxed_collector()
+    def measure(self, head: Project, options: MeasureOptions, **judging: Unpack[Judging]) -> Report:
+        """The same, with how far each result moves. This connects to the warehouse and to Metabase, and only reads."""
+        return self._report(head, options, **judging)
 
     @relaxed_collector()
     def render(self, report: Report, format: str, head: Project, *, full: bool = False) -> str:
@@ -133,7 +148,10 @@ class Production:
 
         target = target_of(self._links.items, name)
         head = without(self._links.items, target)
-        dropped = assess_change(self._schemas, head, bi=self._bi, declared=self._declared) if head else None
+        dropped = None
+        if head:
+            outside = _load_outside_tables(self._outside_tables, self.project)
+            dropped = assess_change(self._schemas, head, bi=self._bi, declared=self._declared, outside_tables=outside)
         return users_of(self._links, target, dropped)
 
     @relaxed_collector()
@@ -166,7 +184,7 @@ class Production:
     def _report(
         self,
         head: Project,
-        measure: Callable[[Assessment], Assessment] | None = None,
+        measuring: MeasureOptions | None = None,
         *,
         policy: Location | None = None,
         fail_on: str = "block",
@@ -185,15 +203,32 @@ class Production:
         if approvals is not None and not isinstance(approvals, Approvals):
             approvals = load_approvals(approvals)
         declared = _load_declared(trusted.file(self._exposures, may_be_new=True), self.project, head)
-        found = assess_change(
-            self._schemas, head, bi=self._bi, missing=self._missing, declared=declared, stale_after=stale_after, now=now
-        )
-        if scope_git is not None:
+        outside = _load_outside_tables(trusted.file(self._outside_tables, may_be_new=False), self.project, head)
+
+        def assess(refused: Mapping[str, str]) -> Assessment:
+            found = assess_change(
+                self._schemas,
+                head,
+                bi=self._bi,
+                missing=self._missing,
+                declared=declared,
+                outside_tables=outside,
+                refused=refused,
+                stale_after=stale_after,
+                now=now,
+            )
+            if scope_git is None:
+                return found
             from dbt_reach.impact.branch_scope import restrict
 
-            found = restrict(found, self.project, head, scope_git)
-        if measure:
-            found = measure(found)
+            return restrict(found, self.project, head, scope_git)
+
+        if measuring:
+            from dbt_reach.measure.run import measure
+
+            found = measure(assess, self.project, head, self._bi, measuring)
+        else:
+            found = assess({})
         report = judge(found, self.project, head, rules, fail_on=fail_on, overrides=overrides, approvals=approvals)
         report.gate_files = list(trusted.edits)
         report.retirements = self._retirements(head, declared)
@@ -238,10 +273,13 @@ def impact(
     *,
     metabase: BiSnapshots = None,
     exposures: Location | None = None,
+    outside_tables: Location | None = None,
     **judging: Unpack[Judging],
 ) -> Report:
     """One question to a `Production`."""
-    return Production(base, metabase=metabase, exposures=exposures).impact(head, **judging)
+    return Production(base, metabase=metabase, exposures=exposures, outside_tables=outside_tables).impact(
+        head, **judging
+    )
 
 
 def _trusted_files(ref: str | TrustedFiles | BranchEdits | None, head: Project) -> TrustedFiles:
@@ -265,6 +303,14 @@ def _load_declared(location: Location | None, *projects: Project) -> list[Consum
     from dbt_reach.bi.declared import load_declared
 
     return load_declared(location, projects)
+
+
+def _load_outside_tables(location: Location | None, *projects: Project) -> OutsideTables | None:
+    if location is None:
+        return None
+    from dbt_reach.bi.outside_file import load_outside_tables
+
+    return load_outside_tables(location, projects)
 
 
 def _load_snapshots(given: BiSnapshots) -> tuple[list[Snapshot], list[str]]:

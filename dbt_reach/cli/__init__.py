@@ -26,6 +26,7 @@ COMMANDS = (
     "export",
     "policy",
     "sync",
+    "reviews",
     "send",
     "submit",
     "demo",

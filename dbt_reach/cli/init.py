@@ -1,6 +1,7 @@
 """`dbt-reach init`: the files that a project needs, and what is left to do."""
 
 import json
+import shlex
 from pathlib import Path
 
 import click
@@ -63,7 +64,6 @@ def command(
 
     A file that exists already is left as it is.
     """
-    from dbt_reach.ci.recipes import recipe
     from dbt_reach.files import store
 
     project = Path(project_dir)
@@ -78,7 +78,7 @@ def command(
     files = {
         _existing(project, SETTINGS_NAMES): _settings(snapshots, target_name, metabase_url, list(database_id)),
         _existing(project, POLICY_NAMES): _starter_policy(project),
-        **{root / path: recipe(name) for path, name in _WORKFLOWS[ci].items()},
+        **{root / path: _workflow(name, target_name, database_id) for path, name in _WORKFLOWS[ci].items()},
     }
     if snapshots == _LOCAL_SNAPSHOTS:
         files[project / _LOCAL_SNAPSHOTS / ".gitignore"] = "*\n"
@@ -119,6 +119,15 @@ def _settings(snapshots: str, target_name: str | None, metabase_url: str | None,
     )
 
 
+def _workflow(name: str, target_name: str | None, database_ids: tuple[int, ...]) -> str:
+    from dbt_reach.ci.recipes import recipe
+
+    databases = " ".join(f"--database-id {id}" for id in database_ids or [2])
+    target = shlex.quote(target_name or "prod")
+    text = recipe(name).replace("--database-id 2", databases)
+    return text.replace("--target prod", f"--target {target}").replace("--target-name prod", f"--target-name {target}")
+
+
 def _starter_policy(project: Path) -> str:
     """With a manifest at hand, it suggests a rule for each meta key in use."""
     from dbt_reach import api
@@ -145,7 +154,7 @@ def _steps(settings_file: Path, missing: list[str], ci: str, in_subfolder: bool)
     ]
     folder = " Point them at the dbt project's folder." if in_subfolder else ""
     if ci == "github":
-        steps.append([f"Follow the comments in the two workflows, add their secrets, and commit.{folder}"])
+        steps.append([f"In the two workflows, replace OWNER and follow the comments. Then commit.{folder}"])
     elif ci == "gitlab":
         steps.append([f"Include dbt-reach.gitlab-ci.yml from .gitlab-ci.yml, follow its comments, and commit.{folder}"])
     return steps

@@ -14,6 +14,7 @@ metabase = click.option(
     "--metabase", multiple=True, metavar="PATH", help="The snapshot that metabase-extract wrote. Repeatable."
 )
 base_snapshot = click.option("--base-snapshot", metavar="PATH", help="Production, as dbt-extract wrote it.")
+outside_tables = click.option("--outside-tables", metavar="PATH", help="What the tables that dbt does not build are.")
 exposures = click.option("--exposures", metavar="PATH", help="A YAML file of declared exposures.")
 
 

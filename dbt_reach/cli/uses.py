@@ -13,6 +13,7 @@ from dbt_reach.cli.inputs import load_production
 @options.production
 @options.metabase
 @options.exposures
+@options.outside_tables
 @options.format("text", "json")
 @click.option("--full", is_flag=True, help="List everything, however long.")
 def command(name: str, format: str, full: bool, **production: Any) -> None:

@@ -37,6 +37,7 @@ def shared_options(command: options.F) -> options.F:
         click.option("--base-catalog", metavar="PATH", help="Production's catalog.json, with --base-manifest."),
         options.metabase,
         options.exposures,
+        options.outside_tables,
         options.adapter,
         click.option("--policy", metavar="PATH", help="The policy.  [default: dbt-reach.policy.yml, if there is one]"),
         click.option(
@@ -81,6 +82,7 @@ class Request:
     base_catalog: str | None
     metabase: Sequence[str]
     exposures: str | None
+    outside_tables: str | None
     adapter: str | None
     policy: str | None
     fail_on: str
@@ -105,6 +107,7 @@ class Request:
             cache=cache,
             metabase=self.metabase,
             exposures=self.exposures,
+            outside_tables=self.outside_tables,
         )
 
     def judging(self) -> "Judging":
@@ -133,7 +136,7 @@ class Request:
 
         inputs = (head.origin, self.base_snapshot, self.base_manifest, self.base_catalog, self.exposures, self.policy)
         for _, path in self.save:
-            store.refuse_overwriting(path, *inputs, *self.metabase)
+            store.refuse_overwriting(path, *inputs, *self.metabase, self.outside_tables, self.approvals)
         store.publish_all([(path, rendered(format)) for format, path in self.save])
         if self.format == "text":
             formats.echo(report, "text", self.full)

@@ -119,8 +119,6 @@ def _built_in(
             yield _Finding(Verdict.ALLOW, "everything that it reaches is the same on today's data")
         else:
             yield _unless_excused(Verdict.WARN, "a dashboard or exposure will show other data", shown, excuses)
-    if any(backfill.fails for backfill in report.backfills):
-        yield _Finding(Verdict.WARN, "an incremental model will fail until it is fully refreshed")
 
 
 def _unless_excused(usual: Verdict, reason: str, changes: frozenset[int], excuses: Excuses) -> _Finding:

@@ -261,7 +261,7 @@ def test_19_there_is_one_verdict(impact, tmp_path):
     policy = write_policy(tmp_path, rule(ANYTHING))
     markdown = impact(UNREAD_EDIT, "--policy", policy, "--format", "markdown").stdout.lower()
     assert "block" in next(line for line in markdown.splitlines() if line.startswith("#"))
-    assert "allow" not in markdown
+    assert "allow" not in markdown.replace("lineage:allow-", "")
     assert json.loads(impact(UNREAD_EDIT, "--policy", policy, "--format", "json").stdout)["verdict"] == "block"
 
 

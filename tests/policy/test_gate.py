@@ -70,13 +70,14 @@ def test_a_break_that_the_policy_lets_pass_is_said(tmp_path):
     assert "something breaks" in review(tmp_path, NO_GROSS, NEVER, fail_on="policy").reasons[0]
 
 
-def test_an_incremental_run_that_will_fail_warns(tmp_path):
+def test_an_incremental_run_that_will_fail_blocks(tmp_path):
     settings = {"materialized": "incremental", "on_schema_change": "fail"}
     base = {"log": {"sql": "select id from {{ ref('staging') }}", "config": settings}}
     report = review(tmp_path, edit("log", "id", "id, status", models=base), base=base)
-    assert ([backfill.fails for backfill in report.backfills], report.verdict) == ([True], "warn")
+    assert ([backfill.fails for backfill in report.backfills], report.verdict) == ([True], "block")
+    needs_backfill = rule(fact("needs_backfill"))
     assert review(
-        tmp_path, edit("log", "id", "id, status", models=base), rule(fact("needs_backfill")), base=base
+        tmp_path, edit("log", "id", "id, status", models=base), needs_backfill, base=base, fail_on="policy"
     ).failed
 
 

@@ -32,7 +32,7 @@ TRUE, FALSE = {"all": []}, {"any": []}
 MISSING, ERROR = meta("nope", "eq", 1), meta("team", "gt", 1)
 NEW_ID = edit("orders", "  id,", "  id + 1 as id,")
 NEW_CUSTOMER = edit("staging", "  customer_id,", "  customer_id + 1 as customer_id,")
-UNREADABLE = edit("orders", "select", "select from from ((")
+UNREADABLE = edit("orders", header="# now in Python\n", language="python")
 
 CASES = [
     (NEW_GROSS, TRUE, "true"),
