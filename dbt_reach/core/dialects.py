@@ -9,7 +9,7 @@ from typing import Literal
 from dbt_reach.core import refusals as rules
 from dbt_reach.core.column_types import ARRAY, BOOLEAN, DECIMAL, INTERVAL, JSON, NUMBER, SCALARS, TEXT, TIMESTAMP
 from dbt_reach.core.errors import ReachError
-from dbt_reach.core.refusals import BOTH, KeepsApart, Refusal, TakesNo, TakesNoPair
+from dbt_reach.core.refusals import BOTH, KeepsApart, Refusal, Slip, TakesNo, TakesNoPair
 
 _LONGEST_CHARACTER = 4
 """In bytes of UTF-8."""
@@ -135,6 +135,13 @@ class Dialect:
     """An unsized text has no limit, and an integer that does not fit is an error, never another value."""
     unions_mix_as_text: bool = False
     """Arms that mix text with anything else give text."""
+
+    # What it has and what it refuses
+    builtins: str | None = None
+    """Its list of functions in `sql/builtins/`."""
+    lists_every_builtin: bool = False
+    """Otherwise it is taken to have those that sqlglot knows as well."""
+    refuses_slips: frozenset[Slip] = frozenset()
     refuses: tuple[Refusal, ...] = ()
     """The first rule that an operation breaks is the one reported."""
 
@@ -162,6 +169,22 @@ class Dialect:
 
 _BIGQUERY = Dialect(
     "bigquery",
+    builtins="bigquery",
+    refuses_slips=rules.ORDINARY_SLIPS
+    | {
+        Slip.CLOSING_SEMICOLON,
+        Slip.COMMA_AFTER_CLAUSE,
+        Slip.EMPTY_SELECT_LIST,
+        Slip.EMPTY_IN,
+        Slip.CTE_WITHOUT_AS,
+        Slip.REPEATED_CTE,
+        Slip.REPEATED_TABLE_ALIAS,
+        Slip.JOIN_WITHOUT_ON,
+        Slip.CROSS_JOIN_WITH_ON,
+        Slip.SORTED_ARM,
+        Slip.BARE_UNION,
+        Slip.DOUBLE_EQUALS,
+    },
     declares_variables=True,
     has_row_values=True,
     reuses_aliases=False,
@@ -185,6 +208,10 @@ _BIGQUERY = Dialect(
 )
 _CLICKHOUSE = Dialect(
     "clickhouse",
+    builtins="clickhouse",
+    lists_every_builtin=True,
+    refuses_slips=rules.ORDINARY_SLIPS
+    | {Slip.CLOSING_SEMICOLON, Slip.COMMA_AFTER_CLAUSE, Slip.EMPTY_SELECT_LIST, Slip.JOIN_WITHOUT_ON},
     case="exact",
     takes_first_of_ambiguous=True,
     picks_columns=True,
@@ -213,6 +240,19 @@ _CLICKHOUSE = Dialect(
 )
 _DUCKDB = Dialect(
     "duckdb",
+    builtins="duckdb",
+    lists_every_builtin=True,
+    refuses_slips=rules.ORDINARY_SLIPS
+    | {
+        Slip.CLOSING_SEMICOLON,
+        Slip.ADJACENT_STRINGS,
+        Slip.EMPTY_SELECT_LIST,
+        Slip.CTE_WITHOUT_AS,
+        Slip.REPEATED_CTE,
+        Slip.JOIN_WITHOUT_ON,
+        Slip.CROSS_JOIN_WITH_ON,
+        Slip.SORTED_ARM,
+    },
     renames_repeats=True,
     has_row_values=True,
     values_names=("col", 0),
@@ -257,6 +297,9 @@ _DUCKDB = Dialect(
 )
 _MYSQL = Dialect(
     "mysql",
+    refuses_slips=rules.ORDINARY_SLIPS
+    | rules.STRAY_COMMAS
+    | {Slip.EMPTY_SELECT_LIST, Slip.EMPTY_IN, Slip.REPEATED_TABLE_ALIAS},
     values_names=("column_", 0),
     reuses_aliases=False,
     has_dual=True,
@@ -286,6 +329,9 @@ _LIKE_POSTGRES = Dialect(
 _POSTGRES = replace(
     _LIKE_POSTGRES,
     name="postgres",
+    builtins="postgres",
+    lists_every_builtin=True,
+    refuses_slips=frozenset(Slip) - {Slip.EMPTY_SELECT_LIST, Slip.BARE_UNION},
     longest_name=63,
     units_are_expressions=True,
     comma_binds_loosely=True,
@@ -302,6 +348,17 @@ _POSTGRES = replace(
 )
 _REDSHIFT = Dialect(
     "redshift",
+    builtins="redshift",
+    refuses_slips=rules.ORDINARY_SLIPS
+    | rules.STRAY_COMMAS
+    | {
+        Slip.CLOSING_SEMICOLON,
+        Slip.EMPTY_IN,
+        Slip.REPEATED_CTE,
+        Slip.REPEATED_TABLE_ALIAS,
+        Slip.JOIN_WITHOUT_ON,
+        Slip.SORTED_ARM,
+    },
     longest_name=127,
     names_outputs_after_functions=True,
     checks_unused_ctes=True,
@@ -319,6 +376,9 @@ _REDSHIFT = Dialect(
 )
 _SNOWFLAKE = Dialect(
     "snowflake",
+    builtins="snowflake",
+    refuses_slips=rules.ORDINARY_SLIPS
+    | {Slip.CLOSING_SEMICOLON, Slip.COMMA_AFTER_CLAUSE, Slip.EMPTY_SELECT_LIST, Slip.EMPTY_IN},
     case="folds_upper",
     from_sees_aliases=True,
     recurses_unasked=True,
@@ -338,6 +398,8 @@ _SNOWFLAKE = Dialect(
 )
 _SPARK = Dialect(
     "spark",
+    builtins="spark",
+    refuses_slips=rules.ORDINARY_SLIPS | rules.STRAY_COMMAS | {Slip.EMPTY_IN, Slip.REPEATED_CTE},
     has_row_values=True,
     values_names=("col", 1),
     checks_unused_ctes=True,
@@ -366,6 +428,18 @@ _SPARK = Dialect(
 )
 _SQL_SERVER = Dialect(
     "tsql",
+    builtins="tsql",
+    refuses_slips=rules.ORDINARY_SLIPS
+    | rules.STRAY_COMMAS
+    | {
+        Slip.EMPTY_SELECT_LIST,
+        Slip.EMPTY_IN,
+        Slip.REPEATED_CTE,
+        Slip.REPEATED_TABLE_ALIAS,
+        Slip.JOIN_WITHOUT_ON,
+        Slip.ALIAS_IN_HAVING,
+        Slip.DOUBLE_EQUALS,
+    },
     declares_variables=True,
     reuses_aliases=False,
     recurses_unasked=True,
@@ -379,6 +453,18 @@ _SQL_SERVER = Dialect(
 )
 _TRINO = Dialect(
     "trino",
+    builtins="trino",
+    refuses_slips=rules.ORDINARY_SLIPS
+    | rules.STRAY_COMMAS
+    | {
+        Slip.EMPTY_SELECT_LIST,
+        Slip.EMPTY_IN,
+        Slip.REPEATED_CTE,
+        Slip.JOIN_WITHOUT_ON,
+        Slip.ALIAS_IN_HAVING,
+        Slip.DOUBLE_EQUALS,
+        Slip.UNQUOTED_INTERVAL,
+    },
     values_names=("_col", 0),
     units_are_expressions=True,
     reuses_aliases=False,

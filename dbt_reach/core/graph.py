@@ -226,7 +226,7 @@ def engine_version() -> str:
     """Stored reads are used only by the code that made them; a release number would miss an install from git."""
     package = Path(__file__).parents[1]
     parts = ("core", "sql", "dbt", "bi")
-    sources = sorted(path for part in parts for path in (package / part).glob("*.py"))
+    sources = sorted(path for part in parts for path in (package / part).rglob("*") if path.suffix in (".py", ".txt"))
     parser = find_spec("sqlglot")
     if parser and parser.origin:
         sources.append(Path(parser.origin).with_name("_version.py"))

@@ -1,12 +1,13 @@
-"""Operations that a warehouse refuses for their operands' types, whatever the data.
+"""What a warehouse refuses whatever the data: slips in the SQL, and operations on the wrong types.
 
-The rows of `dialects.py` are made of these rules, and `sql/type_faults.py` applies them. Where a warehouse casts at
-run time it has no rule: there a retype `changes`, as it may well work.
+The rows of `dialects.py` are made of these, and `sql/type_faults.py` applies the type rules. Where a warehouse casts
+at run time it has no rule: there a retype `changes`, as it may well work.
 
 An operation is the name of a sqlglot node (`Sum`), or in lower case a function that sqlglot does not know (`sumif`).
 `Where` stands for any place that needs a condition. An operand is named by its key in the node.
 """
 
+from enum import Enum, auto
 from typing import NamedTuple
 
 from dbt_reach.core.column_types import (
@@ -26,6 +27,55 @@ from dbt_reach.core.column_types import (
 
 FIRST = ("this",)
 BOTH = ("this", "expression")
+
+
+class Slip(Enum):
+    """SQL that sqlglot reads in every dialect, and that some warehouses refuse."""
+
+    UNFINISHED = auto()
+    """`select a,, b`, `group by` with nothing after it, `a between 1 2`, a bracket left open."""
+    CLAUSE_ORDER = auto()
+    """`group by a where b`."""
+    CLOSING_SEMICOLON = auto()
+    """Where the adapter writes `create table t as (...)`."""
+    COMMA_AFTER_SELECT_LIST = auto()
+    COMMA_AFTER_CLAUSE = auto()
+    """`group by a, order by a`."""
+    COMMA_AFTER_LIST = auto()
+    """`in (1, 2,)`, or after the last CTE."""
+    ADJACENT_STRINGS = auto()
+    """`in ('a' 'b')`."""
+    EMPTY_SELECT_LIST = auto()
+    EMPTY_IN = auto()
+    CTE_WITHOUT_AS = auto()
+    REPEATED_CTE = auto()
+    REPEATED_TABLE_ALIAS = auto()
+    JOIN_WITHOUT_ON = auto()
+    CROSS_JOIN_WITH_ON = auto()
+    SORTED_ARM = auto()
+    """`select a from t order by a union select ...`."""
+    NESTED_AGGREGATE = auto()
+    ORDER_OUTSIDE_DISTINCT = auto()
+    """`select distinct a from t order by b`."""
+    ALIAS_IN_HAVING = auto()
+    ALIAS_IN_EXPRESSION = auto()
+    """`select a as x ... order by x + 1`, or so in GROUP BY."""
+
+    # What other warehouses have
+    BARE_UNION = auto()
+    DISTINCT_IN_WINDOW = auto()
+    DOUBLE_EQUALS = auto()
+    GROUP_BY_ALL = auto()
+    IGNORE_NULLS = auto()
+    QUALIFY = auto()
+    STAR_MODIFIERS = auto()
+    """`* except (a)`."""
+    UNQUOTED_INTERVAL = auto()
+    """`interval 1 day`."""
+
+
+ORDINARY_SLIPS = frozenset([Slip.UNFINISHED, Slip.CLAUSE_ORDER, Slip.NESTED_AGGREGATE])
+STRAY_COMMAS = frozenset([Slip.COMMA_AFTER_SELECT_LIST, Slip.COMMA_AFTER_CLAUSE, Slip.COMMA_AFTER_LIST])
 
 
 class TakesNo(NamedTuple):

@@ -6,12 +6,12 @@ from sqlglot import exp
 
 from dbt_reach.core import column_types as types
 from dbt_reach.core.graph import ROWS, FaultKind, Unanalysable
-from dbt_reach.sql import expressions
+from dbt_reach.sql import expressions, misuse
+from dbt_reach.sql.keywords import WRAPPERS
 from dbt_reach.sql.scope import Aliases, Handler, Scope
 from dbt_reach.sql.structs import struct, with_fields
 from dbt_reach.sql.values import Frame, Value, combine
 
-WRAPPERS: tuple[type[exp.Expr], ...] = (exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
 _SKIP_NULLS = (exp.Sum, exp.Count, exp.Avg, exp.Min, exp.Max)
 _ORDER_FREE = (*_SKIP_NULLS, exp.CountIf, exp.LogicalAnd, exp.LogicalOr)
 
@@ -31,8 +31,10 @@ def aggregate(node: exp.Expr, scope: Scope) -> Value:
     if type(node) is exp.Count and _counts_rows(node):
         value = Value(hash("count of rows"), types.INTEGER)
     else:
-        uses = _uses(scope)
+        uses, calls = _uses(scope), scope.calls.aggregates + scope.calls.opaque
         value = expressions.operation(node, scope)
+        if scope.calls.aggregates + scope.calls.opaque > calls:
+            misuse.check_nesting(node, scope)
         reads_only_outer = scope.outer and value.sources and not scope.shared and uses == _uses(scope)
         # A missing column is not one of the scope's own either, and is the real fault.
         if reads_only_outer and node is not scope.windows.function and not scope.binder.has_faults():
@@ -40,8 +42,15 @@ def aggregate(node: exp.Expr, scope: Scope) -> Value:
     scope.alias_rank = rank
     if node is scope.windows.function:
         return value
+    if isinstance(node, misuse.NEED_A_WINDOW):
+        misuse.check_windowed(node, scope)
     scope.calls.aggregates += 1
     return _over_rows(value, hash(scope.frame.rows), None if isinstance(node, _ORDER_FREE) else scope.frame.order)
+
+
+def _row_number(node: exp.RowNumber, scope: Scope) -> Value:
+    misuse.check_windowed(node, scope)
+    return expressions.operation(node, scope)
 
 
 def _uses(scope: Scope) -> int:
@@ -78,6 +87,7 @@ def _window(node: exp.Window, scope: Scope) -> Value:
     function = node.this
     while isinstance(function, WRAPPERS):
         function = function.this
+    misuse.check_window(node, function, scope)
     scope.calls.opaque += 1
     scope.calls.windows += 1
     enclosing, scope.windows.function = scope.windows.function, function
@@ -137,6 +147,7 @@ def _exists(node: exp.Exists, scope: Scope) -> Value:
 
 HANDLERS: dict[type, Handler] = {
     exp.AggFunc: aggregate,
+    exp.RowNumber: _row_number,
     exp.Filter: _filter,
     exp.Window: _window,
     exp.Exists: _exists,

@@ -1,6 +1,6 @@
 """Resolves a query against its parents: its columns, what they read, their fingerprints, and why it cannot run."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
@@ -24,9 +24,11 @@ from dbt_reach.core.graph import (
     Reads,
     Relation,
     Unanalysable,
+    UnknownCall,
 )
+from dbt_reach.core.refusals import Slip
 from dbt_reach.core.spelling import closest
-from dbt_reach.sql import recursion
+from dbt_reach.sql import proofreading, recursion
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.from_items import is_from_item, source_of
 from dbt_reach.sql.joins import joined_source
@@ -57,17 +59,21 @@ def bind(
     generated: Mapping[str, bool] | None = None,
     *,
     variables: frozenset[str] = frozenset(),
+    proofread: bool = False,
 ) -> Bound:
     """`keys_of` gives a parent's unique keys; without it, `Reads.lookups` says where they would have mattered.
 
     `generated` names columns that a macro listed by asking the warehouse. One that is gone becomes null, or, where the
     mapping says True, leaves the result. `variables` are declared outside the SQL, by a model's `sql_header`.
 
+    `proofread` is for SQL that a change can edit: it looks for slips of syntax and for unknown functions as well.
+
     Raises `Unanalysable` for SQL that cannot be followed, and `InternalError` for a bug of ours.
     """
     binder = Binder(parsed, lookup, keys_of, generated or {}, variables)
     try:
-        return binder.result(binder.script(parsed))
+        frame = binder.script(parsed)
+        return binder.result(frame, *(proofreading.proofread(parsed) if proofread else ()))
     except RecursionError:
         raise Unanalysable("its SQL is nested too deeply") from None
     except (Unanalysable, InternalError, ReachError):
@@ -141,6 +147,14 @@ class Binder:
         """A fault of the SQL alone. A query builder's SQL is ours, and is not held to a warehouse's rules."""
         if not self.portable:
             self.fault(FaultKind.MISUSE, subject, NOTHING, message, at)
+
+    def slip(self, slip: Slip, message: str, at: exp.Expr | None) -> None:
+        """A misuse, if this warehouse minds."""
+        if slip in self.dialect.refuses_slips:
+            self.misuse(message, message, at)
+
+    def refuses(self, slip: Slip) -> bool:
+        return slip in self.dialect.refuses_slips and not self.portable
 
     def has_faults(self) -> bool:
         """So far, in the CTE or the main query that is being bound."""
@@ -237,6 +251,9 @@ class Binder:
     def _bind_ctes(self, clause: exp.Expr, outer: Scope | None) -> None:
         if clause.args.get("recursive"):
             self._ctes.update({cte.alias.lower(): None for cte in clause.expressions})
+        names = [cte.alias.lower() for cte in clause.expressions]
+        if len(set(names)) < len(names):
+            self._check_repeats(clause)
         for cte in recursion.in_order_of_use(clause):
             name = cte.alias.lower()
             if cte.args.get("scalar"):
@@ -251,6 +268,13 @@ class Binder:
             self._findings, self.required = enclosing, enclosing.required
             if self.dialect.checks_unused_ctes:
                 enclosing.uses.append(findings)
+
+    def _check_repeats(self, clause: exp.Expr) -> None:
+        seen = set()
+        for cte in clause.expressions:
+            if (name := self.name(cte.args["alias"].this)) in seen:
+                self.slip(Slip.REPEATED_CTE, f"two of its CTEs are called {name}", cte.args["alias"])
+            seen.add(name)
 
     def _cte(self, cte: exp.Expr, clause: exp.Expr, outer: Scope | None) -> Frame:
         name, body, alias = cte.alias.lower(), cte.this.unnest(), cte.args["alias"]
@@ -304,9 +328,12 @@ class Binder:
 
         return replace(frame, keys=keys)
 
-    def result(self, frame: Frame) -> Bound:
+    def result(
+        self, frame: Frame, slips: Sequence[Fault] = (), unknown_calls: frozenset[UnknownCall] = frozenset()
+    ) -> Bound:
         used = self._used_findings()
-        faults = _once_each([fault for findings in used for fault in findings.faults] + _duplicates(frame))
+        found = [fault for findings in used for fault in findings.faults]
+        faults = _once_each([*found, *slips, *_duplicates(frame)])
         columns = {_numbered(name) if REPEAT in name else name: value for name, value in frame.columns.items()}
         required = set().union(*(findings.required for findings in used), ((id, ROWS) for id in self._parents))
         context = {name: value.context for name, value in columns.items() if value.context}
@@ -329,6 +356,7 @@ class Binder:
             keys=cache(_named_keys(frame.keys, relation.columns)),
             unproven_joins=frozenset(self.unproven_joins),
             arguments=reads.required & self.arguments,
+            unknown_calls=unknown_calls,
             repeating_joins=partial(_repeating, [join for findings in used for join in findings.joins]),
         )
 

@@ -8,7 +8,7 @@ from dbt_reach.core import column_types as types
 from dbt_reach.core.graph import Unanalysable
 from dbt_reach.sql import aggregates, casts, identifiers, logic
 from dbt_reach.sql.indirect_reads import looked_up
-from dbt_reach.sql.keywords import AGGREGATES, DATE_PARTS, DICTIONARY_CALL, ROW_GENERATORS
+from dbt_reach.sql.keywords import AGGREGATES, DATE_PARTS, DICTIONARY_CALL, ROW_GENERATORS, WRAPPERS
 from dbt_reach.sql.names import find, resolve
 from dbt_reach.sql.scope import Handler, Scope
 from dbt_reach.sql.structs import field_at, listed_fields, struct, with_fields
@@ -29,7 +29,7 @@ _NAMED_CALLS = {
 }
 _KEEP_FIELDS = {
     *(exp.Bracket, exp.ArrayAgg, exp.Limit, exp.Order, exp.AnyValue, exp.ArgMax, exp.ArgMin),
-    *aggregates.WRAPPERS,
+    *WRAPPERS,
 }
 """Each field of their result depends on that field of their operand alone."""
 _PICK_AMONG_OPERANDS = (

@@ -4,9 +4,13 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_reach.core.graph import FaultKind
+from dbt_reach.core.refusals import Slip
 from dbt_reach.sql.expressions import evaluate
+from dbt_reach.sql.misuse import check_row_by_row, row_by_row
+from dbt_reach.sql.names import find
 from dbt_reach.sql.scope import Aliases, Scope
 from dbt_reach.sql.select_list import Output
+from dbt_reach.sql.ungrouped import check_grouped
 from dbt_reach.sql.values import NOTHING, ONE_ROW, Frame, Value, combine, no_keys, tagged
 
 _SETS = (exp.Rollup, exp.Cube, exp.GroupingSets)
@@ -21,7 +25,7 @@ def by_position(node: exp.Expr, outputs: list[Output], scope: Scope) -> Output |
         return Output("", combine(("position", node.name), everything), opaque=True)
     if not 0 < int(node.name) <= len(outputs):
         message = f"it groups or orders by column {node.name} of {len(outputs)}"
-        scope.binder.fault(FaultKind.GROUPING, node.name, scope.frame.row_inputs, message)
+        scope.binder.fault(FaultKind.GROUPING, node.name, scope.frame.row_inputs, message, node)
         return None
     return outputs[int(node.name) - 1]
 
@@ -37,55 +41,58 @@ def grouped(select: exp.Select, outputs: list[Output], scope: Scope) -> Frame:
     if not group and not scope.calls.aggregates:
         return frame
     plain = [output for output in outputs if not output.aggregates]
-    scope.alias_rank = Aliases.FIRST if scope.binder.dialect.groups_by_aliases_first else Aliases.SECOND
-    if group and group.args.get("all") and not group.expressions:
+    if not group:
+        check_grouped(select, outputs, [], scope)
+        return Frame({}, ONE_ROW, NOTHING)
+    if group.args.get("all") and not group.expressions:
         if any(output.opaque for output in plain):  # each may or may not be a key
             return replace(frame.decided_by("group by all", [output.value for output in plain]), keys=no_keys)
+        keys = [output.value for output in plain]
+        check_grouped(select, outputs, keys, scope)
         rests = [rest.whole() for source in scope.sources if (rest := source.rest()) and select.is_star]
-        return frame.grouped_by([output.value for output in plain] + rests)
-    if not group:
-        _check_grouping(plain, [], scope)
-        return Frame({}, ONE_ROW, NOTHING)
-    keys = [_group_key(key, outputs, scope) for key in group.expressions]
+        return frame.grouped_by(keys + rests)
+
+    members: list[Value] = []
+    keys = [_group_key(key, outputs, members, scope) for key in group.expressions]
+    extras = {key: value for key, value in group.args.items() if value and key != "expressions"}
+    sets = [node for value in extras.values() if isinstance(value, list) for node in value]
+    keys += [_group_key(node, outputs, members, scope) for node in sets]
+    check_grouped(select, outputs, members, scope)
     if _has_sets(group):
-        extras = {key: value for key, value in group.args.items() if value and key != "expressions"}
-        sets = [node for value in extras.values() if isinstance(value, list) for node in value]
-        keys += [_group_key(node, outputs, scope) for node in sets]
-        # Only by what the outputs are made of, since these keys are whole sets.
-        _check_grouping([replace(output, bare=False) for output in plain], keys, scope)
         return replace(frame.decided_by(("grouping sets", group.args.get("all"), *sorted(extras)), keys), keys=no_keys)
-    _check_grouping(plain, keys, scope)
     return frame.grouped_by(keys)
 
 
-def _group_key(node: exp.Expr, outputs: list[Output], scope: Scope) -> Value:
+def _group_key(node: exp.Expr, outputs: list[Output], members: list[Value], scope: Scope) -> Value:
+    """`rollup (a, b)` is one key, and adds `a` and `b` to `members`."""
+    binder = scope.binder
     if isinstance(node, (*_SETS, exp.Tuple)):
-        return combine(type(node), [_group_key(part, outputs, scope) for part in node.expressions])
-    output = by_position(node.unnest(), outputs, scope)
-    if output and output.aggregates:
-        message = f"it groups by {output.name}, which is an aggregate"
-        scope.binder.fault(FaultKind.GROUPING, output.name, scope.frame.row_inputs, message)
-    return output.value if output else evaluate(node, scope)
+        return combine(type(node), [_group_key(part, outputs, members, scope) for part in node.expressions])
+    if output := by_position(node.unnest(), outputs, scope):
+        if output.aggregates:
+            message = f"it groups by {output.name}, which is an aggregate"
+            binder.fault(FaultKind.GROUPING, output.name, scope.frame.row_inputs, message, node)
+        elif output.opaque and output.node:
+            check_row_by_row("in GROUP BY", output.node, scope)
+        members.append(output.value)
+        return output.value
+    if binder.refuses(Slip.ALIAS_IN_EXPRESSION) and type(node.unnest()) is not exp.Column:
+        scope.alias_rank = Aliases.HIDDEN
+    else:
+        scope.alias_rank = Aliases.FIRST if binder.dialect.groups_by_aliases_first else Aliases.SECOND
+    with row_by_row("in GROUP BY", node, scope):
+        members.append(_output_called(node, outputs, scope) or evaluate(node, scope))
+    return members[-1]
 
 
-def _check_grouping(plain: list[Output], keys: list[Value], scope: Scope) -> None:
-    if scope.outer or scope.binder.dialect.allows_ungrouped or scope.binder.portable:
-        return
-    if any(source.frame.rest for source in scope.sources):
-        return
-    fingerprints = {key.fingerprint for key in keys}
-    sources = NOTHING.union(*(key.sources for key in keys))
-    # Postgres lets a primary key stand for its table, and the catalog does not say which column is one.
-    keyed = {id for id, name in sources if name == "id"} if scope.binder.dialect.groups_by_primary_key else set()
-    for output in plain:
-        if keyed and all(id in keyed for id, _ in output.value.sources - sources):
-            continue
-        if output.opaque or output.value.fingerprint in fingerprints:
-            continue
-        is_column = output.bare and any(output.name in source.frame.columns for source in scope.sources)
-        if is_column or (output.value.sources - sources and not output.value.context):
-            message = f"column {output.name} is neither grouped nor aggregated"
-            scope.binder.fault(FaultKind.GROUPING, output.name, output.value.sources, message)
+def _output_called(node: exp.Expr, outputs: list[Output], scope: Scope) -> Value | None:
+    """In PostgreSQL, `select lower(a) ... group by lower` names the output that has no alias."""
+    if not scope.binder.dialect.names_outputs_after_functions or type(node) is not exp.Column or node.table:
+        return None
+    name = scope.binder.name(node.this)
+    if name in scope.aliases or find([node.this], scope):
+        return None
+    return next((output.value for output in outputs if output.name == name), None)
 
 
 def _has_sets(group: exp.Expr) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_reach.sql import from_items, join_rows, stars
+from dbt_reach.sql import from_items, join_rows, misuse, stars
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.filters import Condition, condition
 from dbt_reach.sql.logic import compare
@@ -122,9 +122,12 @@ def _join(join: exp.Expr, before_comma: int | None, scope: Scope) -> None:
     right = joined_source(join.this if isinstance(join, exp.Join) else join, scope)
     right.tag = join_rows.self_join_tag(scope.frame.rows, right.frame.rows, is_inner=is_plain and not how.side)
     pairs = {name: _pair(name, right, scope) for name in _shared_names(join, how.method, right, scope)}
+    if isinstance(join, exp.Join):
+        misuse.check_join(join, right.alias, scope)
     scope.sources.append(right)
 
-    written = condition(join.args.get("on"), scope, right)
+    with misuse.row_by_row("in ON", join.args.get("on"), scope):
+        written = condition(join.args.get("on"), scope, right)
     equalities = [compare(exp.EQ, left, other, scope) for left, other in pairs.values()]
     extras = _other_terms(join, how, scope)
     on = Condition(written.terms + equalities + extras, written.fixed, (*written.ties, *pairs.values()))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from sqlglot import exp
 
@@ -27,6 +27,15 @@ class Aliases(Enum):
     FIRST = auto()
     EITHER = auto()
     """Warehouses disagree, so a name that is both depends on both."""
+
+
+class Alias(Protocol):
+    """A named item of the select list."""
+
+    node: exp.Expr
+
+    def __call__(self) -> Value | None:
+        """None while it is itself being evaluated: in `a + 1 as a`, the first `a` is a column."""
 
 
 @dataclass(slots=True)
@@ -73,7 +82,7 @@ class Scope:
     """While ON is bound, how many sources stand before the last comma. Those after it come first."""
 
     # The select list, written by select_list.py
-    aliases: dict[str, Callable[[], Value | None]] = field(default_factory=dict)
+    aliases: dict[str, Alias] = field(default_factory=dict)
     alias_rank: Aliases = Aliases.HIDDEN
     picked: Value | None = None
     """The column that COLUMNS(...) stands for in this copy of its select item."""

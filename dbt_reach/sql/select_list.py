@@ -20,7 +20,8 @@ class Output(msgspec.Struct, gc=False):
     aggregates: bool = False
     opaque: bool = False
     """It calls a window function, or one that may be an aggregate."""
-    bare: bool = True
+    node: exp.Expr | None = None
+    """Its formula. A column of a star has none."""
 
 
 class _Alias:
@@ -88,7 +89,7 @@ class SelectList:
             elif position in self.aliases:
                 outputs.append(self.aliases[position].evaluate())
             elif type(item) is exp.Column and type(name := item.args["this"]) is exp.Identifier:
-                outputs.append(Output(binder.name(name), evaluate(item, scope)))
+                outputs.append(Output(binder.name(name), evaluate(item, scope), node=item))
             elif stars.is_star(item):
                 calls = scope.calls.aggregates, scope.calls.opaque
                 listed, rest = stars.expand(item, scope)
@@ -164,5 +165,4 @@ class SelectList:
 def _output(name: str, node: exp.Expr, scope: Scope) -> Output:
     aggregates, opaque_calls = scope.calls.aggregates, scope.calls.opaque
     value = evaluate(node, scope)
-    is_bare = type(node) is exp.Column
-    return Output(name, value, scope.calls.aggregates > aggregates, scope.calls.opaque > opaque_calls, is_bare)
+    return Output(name, value, scope.calls.aggregates > aggregates, scope.calls.opaque > opaque_calls, node)

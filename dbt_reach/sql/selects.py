@@ -5,10 +5,12 @@ from sqlglot import exp
 
 from dbt_reach.core.column_types import INTEGER, STRUCT, kind_of
 from dbt_reach.core.graph import Unanalysable
+from dbt_reach.core.refusals import Slip
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.filters import Condition, condition, filtered
 from dbt_reach.sql.grouping import by_position, grouped, settle_outputs
 from dbt_reach.sql.joins import bind_from
+from dbt_reach.sql.misuse import row_by_row
 from dbt_reach.sql.scope import Aliases, Scope
 from dbt_reach.sql.select_list import Output, SelectList, item_rank
 from dbt_reach.sql.structs import listed_fields, struct
@@ -29,7 +31,7 @@ def bind_select(select: exp.Select, scope: Scope) -> Frame:
     scope.windows.named = {window.name.lower(): window for window in args.get("windows") or ()}
     _bind_input(select, scope)
 
-    having = _late_clause(select, "having", scope)
+    having = _having(select, scope)
     is_grouped = bool(args.get("group") or having.terms)
     scope.windows.rows = hash((scope.frame.rows, having.fingerprints) if is_grouped else scope.frame.rows)
     outputs, rest, qualify, order = _bind_windowed(select, items, scope)
@@ -62,7 +64,9 @@ def _bind_input(select: exp.Select, scope: Scope) -> None:
     _unforeseen_clauses(select, scope)
     scope.alias_rank = item_rank(scope)
     for key in ("prewhere", "where"):
-        scope.frame = filtered(scope.frame, _clause(select, key, scope))
+        if clause := select.args.get(key):
+            with row_by_row("in WHERE", clause, scope):
+                scope.frame = filtered(scope.frame, condition(clause.this, scope))
 
 
 def _bind_windowed(
@@ -70,7 +74,7 @@ def _bind_windowed(
 ) -> tuple[list[Output], Rest | None, Condition, Value | None]:
     """The clauses that may call window functions: the select list, QUALIFY and ORDER BY."""
     outputs, rest = items.bind()
-    qualify = _late_clause(select, "qualify", scope)
+    qualify = _qualify(select, scope)
     return outputs, rest, qualify, ordering(select, outputs, scope)
 
 
@@ -94,14 +98,18 @@ def _as_document(clause: exp.Expr, frame: Frame) -> Frame:
     return Frame({UNNAMED: document}, ONE_ROW, relations=frame.relations)
 
 
-def _clause(select: exp.Select, key: str, scope: Scope) -> Condition:
-    clause = select.args.get(key)
-    return condition(clause.this, scope) if clause else _NO_CONDITION
+def _having(select: exp.Select, scope: Scope) -> Condition:
+    if not (clause := select.args.get("having")):
+        return _NO_CONDITION
+    scope.alias_rank = Aliases.HIDDEN if scope.binder.refuses(Slip.ALIAS_IN_HAVING) else Aliases.EITHER
+    with row_by_row("in HAVING", clause, scope, allow_aggregates=True):
+        return condition(clause.this, scope)
 
 
-def _late_clause(select: exp.Select, key: str, scope: Scope) -> Condition:
+def _qualify(select: exp.Select, scope: Scope) -> Condition:
     scope.alias_rank = Aliases.EITHER
-    return _clause(select, key, scope)
+    clause = select.args.get("qualify")
+    return condition(clause.this, scope) if clause else _NO_CONDITION
 
 
 def _unforeseen_clauses(select: exp.Select, scope: Scope) -> None:
@@ -123,11 +131,12 @@ def _sort_key(node: exp.Expr, outputs: list[Output], scope: Scope) -> Value:
         return combine("all", [output.value for output in outputs] + [s.whole() for s in scope.sources if s.frame.rest])
     if output := by_position(node, outputs, scope):
         return output.value
+    node = node.unnest() if type(node) is exp.Paren else node
     if isinstance(node, exp.Column) and not node.table and isinstance(node.this, exp.Identifier):
         name = scope.binder.name(node.this)
         if output := next((output for output in outputs if output.name == name), None):
             return output.value
-    scope.alias_rank = Aliases.EITHER
+    scope.alias_rank = Aliases.HIDDEN if scope.binder.refuses(Slip.ALIAS_IN_EXPRESSION) else Aliases.EITHER
     return evaluate(node, scope)
 
 
@@ -146,11 +155,31 @@ def ordering(query: exp.Expr, outputs: list[Output], scope: Scope) -> Value | No
 def _distinct(select: exp.Select, frame: Frame, outputs: list[Output], scope: Scope) -> Frame:
     if not (distinct := select.args.get("distinct")):
         return frame
+    if scope.binder.refuses(Slip.ORDER_OUTSIDE_DISTINCT) and select.args.get("order"):
+        _check_distinct_order(select, outputs, scope)
     if not (on := distinct.args.get("on")):
         return frame.grouped_by(frame.values())
-    keys = [_sort_key(key, outputs, scope) for key in (on.expressions if isinstance(on, exp.Tuple) else [on])]
+    keys = [_sort_key(key, outputs, scope) for key in _distinct_keys(on)]
     frame = frame.decided_by("distinct on", [combine("keys", keys), *([frame.order] if frame.order else [])])
     return frame.with_keys([frozenset(key.fingerprint for key in keys)])
+
+
+def _check_distinct_order(select: exp.Select, outputs: list[Output], scope: Scope) -> None:
+    """DISTINCT sorts by what it selects, and DISTINCT ON first of all by its own keys."""
+    if any(source.frame.rest for source in scope.sources):
+        return
+    order, on = select.args["order"], select.args["distinct"].args.get("on")
+    sorted_by = [_sort_key(key.this, outputs, scope).fingerprint for key in order.expressions]
+    if on:
+        keys = {_sort_key(key, outputs, scope).fingerprint for key in _distinct_keys(on)}
+        if not set(list(dict.fromkeys(sorted_by))[: len(keys)]) <= keys:
+            scope.binder.misuse("distinct on", "its ORDER BY must start with the keys of DISTINCT ON", order)
+    elif not scope.calls.windows and not set(sorted_by) <= {output.value.fingerprint for output in outputs}:
+        scope.binder.misuse("distinct", "with DISTINCT, ORDER BY can only use what is selected", order)
+
+
+def _distinct_keys(on: exp.Expr) -> list[exp.Expr]:
+    return on.expressions if isinstance(on, exp.Tuple) else [on]
 
 
 def limited(query: exp.Expr, frame: Frame, scope: Scope) -> Frame:

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_reach.core.graph import Unanalysable
+from dbt_reach.core.refusals import Slip
 from dbt_reach.sql import column_patterns, expressions, identifiers
 from dbt_reach.sql.names import find, missing, resolve
 from dbt_reach.sql.scope import Scope
@@ -70,6 +71,7 @@ def _apply(
     """`* EXCLUDE (a) REPLACE (b + 1 AS b) RENAME (c AS d)` over `a, b, c` gives `b + 1 AS b, c AS d`."""
     if not any(star.args.values()):
         return listed, rest
+    scope.binder.slip(Slip.STAR_MODIFIERS, "this warehouse cannot leave columns out of `*`, or replace them", star)
     known = _Known(listed, rest, scope, sources)
     excluded, trimmed = _exclusions(star, known)
     replaced = _replacements(star, known) | trimmed
