@@ -20,7 +20,6 @@ from dbt_reach.impact.failures import built_on, reads_what_is_denied, reads_what
 from dbt_reach.impact.follow import follow, guarded
 from dbt_reach.impact.project_delta import ProjectDelta
 from dbt_reach.impact.reader import Reader
-from dbt_reach.impact.sides import Sides
 from dbt_reach.impact.stand_ins import StandIns, anything_of
 from dbt_reach.impact.upstream import Upstream
 
@@ -42,7 +41,7 @@ def follow_queries(queries: Queries, found: ProjectDelta, stand_ins: StandIns) -
         if not parents:
             continue
         upstream = Upstream(labels.get(id, id), parents)
-        delta = guarded(QUERY_PREFIX + id, upstream, partial(follow, BiQuery(queries, id, upstream, found.sides)))
+        delta = guarded(QUERY_PREFIX + id, upstream, partial(follow, BiQuery(queries, id, upstream, found)))
         delta = _with_failing_sources(delta, upstream)
         delta.reads = None
         if delta.matters_to_readers or delta.limits or delta.relies_on or delta.repaired:
@@ -117,8 +116,9 @@ def _with_failing_sources(delta: Delta, upstream: Upstream) -> Delta:
 class BiQuery(Reader):
     """The query of a card or of a dashboard's filter. A pull request cannot edit it."""
 
-    def __init__(self, queries: Queries, id: str, upstream: Upstream, sides: Sides) -> None:
-        self.queries, self.id, self.upstream, self.sides = queries, id, upstream, sides
+    def __init__(self, queries: Queries, id: str, upstream: Upstream, found: ProjectDelta) -> None:
+        self.queries, self.id, self.upstream = queries, id, upstream
+        self.found, self.sides = found, found.sides
 
     def without_binding(self) -> Delta | None:
         reads = None if self.upstream.reshaped else self.queries.reads(self.id)
@@ -144,7 +144,7 @@ class BiQuery(Reader):
         reorders = (parent.reordered for parent in self.upstream.parents.values() if parent.reordered)
         delta = delta_of(difference, traces, reordered=next(reorders, None))
         delta.keys = self._head_keys()
-        delta.relies_on = tuple(self.sides.keys.tests_behind(pair.join_keys))
+        delta.relies_on = self.found.tests_behind(pair.join_keys)
         delta.repaired = self._repaired_fault(pair.before, pair.after)
         return delta
 

@@ -54,6 +54,9 @@ class ProductionKeys:
         finally:
             self._depth -= 1
 
+    def tests_on(self, id: str) -> list[Assumption]:
+        return list(self._tested(id).values())
+
     def tests_behind(self, inputs: Iterable[Input]) -> list[Assumption]:
         """The tests without which a join on these columns could not be taken to match once."""
         columns = defaultdict(set)

@@ -76,7 +76,7 @@ class Model(Reader):
             )
         else:
             delta = node_delta(step.node, difference, self.upstream, inherited, edited=())
-        delta.relies_on = tuple(self.sides.keys.tests_behind(pair.join_keys))
+        delta.relies_on = step.earlier.tests_behind(pair.join_keys)
         delta.keys = _head_keys(step)
         if self._listed_types and self._listed_types.keys() != difference.before.columns.keys():
             delta.reshaped = True  # its readers' stored reads rest on the catalog's columns, which are the wrong ones

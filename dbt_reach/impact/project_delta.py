@@ -1,9 +1,10 @@
 """The deltas of a dbt project's relations, as those who `ref` them see them and as those who name their tables do."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from dbt_reach.core.graph import ROWS, Relation
+from dbt_reach.core.graph import ROWS, Input, Relation
+from dbt_reach.core.ordering import parents_first
 from dbt_reach.impact.delta import Delta, Limit, same_schema
 from dbt_reach.impact.difference import compare
 from dbt_reach.impact.explain import delta_of
@@ -35,7 +36,8 @@ class ProjectDelta:
     def add(self, id: str, delta: Delta, is_seen_through: bool) -> None:
         """One that `is_seen_through` keeps the fingerprints that its SQL gave it, so that they show its parents."""
         self.limits += [(id, limit) for limit in delta.limits]
-        self.relies_on += delta.relies_on
+        if not delta.is_not_built:
+            self.relies_on += delta.relies_on
         delta.reads = None
         if delta.created:
             self.displaced[id] = delta.created
@@ -58,6 +60,23 @@ class ProjectDelta:
         differing = [id for id, delta in self.deltas.items() if delta.traces]
         ids = locations if self.everywhere else [*differing, *self.displaced, *self.revoked]
         return {locations[id][-1] for id in ids if id in locations}
+
+    def tests_behind(self, join_keys: Collection[Input]) -> tuple[Assumption, ...]:
+        """The uniqueness tests because of which joins on these columns are taken to match once, on both sides."""
+        keys = self.sides.keys
+        tests = keys.tests_behind(join_keys)
+        # Production's test says nothing of new rows. Their key was proved by SQL, from the keys of its parents.
+        for id in parents_first(sorted({id for id, _ in join_keys}), self._parents_if_new_rows):
+            for parent in self._parents_if_new_rows(id):
+                tests += [] if self._has_new_rows(parent) else keys.tests_on(parent)
+        return tuple(tests)
+
+    def _has_new_rows(self, id: str) -> bool:
+        delta = self.deltas.get(id)
+        return bool(delta and (delta.created or ROWS in delta.traces))
+
+    def _parents_if_new_rows(self, id: str) -> list[str]:
+        return [self.sides.key(parent) for parent in self.sides.node(id).parents] if self._has_new_rows(id) else []
 
     def unchanged(self, id: str) -> Relation:
         """A node that does not differ, or a table outside dbt."""

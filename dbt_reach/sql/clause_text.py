@@ -64,7 +64,9 @@ def only_in(nodes: list[exp.Expr], others: list[exp.Expr]) -> list[exp.Expr]:
 
 
 def column_names(node: exp.Expr) -> set[str]:
-    return {column.name.lower() for column in node.find_all(exp.Column)}
+    """With the names of the windows that it refers to, as in `sum(x) over w`."""
+    windows = {window.alias.lower() for window in node.find_all(exp.Window) if window.alias}
+    return windows | {column.name.lower() for column in node.find_all(exp.Column)}
 
 
 def quoted(nodes: list[exp.Expr], dialect: Dialect, separator: str = " and ") -> str:
@@ -88,4 +90,10 @@ def _sql(node: exp.Expr, dialect: Dialect) -> str:
         negated = test.replace("IS", "IS NOT", 1) if isinstance(part.this, exp.Is) else f"NOT {test}"
         return exp.Var(this=f"{subject} {negated}")
 
+    node = node.copy()
+    for table in node.find_all(exp.Table):
+        if table.db and table.name:  # the source file has a ref here
+            table.set("catalog", None)
+            table.set("db", None)
+            table.set("this", exp.to_identifier(table.name, quoted=False))
     return generator.generate(node.transform(as_people_write_it))

@@ -45,7 +45,10 @@ class Clauses:
         """A phrase that follows the column's name: "is now `price * 2`"."""
         edited = self._first_edited([column.lower()])
         if edited is None:
-            return None
+            # `a.zone` for `b.zone` differs only in what is otherwise overlooked.
+            old, new = (formulas[column.lower()] for formulas in self._formulas)
+            requalified = [formula for formula in new if formula not in old]
+            return f"is now {quoted(requalified[:1], self._dialect)}" if requalified and not self.row_edits else None
         name, formula = edited
         return f"is now {formula}" if name == column.lower() else f"is made from {name}, which is now {formula}"
 
@@ -80,9 +83,12 @@ class Clauses:
 
     def _grouping(self) -> Iterator[str]:
         old, new = _group_keys(self._before), _group_keys(self._after)
-        if gained := only_in(new, old):
-            yield f"now groups by {quoted(gained, self._dialect, ', ')}{' too' if len(new) > len(old) > 0 else ''}"
-        if lost := only_in(old, new):
+        gained, lost = only_in(new, old), only_in(old, new)
+        if gained and lost:
+            yield f"groups by {quoted(gained, self._dialect, ', ')} in place of {quoted(lost, self._dialect, ', ')}"
+        elif gained:
+            yield f"now groups by {quoted(gained, self._dialect, ', ')}{' too' if old else ''}"
+        elif lost:
             yield f"no longer groups by {quoted(lost, self._dialect, ', ')}"
 
     def _distinct(self) -> Iterator[str]:
@@ -115,6 +121,9 @@ def _formulas(parsed: Parsed) -> defaultdict[str, list[exp.Expr]]:
         name = alias.alias.lower()
         if not (isinstance(alias.this, exp.Column) and alias.this.name.lower() == name):
             found[name].append(alias.this)
+    for select in own_nodes(parsed, exp.Select):
+        for window in select.args.get("windows") or ():
+            found[window.name.lower()].append(window)
     return found
 
 
@@ -129,10 +138,12 @@ def _filter_terms(parsed: Parsed) -> list[exp.Expr]:
 
 
 def _group_keys(parsed: Parsed) -> list[exp.Expr]:
-    """`group by 1` is told by what it stands for."""
+    """`group by 1` and `group by all` are told by what they stand for."""
     keys = []
     for select in own_nodes(parsed, exp.Select):
         group = select.args.get("group")
+        if group and group.args.get("all"):
+            keys += [item.unalias() for item in select.expressions if not item.find(exp.AggFunc)]
         for key in group.expressions if group else ():
             is_position = key.is_int and 0 < int(key.name) <= len(select.expressions)
             keys.append(select.expressions[int(key.name) - 1].unalias() if is_position else key)

@@ -9,6 +9,7 @@ PEOPLE = "{{ source('raw', 'customers') }}"
 IDS = f"select id\nfrom {ORDERS}"
 JOINED = f"with c as (select * from {PEOPLE})\nselect o.id\nfrom {ORDERS} o\nleft join c on c.id = o.customer_id"
 GROUPED = f"select status, count(*) as n\nfrom {ORDERS}\ngroup by 1"
+BY_ALL = GROUPED.replace("by 1", "by all")
 FLAGGED = f"with o as (select id,\namount > 10 as is_big\nfrom {ORDERS})\nselect id from o where is_big"
 
 
@@ -27,6 +28,13 @@ FLAGGED = f"with o as (select id,\namount > 10 as is_big\nfrom {ORDERS})\nselect
         (JOINED, JOINED.replace("left", "inner"), "changes its join to customers from LEFT to INNER", 4),
         (JOINED, f"select o.id\nfrom {ORDERS} o", "loses its LEFT join to customers", 2),
         (GROUPED, GROUPED + ", customer_id", "now groups by `customer_id` too", 3),
+        (BY_ALL, BY_ALL.replace("status,", "status, id,"), "now groups by `id` too", 1),
+        (
+            IDS,
+            f"{IDS}\nwhere id in (select id from {PEOPLE})",
+            "gains the filter `id IN (SELECT id FROM customers)`",
+            3,
+        ),
         (IDS, IDS.replace("select", "select distinct"), "gains a DISTINCT", 1),
         (IDS, IDS + "\nlimit 10", "gains `LIMIT 10`", 3),
         (f"{IDS}\nunion all\n{IDS}", f"{IDS}\nunion\n{IDS}", "has UNION in place of UNION ALL", 3),

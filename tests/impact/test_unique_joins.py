@@ -91,3 +91,12 @@ def test_an_inner_join_can_still_drop_rows(tmp_path):
     base = {"customers": CUSTOMERS, "orders": PLAIN} | unique()
     report = review(tmp_path, base, {"orders": JOINED.replace("left join", "join")}, CARDS)
     assert report.cards[0].cause.message.endswith("because orders gains an INNER join to customers.")
+
+
+def test_a_key_that_a_new_model_passes_on_names_the_test_behind_it(tmp_path):
+    edits = {
+        "locals": "select * from {{ ref('customers') }} where country = 'FR'",
+        "orders": JOINED.replace("customers", "locals"),
+    }
+    report = review(tmp_path, {"customers": CUSTOMERS, "orders": PLAIN} | unique(), edits, CARDS)
+    assert (report.cards, [each.test for each in report.relies_on]) == ([], ["one_each"])
