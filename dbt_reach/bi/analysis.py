@@ -12,6 +12,7 @@ from dbt_reach.bi.table_links import Links
 from dbt_reach.core.dialects import dialect_of
 from dbt_reach.core.graph import EPHEMERAL_PREFIX, Name, Precision, Relation, Unanalysable, engine_version
 from dbt_reach.core.ordering import parents_first
+from dbt_reach.dbt.analysis import in_order
 from dbt_reach.dbt.project import Project
 from dbt_reach.sql.binder import bind
 from dbt_reach.sql.parse import parse, table_names
@@ -45,6 +46,7 @@ class Analysis:
         earlier = self._earlier.get((query.connection, query.sql))
         if earlier and earlier.digest == self._digest(query, earlier.tables):
             query.tables, query.stored_reads, query.digest = earlier.tables, earlier.stored_reads, earlier.digest
+            query.sound = earlier.sound
         else:
             self._bind(query)
             query.digest = query.sql and self._digest(query, query.tables)
@@ -62,7 +64,7 @@ class Analysis:
                 precisions.append(self._precisions.get(source, Precision.UNRESOLVED))
                 if source not in self._precisions:  # typed by hand; a snapshot that listed it would be refused
                     query.tables = [table for table in query.tables if tuple(table) != name]
-                    query.sql, query.reads, query.digest = None, None, None
+                    query.sql, query.reads, query.digest, query.sound = None, None, None, False
                     query.reason = f"the table name {name[0]} is reserved"
                     self._results[query.id] = None
             elif self._links.is_ambiguous(query.connection, name):
@@ -128,7 +130,7 @@ class Analysis:
             named.update(dict.fromkeys(table_names(query.sql, dialect)) if not query.portable else {})
             query.sql, query.reason = None, str(error)
         else:
-            query.reads = bound.reads
+            query.reads, query.sound = in_order(bound.reads), not bound.faults
             self._results[query.id] = None if bound.relation.rest else bound.relation.types
         query.tables = [list(name) for name in named]
 

@@ -66,6 +66,8 @@ class Query(_Record, kw_only=True):
     """Tables of which the BI tool's own SQL lists every column, used or not, until its next schema sync."""
     remedy: str | None = None
     """What mends it once a column is gone, where that is not an edit to the query."""
+    sound: bool = False
+    """True when `analysed_by` found no fault in it, on the columns that the BI tool knew."""
     digest: str | None = None
     """Of all that `reads` rests on, so that the next extract can tell whether they still hold."""
     stored_reads: msgspec.Raw = msgspec.field(default_factory=_NO_READS.copy, name="reads")

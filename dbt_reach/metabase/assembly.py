@@ -99,13 +99,12 @@ class Assembly:
             yield from (standalone.definition(kind, definition) for definition in unused)
 
     def _card(self, card: replies.Card, queries: list[str]) -> Card:
-        page = card.kind if card.kind in ("model", "metric") else "question"
         drawn = drawn_columns(card.visualization_settings, card.display) + self.consumers.drawn.get(card.id, [])
         return Card(
             id=card.id,
             name=card.name or f"Card {card.id}",
             kind=card.kind,
-            url=f"{self._snapshot.base_url}/{page}/{card.id}",
+            url=f"{self._snapshot.base_url}/{card.page}",
             queries=queries,
             precision=self._analysis.precision(queries),
             meta=self._context.meta(card),

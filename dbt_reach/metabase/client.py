@@ -209,6 +209,13 @@ def concerns_one_thing(error: ReachError) -> bool:
     return isinstance(error, UnexpectedReplyError)
 
 
+def reason_of(error: ReachError) -> str:
+    """Why one request failed, in Metabase's words if it gave any. An error that concerns more is raised again."""
+    if not concerns_one_thing(error):
+        raise error
+    return error.detail if isinstance(error, RefusedError) and error.detail else str(error)
+
+
 def _check(response: httpx.Response, body: bytearray, place: str, sends_content: bool) -> None:
     status = response.status_code
     answer = f"answered {status} {httpx.codes.get_reason_phrase(status)}".strip()

@@ -77,16 +77,25 @@ class Controls:
         return self._ids[key]
 
 
-def _filtered(card: replies.Card, target: Any) -> list[Stage]:
-    clause = expression(target)
-    if not isinstance(clause, Clause) or clause.operator != "dimension" or len(clause.args) != 1:
-        raise Unanalysable("a filter's target is not understood")
-    stages = stages_of(card.dataset_query)
-    number = clause.options.get("stage-number")
+def filtered_stage(query: Any, card: replies.Card, target: Any) -> tuple[list[Stage], int]:
+    """The stages that a dashboard runs for the card with this query, and the position of the one that it filters."""
+    stages = stages_of(query)
+    number = _dimension(target).options.get("stage-number")
     position = number if isinstance(number, int) and number >= 0 else len(stages) - 1
     # A model is filtered from outside, and so is a summary when the filter names the stage after the last.
     if (number is not None and card.kind == "model") or position >= len(stages) or stages[-1].native:
-        stages, position = [Stage(card=card.id)], 0
-    position += bool(stages[position].native)
-    stages[position].filters.append(Clause("not-empty", {}, clause.args))
+        return [Stage(card=card.id)], 0
+    return stages, position + bool(stages[position].native)
+
+
+def _filtered(card: replies.Card, target: Any) -> list[Stage]:
+    stages, position = filtered_stage(card.dataset_query, card, target)
+    stages[position].filters.append(Clause("not-empty", {}, _dimension(target).args))
     return stages
+
+
+def _dimension(target: Any) -> Clause:
+    clause = expression(target)
+    if not isinstance(clause, Clause) or clause.operator != "dimension" or len(clause.args) != 1:
+        raise Unanalysable("a filter's target is not understood")
+    return clause

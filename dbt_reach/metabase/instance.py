@@ -75,6 +75,11 @@ class Instance:
     def field(self, id: object) -> Field:
         return self._one(self._fields, "field", id, Field)
 
+    def learn(self, table: Table) -> None:
+        """Takes this table in place of the listed one. Fields that it lacks can still be found by id."""
+        self._fields.update({field.id: field for field in table.fields or ()})
+        self._tables[table.id] = table
+
     def table_name(self, id: object) -> tuple[str, ...]:
         table = self.table(id)
         database = self.databases.get(table.db_id or 0)
@@ -114,10 +119,13 @@ class Instance:
         """The query of a segment, a measure or a metric."""
         if self.is_card(kind):
             return self.card(id).dataset_query
-        route = "legacy-metric" if kind == "metric" and self.release == 50 else kind
-        found = self._one(self.definitions.get(kind, {}), route, id, Definition)
+        found = self.saved_definition(kind, id)
         self.used_definitions.add((kind, id))
         return found.definition
+
+    def saved_definition(self, kind: str, id: object) -> Definition:
+        route = "legacy-metric" if kind == "metric" and self.release == 50 else kind
+        return self._one(self.definitions.get(kind, {}), route, id, Definition)
 
     @cached_property
     def definitions(self) -> dict[str, dict[int, Definition]]:

@@ -52,6 +52,14 @@ class Stage:
 
 def stages_of(query: Any) -> list[Stage]:
     """The stages of a card's query, of a join, or of a segment's legacy fragment."""
+    stages = [_stage(stage) for stage in raw_stages(query)]
+    if any(stage.native or stage.table or stage.card for stage in stages[1:]):
+        raise Unanalysable("its query is malformed: only the first stage may have a source")
+    return stages
+
+
+def raw_stages(query: Any) -> list[Json]:
+    """The same as they were sent, and not copied."""
     query = _mapping(query)
     if "stages" in query:
         raw = _items(query["stages"])
@@ -64,10 +72,14 @@ def stages_of(query: Any) -> list[Stage]:
         raw.reverse()
     if not query or not raw:
         raise Unanalysable("its query is empty")
-    stages = [_stage(_mapping(stage)) for stage in raw]
-    if any(stage.native or stage.table or stage.card for stage in stages[1:]):
-        raise Unanalysable("its query is malformed: only the first stage may have a source")
-    return stages
+    return [_mapping(stage) for stage in raw]
+
+
+def join_query(join: Json) -> Any:
+    """What a join reads from."""
+    return join.get("source-query") or {
+        key: join[key] for key in ("stages", "source-table", "source-card") if key in join
+    }
 
 
 def expression(raw: Any) -> Any:
@@ -144,11 +156,10 @@ def _stage(raw: Json) -> Stage:
 
 
 def _join(raw: Json) -> Join:
-    source = {key: raw[key] for key in ("stages", "source-table", "source-card") if key in raw}
     fields = raw.get("fields")
     return Join(
         alias=str(raw.get("alias") or "__join"),
-        stages=stages_of(raw.get("source-query") or source),
+        stages=stages_of(join_query(raw)),
         strategy=str(raw.get("strategy") or "left-join"),
         conditions=_clauses(raw.get("conditions")) + _clauses([raw.get("condition")]),
         fields=None if fields == "all" else [] if fields == "none" else _clauses(fields),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Container
+from typing import NamedTuple
 
 from dbt_reach.core.dialects import Dialect
 from dbt_reach.core.graph import Unanalysable
@@ -12,15 +13,33 @@ from dbt_reach.metabase.replies import Json, Snippet
 from dbt_reach.metabase.tags import MAX_DEPTH, Block, Part, Tag, scan
 
 MAX_CHARACTERS = 1_000_000
+MOST_FORMS = 20
+"""The most optional blocks that are tried one at a time."""
+
+Owner = tuple[str, int | str]
+"""A text that someone typed: `OWN_TEXT`, a snippet by its id, or the alias of a field filter by the filter's name."""
+OWN_TEXT: Owner = ("query", 0)
 
 _BACKTICKS = ("bigquery", "databricks", "doris", "hive", "mysql", "singlestore", "spark", "starrocks")
 _TEXT = "'?'"
 # A date has no literal that every dialect reads. The number is not 1, since `LIMIT 1` would prove a key.
 _PLACEHOLDERS = {"text": _TEXT, "number": "2", "date": "NULL", "boolean": "TRUE"}
+_AROUND_A_COLUMN = {"dimension": ("(", " is not null)"), "temporal-unit": ("to_time_unit(", ")")}
 _WANTS_STRING = re.compile(r"\b(?:date|timestamp|interval)\s+$", re.IGNORECASE)
 _WANTS_POSITION = re.compile(r"\bby\s+$", re.IGNORECASE)
 _COMMENT = re.compile(r"--|#|/[*/]")
 _CARD_TAG = re.compile(r"#(\d{1,12})")
+
+
+class Origin(NamedTuple):
+    """Where a stretch of the expanded SQL comes from."""
+
+    start: int
+    end: int
+    owner: Owner | None
+    """None for what a tag stands for."""
+    offset: int
+    """Where it starts in its owner's text."""
 
 
 class Template:
@@ -32,6 +51,8 @@ class Template:
         """How many outermost optional blocks the last expansion met."""
         self.hides_text = False
         """Whether a block opens a comment, so that more can be read without it."""
+        self.origins: list[Origin] = []
+        """Of the last expansion, in order."""
         self._kept: Container[int] | None = None
         self._comments = True
         self._pieces: list[str] = []
@@ -40,6 +61,7 @@ class Template:
     def expand(self, kept: Container[int] | None = None, comments: bool = True) -> str:
         """The SQL with these optional blocks, by position, or else all. Without `comments`, none that holds one."""
         self.blocks, self._kept, self._comments, self._pieces, self._length = 0, kept, comments, [], 0
+        self.origins = []
         self._write(scan(self._native.sql), self._native.tags, (), optional=False)
         return "".join(self._pieces)
 
@@ -47,7 +69,7 @@ class Template:
         for part in parts:
             if isinstance(part, str):
                 self.hides_text |= optional and _has_comment([part])
-                self._append(part)
+                self._append(part, ("snippet", within[-1].id) if within else OWN_TEXT, part.offset)
             elif isinstance(part, Block):
                 self.blocks += not optional
                 is_kept = optional or self._kept is None or self.blocks - 1 in self._kept
@@ -63,13 +85,25 @@ class Template:
                 inner = tags_of(snippet.template_tags) | tags
                 self._write(scan(snippet.content), inner, (*within, snippet), optional)
             else:
-                self._append(self._value(part, tags.get(part.name, {})))
+                self._write_tag(part, tags.get(part.name, {}))
 
-    def _append(self, text: str) -> None:
+    def _write_tag(self, tag: Tag, definition: Json) -> None:
+        around = _AROUND_A_COLUMN.get(str(definition.get("type")))
+        if around is None or card_of(tag.name, definition) is not None:
+            self._append(self._value(tag, definition))
+            return
+        column = self._column(definition)
+        self._append(around[0])
+        self._append(column, ("alias", tag.name) if column == definition.get("alias") else None)
+        self._append(around[1])
+
+    def _append(self, text: str, owner: Owner | None = None, offset: int = 0) -> None:
         self._length += len(text) or 20
         if self._length > MAX_CHARACTERS:
             raise Unanalysable(f"its SQL expands to more than {MAX_CHARACTERS:,} characters")
         if text:
+            start = self.origins[-1].end if self.origins else 0
+            self.origins.append(Origin(start, start + len(text), owner, offset))
             self._pieces.append(text)
 
     def _value(self, tag: Tag, definition: Json) -> str:
@@ -78,10 +112,6 @@ class Template:
         kind = str(definition.get("type", "text"))
         if kind in _PLACEHOLDERS:
             return "1" if tag.in_string else self._placeholder(kind)
-        if kind == "dimension":
-            return f"({self._column(definition)} is not null)"
-        if kind == "temporal-unit":
-            return f"to_time_unit({self._column(definition)})"
         if kind == "table" and not definition.get("source-filters"):
             name = self._quoted(*self._instance.table_name(definition.get("table-id")))
             return f"{name} as {tag.name}" if definition.get("emit-alias") else name

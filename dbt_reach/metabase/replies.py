@@ -138,6 +138,10 @@ class Content(_Reply):
     moderation_reviews: list[Review] | None = None
     parameters: list[Parameter] | None = None
 
+    @property
+    def is_verified(self) -> bool:
+        return any(r.status == "verified" and r.most_recent is not False for r in self.moderation_reviews or ())
+
 
 class Card(Content):
     type: str | None = None
@@ -160,6 +164,10 @@ class Card(Content):
     @property
     def kind(self) -> str:
         return self.type or ("model" if self.dataset else "question")
+
+    @property
+    def page(self) -> str:
+        return f"{self.kind if self.kind in ('model', 'metric') else 'question'}/{self.id}"
 
 
 class Reference(_Reply):

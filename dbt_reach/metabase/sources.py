@@ -23,6 +23,8 @@ class Output(NamedTuple):
     """The foreign key of the implicit join that it came through."""
     target: int | None = None
     """The key that a model's editor made it a foreign key to."""
+    former: str | None = None
+    """During a migration: the stem that it had, if it is a renamed column that SQL passes on through a star."""
 
 
 class Pinned(NamedTuple):

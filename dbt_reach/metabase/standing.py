@@ -75,9 +75,7 @@ class Context:
         ]
 
     def _is_verified(self, item: Content) -> bool:
-        if isinstance(item, Card) and item.id in self._verified_cards:
-            return True
-        return any(r.status == "verified" and r.most_recent is not False for r in item.moderation_reviews or ())
+        return item.is_verified or (isinstance(item, Card) and item.id in self._verified_cards)
 
     def _of_collection(self, id: int | None) -> tuple[Meta, Meta]:
         if id not in self._inherited:

@@ -29,7 +29,8 @@ class References:
         self.complete = True
         """False when something that it refers to could not be looked up."""
         self._instance, self._dialect = instance, dialect
-        self._seen: set[tuple[str, object]] = set()
+        self.seen: set[tuple[str, object]] = set()
+        """The kind and id of each snippet, saved definition, table and field that it refers to."""
         self._pending = [raw]
         while self._pending:
             for value in nested(self._pending.pop()):
@@ -53,9 +54,9 @@ class References:
                     self._read_sql(value, tags_of(raw.get("template-tags")))
 
     def _read_clause(self, kind: str, id: object) -> None:
-        if not isinstance(id, int) or (kind, id) in self._seen:
+        if not isinstance(id, int) or (kind, id) in self.seen:
             return
-        self._seen.add((kind, id))
+        self.seen.add((kind, id))
         with self._looking_up():
             if kind in ("segment", "measure", "metric"):
                 self._pending.append(self._instance.definition(kind, id))
@@ -74,8 +75,8 @@ class References:
             elif name.startswith("snippet:"):
                 with self._looking_up():
                     snippet = snippet_of(name, tags, self._instance)
-                    if ("snippet", snippet.id) not in self._seen:
-                        self._seen.add(("snippet", snippet.id))
+                    if ("snippet", snippet.id) not in self.seen:
+                        self.seen.add(("snippet", snippet.id))
                         snippets.append(snippet.id)
                         return snippet.content
             return "()"

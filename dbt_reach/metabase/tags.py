@@ -13,6 +13,12 @@ _NAME = re.compile(r"snippet:.+|#\d+(?:-\S*)?|[\w.-]+", re.DOTALL)
 _BLOCK_IN_STRING = re.compile(r"[^'\[\]{]*\{\{[^{}']*\}\}[^'\[\]]*\]\]")  # unlike '[[:alpha:]]'
 
 
+class Text(str):
+    """Plain SQL, which knows where it starts in its template."""
+
+    offset: int
+
+
 class Tag(NamedTuple):
     name: str
     in_string: bool
@@ -22,7 +28,7 @@ class Block(NamedTuple):
     parts: list["Part"]
 
 
-Part = str | Tag | Block
+Part = Text | Tag | Block
 
 
 def scan(sql: str) -> list[Part]:
@@ -30,6 +36,12 @@ def scan(sql: str) -> list[Part]:
     enclosing: list[tuple[list[Part], bool]] = []  # `parts` and `in_string` outside each open block
     in_string = False
     taken = position = 0
+
+    def text_up_to(end: int) -> Text:
+        text = Text(sql[taken:end])
+        text.offset = taken
+        return text
+
     while mark := _MARK.search(sql, position):
         position = mark.end()
         match mark[0]:
@@ -41,22 +53,22 @@ def scan(sql: str) -> list[Part]:
             case "{{":
                 tag = TAG.match(sql, mark.start())
                 if tag and _NAME.fullmatch(tag[1].strip()):
-                    parts += [sql[taken : mark.start()], Tag(tag[1].strip(), in_string)]
+                    parts += [text_up_to(mark.start()), Tag(tag[1].strip(), in_string)]
                     taken = position = tag.end()
                 elif not in_string:
                     raise Unanalysable("a {{ opens no valid tag")
             case "[[" if not in_string or _BLOCK_IN_STRING.match(sql, position):
                 if len(enclosing) == MAX_DEPTH:
                     raise Unanalysable(f"its [[optional blocks]] nest more than {MAX_DEPTH} deep")
-                parts.append(sql[taken : mark.start()])
+                parts.append(text_up_to(mark.start()))
                 enclosing.append((parts, in_string))
                 parts, taken = [], position
             case "]]" if enclosing:
-                block = Block([*parts, sql[taken : mark.start()]])
+                block = Block([*parts, text_up_to(mark.start())])
                 (parts, in_string), taken = enclosing.pop(), position
                 if all(isinstance(part, str) for part in block.parts):
                     raise Unanalysable("an [[optional block]] holds no tag")
                 parts.append(block)
     if enclosing:
         raise Unanalysable("a [[ is never closed")
-    return [part for part in (*parts, sql[taken:]) if part]
+    return [part for part in (*parts, text_up_to(len(sql))) if part]

@@ -15,12 +15,10 @@ from dbt_reach.metabase.builder import Builder
 from dbt_reach.metabase.cycles import cycle_error
 from dbt_reach.metabase.instance import Instance, Unreadable
 from dbt_reach.metabase.mbql import Native, Stage, stages_of
-from dbt_reach.metabase.native import MAX_CHARACTERS, Template
+from dbt_reach.metabase.native import MAX_CHARACTERS, MOST_FORMS, Template
 from dbt_reach.metabase.sources import Pinned, Source, quoted, recorded_outputs
 from dbt_reach.metabase.table_search import References
 from dbt_reach.sql.masking import mask
-
-_MOST_FORMS = 20
 
 
 class _SourceFirst(Exception):
@@ -136,7 +134,7 @@ class Translator:
             return query
 
         forms = [form("", whole := template.expand())]
-        is_affordable = template.blocks <= _MOST_FORMS and template.blocks * len(whole) <= MAX_CHARACTERS
+        is_affordable = template.blocks <= MOST_FORMS and template.blocks * len(whole) <= MAX_CHARACTERS
         if forms[0].sql is None and template.blocks and is_affordable:
             # Blocks that exclude each other, such as two WHERE clauses, parse only one at a time.
             apart = [form(f"_{n}" if n else "", template.expand([n])) for n in range(template.blocks)]

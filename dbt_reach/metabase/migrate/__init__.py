@@ -1,0 +1,1 @@
+"""Carries renamed columns and moved tables through Metabase: plan, apply, undo."""
