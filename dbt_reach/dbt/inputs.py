@@ -20,8 +20,6 @@ class Inputs(msgspec.Struct, omit_defaults=True):
     """What production passes with `--vars`. None when that is not known."""
     withheld: list[str] = []
     """The names of the other vars that it passes."""
-    doubted: list[str] = []
-    """Vars whose declared value may not be production's: a model that reads them was not reproduced."""
     env: dict[str, str | None] = {}
     """The environment variables that were listed for recording. None for one that is not set."""
     dispatch: dict[str, list[str]] = {}

@@ -8,16 +8,18 @@ import msgspec
 from dbt_reach.core.collector import relaxed_collector
 from dbt_reach.core.graph import engine_version
 from dbt_reach.dbt.artifacts import Catalog, Manifest, Node
+from dbt_reach.dbt.checkout import digest_seeds
+from dbt_reach.dbt.inputs import Inputs
 from dbt_reach.dbt.project import Project, assemble
 from dbt_reach.dbt.reuse import analyses_that_hold
 from dbt_reach.dbt.schemas import Schemas
-from dbt_reach.dbt.templates import is_built_in
+from dbt_reach.dbt.seeds import SeedDigest
 from dbt_reach.files import store
 
 FORMAT = "dbt-reach/dbt-snapshot"
 VERSION = 1
 
-_COLUMN_KEYS = ("data_type", "meta", "config")
+_COLUMN_KEYS = ("data_type", "meta", "config", "constraints", "quote")
 
 
 class DbtSnapshot(msgspec.Struct):
@@ -30,6 +32,8 @@ class DbtSnapshot(msgspec.Struct):
     analysed_by: str
     reads: dict[str, msgspec.Raw]
     """An `Analysis` for each query. Another release of the engine works them out anew."""
+    inputs: Inputs | None = None
+    seeds: dict[str, SeedDigest] = {}
 
 
 @relaxed_collector()
@@ -40,7 +44,16 @@ def dump_dbt_snapshot(project: Project, earlier: Project | None = None) -> bytes
     holding = analyses_that_hold(earlier, kept) if earlier else {}
     reads = Schemas(replace(project, stored_reads=holding)).analyses()
     snapshot = DbtSnapshot(
-        FORMAT, VERSION, datetime.now(UTC), manifest, catalog, project.dialect.name, engine_version(), reads
+        format=FORMAT,
+        version=VERSION,
+        generated_at=datetime.now(UTC),
+        manifest=manifest,
+        catalog=catalog,
+        dialect=project.dialect.name,
+        analysed_by=engine_version(),
+        reads=reads,
+        inputs=project.inputs,
+        seeds=digest_seeds(project),
     )
     return msgspec.json.encode(snapshot)
 
@@ -49,10 +62,14 @@ def _trimmed_manifest(project: Project) -> Manifest:
     manifest = project.manifest
     return msgspec.structs.replace(
         manifest,
-        nodes={id: _without_prose(node) for id, node in manifest.nodes.items() if node.resource_type != "analysis"},
+        nodes={id: _without_prose(node) for id, node in manifest.nodes.items() if _is_kept(node)},
         disabled=msgspec.Raw(b"null"),
-        macros={id: macro for id, macro in (manifest.macros or {}).items() if not is_built_in(id, project)},
     )
+
+
+def _is_kept(node: Node) -> bool:
+    """An analysis matters only for the pragmas that it may hold."""
+    return node.resource_type != "analysis" or "lineage:" in node.template
 
 
 def _without_prose(node: Node) -> Node:
@@ -69,6 +86,8 @@ def _without_prose(node: Node) -> Node:
 def load_dbt_snapshot(location: store.Location, adapter: str | None = None) -> Project:
     snapshot = store.load(location, DbtSnapshot, FORMAT, VERSION, "Write it with `dbt-reach dbt-extract`.")
     project = assemble(snapshot.manifest, snapshot.catalog, location, adapter or snapshot.dialect)
+    project.inputs, project.seed_digests = snapshot.inputs, snapshot.seeds
+    project.extracted_at = snapshot.generated_at
     if snapshot.analysed_by == engine_version() and project.dialect.name == snapshot.dialect:
         project.stored_reads = {id: reads.copy() for id, reads in snapshot.reads.items()}  # frees the file
     return project

@@ -1,87 +1,197 @@
-"""Gives a node's old and new SQL in a form that can be compared: as production runs it, in production's names."""
+"""Gives a node's old and new SQL in a form that can be compared: as production runs it, in production's names.
 
-from dataclasses import dataclass
+Only SQL that was rendered from the same inputs is compared. Where that cannot be had, any difference counts.
+"""
 
-from dbt_reach.dbt import templates
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 from dbt_reach.dbt.artifacts import Node
-from dbt_reach.dbt.compiled import clean_sql, clock_logic
-from dbt_reach.dbt.references import References
-from dbt_reach.dbt.storage import is_incremental
+from dbt_reach.dbt.compiled import clean_sql
 from dbt_reach.edits import branches
-from dbt_reach.edits.edit import SqlPair
-from dbt_reach.edits.modes import in_one_mode
 from dbt_reach.edits.placement import Placement
+from dbt_reach.edits.render_causes import LISTS_COLUMNS, Cause, Causes
+from dbt_reach.edits.render_compiled import CompiledPairs
+from dbt_reach.edits.render_inputs import BothInputs
+from dbt_reach.edits.render_pair import Pair
+from dbt_reach.jinja.outcomes import Broken, Declined, NotRendered
 
+if TYPE_CHECKING:
+    from dbt_reach.edits.render_both import Renderer
 
-@dataclass(frozen=True)
-class Pair:
-    """A side has no SQL where it is absent, is no query, or was neither compiled nor rendered."""
+__all__ = ["Pair", "Pairs"]
 
-    old_sql: str | None
-    new_sql: str | None
-    other_mode: tuple[str, str] | None = None
-    """An incremental model's old and new SQL in its other mode, where that differs."""
-    unseen: str | None = None
-    """Says how its rows may change beyond what this SQL shows."""
-    declined: str | None = None
-    """Why there is no new SQL, as in "it calls run_query"."""
-    broken: str | None = None
-    """Why dbt will refuse the new template, as in "it refs orders, which does not exist"."""
-    reason: str | None = None
-    """Why its SQL differs, when its own file is as it was: "reads the edited var lookback"."""
-    uncertain: bool = False
-    """The SQL differs although the file and its macros do not, and nothing says why."""
+_VARS = frozenset({"var", "env_var"})
+_QUERIES = frozenset({"run_query", "statement", "load_result", "get_relation", "load_relation", LISTS_COLUMNS})
+_FOLLOWS_THE_RUN = _QUERIES | {"target", "is_incremental", "flags"}
+"""Jinja with these words compiles in CI to other SQL than in production, through no one's edit."""
+_ENVIRONMENT = _VARS | _FOLLOWS_THE_RUN | {"should_full_refresh", "run_started_at", "modules"}
 
 
 class Pairs:
     def __init__(self, placement: Placement) -> None:
         self.placement, self.base, self.head = placement, placement.base, placement.head
-        self._head_references = References(self.head)
-        old, new = self.base.manifest.macros or {}, self.head.manifest.macros or {}
-        self._macros_differ = any(id in new and new[id].macro_sql != macro.macro_sql for id, macro in old.items())
+        self._inputs = BothInputs(self.base, self.head)
+        self._causes = Causes(placement, self._inputs)
+        self._compiled = CompiledPairs(placement, self._causes)
+        self._pairs: dict[str, Pair | None] = {}
 
-    def pair(self, old: Node | None, new: Node) -> Pair | None:
-        """None when production will run the SQL that it runs now. `old` is None for a new node."""
-        if old is None:
-            return Pair(None, self._compiled(new))
-        unseen = self._unseen(old, new)
-        if old.sql and old.sql == new.sql and not unseen:
-            return None
-        old_sql, new_sql = clean_sql(self.base, old), self._compiled(new)
-        if not old_sql or not new_sql or old_sql == new_sql:
-            return Pair(old_sql, new_sql, unseen=unseen)
-        same_source = templates.same_source(self.base, old, self.head, new)
-        old_sql, new_sql = in_one_mode(self.placement, old, new, SqlPair(old_sql, new_sql))
-        return Pair(old_sql, new_sql, unseen=unseen, uncertain=same_source)
+    @cached_property
+    def _renderer(self) -> "Renderer":
+        from dbt_reach.edits.render_both import Renderer  # imports jinja2, which many runs do not need
+
+        return Renderer(self.placement, self._inputs, self._causes, self._new_sql)
 
     @property
     def edited_vars(self) -> frozenset[str] | None:
         """The vars that the pull request declares otherwise. None when that cannot be told."""
-        return None
+        return self._inputs.edited_vars
+
+    def pair(self, old: Node | None, new: Node) -> Pair | None:
+        """None when production will run the SQL that it runs now. `old` is None for a new node."""
+        if new.unique_id not in self._pairs:
+            self._pairs[new.unique_id] = None  # the answer inside a cycle
+            self._pairs[new.unique_id] = self._added(new) if old is None else self._kept(old, new)
+        return self._pairs[new.unique_id]
 
     def has_sql(self, new: Node) -> bool:
         """Whether a node of the head has SQL, be it compiled, rendered or production's."""
-        return bool(new.sql)
+        old = self._twin(new)
+        if old and not old.sql and old.unique_id in self.base.ephemeral and not new.sql:
+            return False
+        return bool(new.sql or self._new_sql(new))
 
-    def _compiled(self, node: Node) -> str | None:
-        sql = clean_sql(self.head, node)
-        return sql and self.placement.in_production_names(sql, [*self._head_references.pasted(node), node.unique_id])
+    def full_refresh(self, old: Node | None, new: Node) -> tuple[str | None, str | None]:
+        """Both sides' SQL as production would compile it for a full refresh. None where that is not known for sure."""
+        try:
+            if _is_template(new):
+                return self._renderer.in_full(old, new)
+        except NotRendered:
+            pass
+        # Production's own compile stands for a full refresh if it has no other mode.
+        is_plain = old is not None and "is_incremental" not in self._causes.old_mentions.of(old).words
+        old_sql = old.sql if old and is_plain else None
+        if old and self.pair(old, new) is None and self.head.ephemeral.isdisjoint(new.parents):
+            return old_sql, old_sql
+        return old_sql, None if self._follows_environment(new) else self._compiled.new_sql(new)
 
-    def _unseen(self, old: Node, new: Node) -> str | None:
-        if new.resource_type == "test" or not (old.sql and new.sql):
+    def _twin(self, new: Node) -> Node | None:
+        return self.base.nodes.get(self.placement.renamed.get(new.unique_id, new.unique_id))
+
+    def _new_sql(self, new: Node) -> str | None:
+        old = self._twin(new)
+        pair = self.pair(old, new)
+        if pair and (pair.new_sql or pair.declined or pair.broken):
+            return pair.new_sql
+        return clean_sql(self.base, old) if old else None
+
+    def _added(self, new: Node) -> Pair:
+        compiled = Pair(None, self._compiled.new_sql(new))
+        if not _is_template(new) or (compiled.new_sql and not self._follows_environment(new)):
+            return compiled
+        try:
+            return self._renderer.added(new)
+        except Broken as reason:
+            return Pair(None, None, broken=str(reason))
+        except Declined as reason:
+            return compiled if compiled.new_sql else self._not_rendered(None, new, reason)
+
+    def _kept(self, old: Node, new: Node) -> Pair | None:
+        if not _is_template(new):
+            return None if old.sql and old.sql == new.sql else self._compiled.pair(old, new, frozenset())
+        cause = self._causes.of(old, new)
+        if cause is None:
+            return self._unedited(old, new)
+        if self._causes.closes_a_cycle(old, new):
+            return Pair(clean_sql(self.base, old), None, broken="it comes to depend on itself")
+        is_compiled = clean_sql(self.head, new) is not None
+        if is_compiled and not self._follows_environment(new, old):
+            return self._as_compiled(old, new, cause)
+        try:
+            pair = self._renderer.pair(old, new)
+        except Broken as reason:
+            return Pair(clean_sql(self.base, old), None, broken=str(reason))
+        except Declined as reason:
+            return self._declined(old, new, cause, reason, is_compiled)
+        if not cause.is_edit and _is_same(pair):
             return None
-        if old.template == new.template and old.raw_config == new.raw_config and not self._macros_differ:
+        return replace(pair, reason=cause.reason, uncertain=self._causes.same_jinja(old, new))
+
+    def _declined(self, old: Node, new: Node, cause: Cause, reason: Declined, is_compiled: bool) -> Pair | None:
+        if cause.is_edit:
+            return self._as_compiled(old, new, cause) if is_compiled else self._not_rendered(old, new, reason)
+        if is_compiled and old.sql != new.sql and self._may_list_other_columns(new):
+            return self._as_compiled(old, new, cause)
+        return self._unedited(old, new)
+
+    def _may_list_other_columns(self, new: Node) -> bool:
+        return LISTS_COLUMNS in self._causes.new_mentions.of(new).words and not self._renderer.same_columns(new)
+
+    def _not_rendered(self, old: Node | None, new: Node, reason: Declined) -> Pair:
+        old_sql = clean_sql(self.base, old) if old else None
+        try:
+            self._renderer.require_parsable(new)
+        except Broken as fault:
+            return Pair(old_sql, None, broken=str(fault))
+        return Pair(old_sql, None, declined=str(reason))
+
+    def _as_compiled(self, old: Node, new: Node, cause: Cause | None) -> Pair:
+        edited_vars = None if self.edited_vars is None else cause.vars if cause else frozenset[str]()
+        return replace(self._compiled.pair(old, new, edited_vars), reason=cause.reason if cause else None)
+
+    def _unedited(self, old: Node, new: Node) -> Pair | None:
+        """Its file and macros are as they were, and so are its vars if those are known."""
+        if old.sql and old.sql == new.sql:
             return None
-        before, after = templates.whole_text(self.base, old), templates.whole_text(self.head, new)
-        if before == after:
+        if old.sql and not new.sql and self._inputs.has_declarations:
             return None
-        if clock_logic(before) - clock_logic(after):
-            return "works out a time differently"
-        if branches.target_logic(before) != branches.target_logic(after):
-            return "is edited in Jinja that depends on the target"
-        if is_incremental(old.config) and is_incremental(new.config):
-            old_all, old_untaken = branches.untaken_logic(before, old.sql, old.relation_name or "")
-            new_all, new_untaken = branches.untaken_logic(after, new.sql, new.relation_name or "")
-            if new_untaken - old_all or old_untaken - new_all:
-                return "is edited in an incremental branch that was not compiled"
-        return None
+        old_sql, new_sql = clean_sql(self.base, old), self._compiled.new_sql(new)
+        if old_sql is None:
+            return Pair(None, new_sql)
+        if old_sql == new_sql or (new_sql is None and self._inputs.has_declarations):
+            return None
+        words = self._causes.new_mentions.of(new).words
+        if not self._inputs.has_declarations and not words.isdisjoint(_VARS):
+            return self._with_unknown_vars(old, new, old_sql, new_sql)
+        if new_sql is None or self._is_explained(new):
+            return None
+        return self._as_compiled(old, new, None)
+
+    def _is_explained(self, new: Node) -> bool:
+        """Whether its Jinja gives CI other SQL than production."""
+        known = _FOLLOWS_THE_RUN | _VARS if self._inputs.has_declarations else _FOLLOWS_THE_RUN
+        return not self._causes.new_mentions.of(new).words.isdisjoint(known)
+
+    def _with_unknown_vars(self, old: Node, new: Node, old_sql: str, new_sql: str | None) -> Pair | None:
+        """A var may have been edited, unless production's SQL shows that it was not."""
+        try:
+            if _is_same(self._renderer.pair(old, new)):
+                return None
+        except NotRendered:
+            pass
+        if new_sql is None:
+            try:
+                return Pair(old_sql, self._renderer.with_new_vars(old, new), uncertain=True)
+            except NotRendered:
+                return Pair(old_sql, None)
+        text = self._causes.new_mentions.of(new).text
+        if self._is_explained(new) and branches.vars_wrote_the_same(new.template, text, old_sql, new_sql):
+            return None
+        return self._as_compiled(old, new, None)
+
+    def _follows_environment(self, new: Node, old: Node | None = None) -> bool:
+        """Otherwise every target compiles it to the same SQL, but for the names of tables."""
+        pasted = [self.head.nodes[id] for id in new.parents if id in self.head.ephemeral]
+        uses = [self._causes.new_mentions.of(node) for node in (new, *pasted)]
+        uses += [self._causes.old_mentions.of(old)] if old else []
+        return any(not used.words.isdisjoint(_ENVIRONMENT) for used in uses)
+
+
+def _is_template(node: Node) -> bool:
+    return bool(node.template) and node.language != "python" and node.resource_type != "seed"
+
+
+def _is_same(pair: Pair) -> bool:
+    other_old, other_new = pair.other_mode or ("", "")
+    return pair.old_sql == pair.new_sql and other_old == other_new and not pair.unseen

@@ -1,14 +1,16 @@
 """The choices that a template makes, as plain data: its `{% if %}` blocks and its inline conditions."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from jinja2 import nodes
 
+from dbt_reach.core.ordering import parents_first
 from dbt_reach.jinja.matching import Hole, Piece
-from dbt_reach.jinja.syntax import tree_of
+from dbt_reach.jinja.syntax import MACRO_PREFIX, tree_of
 
 _SQL_COMMENT = re.compile(r"--[^\n']*$", re.MULTILINE)
 _ANCHOR_WORDS = 3
@@ -23,6 +25,7 @@ class Branch:
     """What it writes: its text, with a hole for each thing that Jinja works out."""
     words: frozenset[str]
     """Every word of its text, names and strings, in lower case."""
+    asks: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Choice:
 
     code: str
     asks: frozenset[str]
+    tests: frozenset[str]
+    """What its conditions alone ask."""
 
 
 @lru_cache(maxsize=1024)
@@ -63,9 +68,73 @@ def choices_in(template: str) -> Iterator[Choice]:
     tree = tree_of(template)
     for statement in tree.find_all((nodes.Output, nodes.Assign)) if tree else ():
         for part in _parts(statement):
-            has_condition = any(isinstance(node, nodes.CondExpr | nodes.Compare) for node in _walk(part))
-            if has_condition and _called(part) != "config":
-                yield Choice(_code([part]), asked([part]))
+            tests = [test for node in _walk(part) if (test := _condition(node))]
+            if tests and _called(part) != "config":
+                yield Choice(_code([part]), asked([part]), asked(tests))
+
+
+def written_parts(template: str) -> list[tuple[Piece, frozenset[str]]]:
+    """All that a template writes, in order: its texts, and a hole for each `{{ }}` or block, with what that asks."""
+    tree = tree_of(template)
+    found: list[tuple[Piece, frozenset[str]]] = []
+    for statement in tree.body if tree else ():
+        for part in () if isinstance(statement, _SILENT) else _parts(statement):
+            if isinstance(part, nodes.TemplateData):
+                found.append((part.data, frozenset()))
+            elif _called(part) != "config":
+                found.append((Hole.ANYTHING, asked([part])))
+    return found
+
+
+def compared_strings(template: str, name: str) -> list[str]:
+    """The strings in the tests that ask for a name: `prod` and `ci` in `target.name in ('prod', 'ci')`."""
+    tree = tree_of(template)
+    statements = tree.find_all((nodes.If, nodes.CondExpr, nodes.Assign, nodes.Compare)) if tree else ()
+    tests = [getattr(statement, "test", statement) for statement in statements]
+    relevant = [test for test in tests if name in rests_on(asked([test]), template)]
+    constants = [node.value for test in relevant for node in _walk(test) if isinstance(node, nodes.Const)]
+    return list(dict.fromkeys(value for value in constants if isinstance(value, str)))
+
+
+def rests_on(asks: frozenset[str], template: str) -> frozenset[str]:
+    """These names, and what they are made from in the template and its macros.
+
+    After `{% set is_prod = target.name == 'prod' %}`, `is_prod` rests on `target.name`.
+    """
+    sources = _sources(template)
+    return frozenset(parents_first(asks, lambda name: sources.get(name, ())))
+
+
+@lru_cache(maxsize=256)
+def _sources(template: str) -> dict[str, set[str]]:
+    """Scopes are ignored, so a name may be given more sources than it has."""
+    sources: defaultdict[str, set[str]] = defaultdict(set)
+
+    def visit(body: Sequence[nodes.Node], conditions: frozenset[str]) -> None:
+        for statement in body:
+            if isinstance(statement, nodes.Macro):
+                sources[statement.name.removeprefix(MACRO_PREFIX).rpartition("__")[2]] |= asked([statement])
+            for name in _names_set_by(statement):
+                sources[name] |= asked([statement]) | conditions
+            tests = [part.test for part in (statement, *getattr(statement, "elif_", ())) if isinstance(part, nodes.If)]
+            loop = [statement.iter] if isinstance(statement, nodes.For) else []
+            for inner in _bodies(statement):
+                visit(inner, conditions | asked([*tests, *loop]))
+
+    tree = tree_of(template)
+    visit(tree.body if tree else (), frozenset())
+    return dict(sources)
+
+
+def _names_set_by(statement: nodes.Node) -> list[str]:
+    """`{% do names.append(...) %}` sets `names` too."""
+    if isinstance(statement, nodes.Assign | nodes.AssignBlock):
+        target: nodes.Node = statement.target
+    elif isinstance(statement, nodes.ExprStmt) and isinstance(statement.node, nodes.Call):
+        target = statement.node.node
+    else:
+        return []
+    return [node.name for node in _walk(target) if isinstance(node, nodes.Name | nodes.NSRef)]
 
 
 def asked(parts: Iterable[nodes.Node]) -> frozenset[str]:
@@ -110,7 +179,9 @@ def _block(statement: nodes.If, before: str, after: str | None) -> Block:
     tests = [statement.test, *(branch.test for branch in statement.elif_)]
     negated = [node.node for test in tests for node in _walk(test) if isinstance(node, nodes.Not)]
     is_negated = any(_called(node) == "is_incremental" for node in negated)
-    branches = tuple(Branch(_code(body), tuple(_pieces(body)), _words(body)) for body in _bodies(statement))
+    branches = tuple(
+        Branch(_code(body), tuple(_pieces(body)), _words(body), asked(body)) for body in _bodies(statement)
+    )
     return Block(_code(tests), asked(tests), is_negated, branches, before, after)
 
 
@@ -134,6 +205,16 @@ def _parts(statement: nodes.Node) -> Sequence[nodes.Node]:
     if isinstance(statement, nodes.Output):
         return statement.nodes
     return [statement]
+
+
+def _condition(node: nodes.Node) -> nodes.Node | None:
+    """`var('a') if var('a', none) else b` only gives a value a default, so its test chooses nothing."""
+    if not isinstance(node, nodes.CondExpr):
+        return node if isinstance(node, nodes.Compare) else None
+    test, value = node.test, node.expr1
+    if isinstance(test, nodes.Call) and isinstance(value, nodes.Call) and test.node == value.node:
+        return nodes.Const(True) if test.args[:1] == value.args[:1] else test
+    return test
 
 
 def _is_table(part: nodes.Node) -> bool:

@@ -45,6 +45,17 @@ class Searchable:
             start = self._text.find(texts[0], start + 1)
         return None
 
+    def widest_fillings(self, pieces: Sequence[Piece]) -> list[str] | None:
+        """If the pieces wrote the whole SQL: for each hole, all the text that it may have written."""
+        texts, _ = _split(pieces)
+        earliest = _positions(self._text, texts)
+        from_the_end = _positions(self._text[::-1], [text[::-1] for text in reversed(texts)])
+        if earliest is None or from_the_end is None:
+            return None
+        starts = [span.end for span in earliest[:-1]]
+        ends = [len(self._text) - span.end for span in reversed(from_the_end[:-1])]
+        return [self._text[start:end] for start, end in zip(starts, ends, strict=True)]
+
     def _end(self, position: int, holes: list[Hole], texts: list[str], ends_sql: bool) -> int | None:
         """Fills each hole with as little as will do."""
         for index, (hole, text) in enumerate(zip(holes, texts, strict=True)):
@@ -73,6 +84,17 @@ class Searchable:
             position = self._offsets[start - 1] + 1 if start else 0
             return Span(position, position)
         return Span(self._offsets[start], self._offsets[end - 1] + 1)
+
+
+def _positions(whole: str, texts: list[str]) -> list[Span] | None:
+    """Where each text first stands after the one before. The first must open the whole."""
+    spans = [Span(0, len(texts[0]))]
+    for text in texts[1:]:
+        start = whole.find(text, spans[-1].end)
+        if start < 0:
+            return None
+        spans.append(Span(start, start + len(text)))
+    return spans if whole.startswith(texts[0]) else None
 
 
 def _split(pieces: Sequence[Piece]) -> tuple[list[str], list[Hole]]:

@@ -1,0 +1,162 @@
+"""Why a node may render to other SQL than production has. A node with no cause is not rendered at all."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from dbt_reach.core.ordering import parents_first
+from dbt_reach.core.phrases import some
+from dbt_reach.dbt.artifacts import Node
+from dbt_reach.dbt.templates import is_built_in, plain_name, same_lines
+from dbt_reach.edits.placement import Placement
+from dbt_reach.edits.render_inputs import BothInputs
+from dbt_reach.jinja.mentions import Mentions
+
+LISTS_COLUMNS = "get_columns_in_relation"
+
+
+class Cause(NamedTuple):
+    is_edit: bool
+    """Its own Jinja or a var of it was edited. Otherwise only something that it may look at was."""
+    reason: str | None = None
+    """A phrase for the report, when its file and macros are as they were."""
+    vars: frozenset[str] = frozenset()
+    """The edited vars that it may read."""
+
+
+class Causes:
+    def __init__(self, placement: Placement, inputs: BothInputs) -> None:
+        self._placement, self._inputs = placement, inputs
+        self._base, self._head = placement.base, placement.head
+        self.old_mentions, self.new_mentions = Mentions(self._base), Mentions(self._head)
+        self._own: dict[str, Cause | None] = {}
+
+    def of(self, old: Node, new: Node) -> Cause | None:
+        if cause := self._own_cause(old, new):
+            return cause
+        if self._looks_at(new, LISTS_COLUMNS) and self.is_below_an_edit(new.unique_id):
+            return Cause(is_edit=False, reason="lists the columns of a table that this change reaches")
+        if self._looks_at(new, "graph") and self._touched:
+            return Cause(is_edit=False, reason="reads dbt's graph, which this change alters")
+        return None
+
+    def is_edited(self, old: Node, new: Node) -> bool:
+        cause = self._own_cause(old, new)
+        return cause is not None and cause.is_edit
+
+    def same_jinja(self, old: Node, new: Node) -> bool:
+        """Whether its file, and every macro that it may reach, are as they were."""
+        if old.template != new.template and not same_lines(old.template, new.template):
+            return False
+        if old.raw_test_metadata != new.raw_test_metadata and _arguments(old) != _arguments(new):
+            return False
+        if not self._edited_macros:
+            return True
+        reached = self.old_mentions.of(old).macros.keys() | self.new_mentions.of(new).macros.keys()
+        return reached.isdisjoint(self._edited_macros)
+
+    def closes_a_cycle(self, old: Node, new: Node) -> bool:
+        """`dbt parse` accepts a cycle of refs, which every other command refuses."""
+        gained = set(new.parents).difference(old.parents)
+        return new.unique_id in parents_first(gained, self._parents)
+
+    def _parents(self, id: str) -> tuple[str, ...]:
+        return self._head.nodes[id].parents if id in self._head.nodes else ()
+
+    def is_below_an_edit(self, id: str) -> bool:
+        """Whether it, or anything that it is built from, may have other columns than in production."""
+        return id in self._reached
+
+    def _own_cause(self, old: Node, new: Node) -> Cause | None:
+        if new.unique_id not in self._own:
+            self._own[new.unique_id] = None  # the answer inside a cycle
+            self._own[new.unique_id] = self._find_own_cause(old, new)
+        return self._own[new.unique_id]
+
+    def _find_own_cause(self, old: Node, new: Node) -> Cause | None:
+        vars = self.new_mentions.of(new).vars_among(self._suspect_vars) if self._suspect_vars else frozenset()
+        if not self.same_jinja(old, new):
+            return Cause(is_edit=True, vars=vars)
+        if vars:
+            return Cause(True, f"reads the edited var{'s' if len(vars) > 1 else ''} {some(sorted(vars), 3)}", vars)
+        if self._is_dispatch_edited and self.new_mentions.of(new).macros:
+            return Cause(is_edit=True, reason="calls macros whose order of dispatch was edited")
+        if old.depends_on != new.depends_on and set(old.parents) != set(new.parents):
+            # Parents that follow the target differ in every pull request.
+            return Cause(is_edit="target" not in self.new_mentions.of(new).words)
+        if not self._gone.isdisjoint(new.parents):
+            return Cause(is_edit=True)
+        if any(self._is_edited_inside(id) for id in new.parents if id in self._head.ephemeral):
+            return Cause(is_edit=True)
+        has_moved = new.unique_id in self._moved or not self._moved.isdisjoint(new.parents)
+        return Cause(is_edit=False) if has_moved or old.raw_config != new.raw_config else None
+
+    def _is_edited_inside(self, ephemeral_id: str) -> bool:
+        """An ephemeral model that production has no SQL for is known only where it is pasted."""
+        old = self._base.nodes.get(ephemeral_id)
+        return old is not None and not old.sql and self.is_edited(old, self._head.nodes[ephemeral_id])
+
+    def _looks_at(self, node: Node, word: str) -> bool:
+        """Most nodes are ruled out without reading their words."""
+        if word not in node.template and all(id.startswith("macro.dbt.") for id in node.macros):
+            return False
+        return word in self.new_mentions.of(node).words
+
+    @cached_property
+    def _edited_macros(self) -> frozenset[str]:
+        """Added and removed ones too: either can change which macro a name means."""
+        old, new = self._base.manifest.macros or {}, self._head.manifest.macros or {}
+        edited = set(old.keys() ^ new.keys())
+        for id in old.keys() & new.keys():
+            before, after = old[id].macro_sql or "", new[id].macro_sql or ""
+            if before != after and not same_lines(before, after):
+                edited.add(id)
+        return frozenset(id for id in edited if not is_built_in(id, self._head))
+
+    @cached_property
+    def _suspect_vars(self) -> frozenset[str]:
+        edited = self._inputs.edited_vars or frozenset()
+        return edited | self._inputs.vars_reading(edited.union(map(plain_name, self._edited_macros)))
+
+    @cached_property
+    def _is_dispatch_edited(self) -> bool:
+        return self._inputs.is_dispatch_edited
+
+    @cached_property
+    def _gone(self) -> frozenset[str]:
+        return frozenset(self._base.relations.keys() - self._head.relations.keys())
+
+    @cached_property
+    def _moved(self) -> frozenset[str]:
+        """The nodes whose table moves, comes or goes. A name can be data, as in a union of relations."""
+        before, after = self._base.locations, self._placement.production
+        kept = self._base.relations.keys() & self._head.relations.keys()
+        return frozenset(id for id in kept if before.get(id) != after.get(id))
+
+    @cached_property
+    def _touched(self) -> frozenset[str]:
+        return self._gone.union(self._touched_on_head())
+
+    def _touched_on_head(self) -> Iterator[str]:
+        for id, new in self._head.relations.items():
+            old = self._base.nodes.get(id)
+            if old is None or self._own_cause(old, new) or self._has_other_table(old, new):
+                yield id
+
+    def _has_other_table(self, old: Node, new: Node) -> bool:
+        if new.resource_type == "seed":
+            return old.checksum != new.checksum
+        listed = self._head.catalog_columns(new.unique_id) if new.resource_type == "source" else None
+        return listed is not None and listed != self._base.catalog_columns(old.unique_id)
+
+    @cached_property
+    def _reached(self) -> frozenset[str]:
+        reached = set(self._touched)
+        for id in parents_first(self._head.nodes if reached else (), self._parents):
+            if not reached.isdisjoint(self._parents(id)):
+                reached.add(id)
+        return frozenset(reached)
+
+
+def _arguments(test: Node) -> object:
+    return test.test_metadata.get("kwargs")

@@ -1,0 +1,40 @@
+"""Makes the head by running `dbt parse`, which never connects to the warehouse."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+from dbt_reach.core.errors import ReachError
+from dbt_reach.dbt.project import Project, load_project
+
+OWN_TARGET = Path("target", "dbt-reach")
+"""Apart from the user's own artifacts, and kept, so that dbt parses only what changed the next time."""
+_SECONDS = 900
+_SHOWN_LINES = 12
+
+
+def head_from_dbt(base: Project, folder: Path, why: str) -> Project:
+    """`why` is a clause that says why dbt is needed."""
+    program = shutil.which("dbt")
+    if program is None:
+        raise ReachError(f"This needs `dbt parse`, as {why}, but dbt is not on the PATH. Install it, or activate it.")
+    target = folder.resolve() / OWN_TARGET
+    manifest = target / "manifest.json"
+    manifest.unlink(missing_ok=True)  # so that a failed run cannot leave an earlier answer
+    command = [program, "parse", "--quiet", "--no-use-colors", "--write-json", "--project-dir", str(folder.resolve())]
+    command += ["--target-path", str(target), "--log-path", str(target)]
+    if base.inputs and base.inputs.passed:
+        command += ["--vars", json.dumps(base.inputs.passed)]
+    try:
+        done = subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=_SECONDS, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise ReachError(f"This needs `dbt parse`, as {why}, but it did not finish ({type(error).__name__}).") from None
+    if done.returncode or not manifest.is_file():
+        said = "\n".join((done.stdout + done.stderr).strip().splitlines()[-_SHOWN_LINES:])
+        raise ReachError(
+            f"This needs `dbt parse`, as {why}, but it failed with status {done.returncode}.\n{said}".strip()
+        )
+    return load_project(manifest, project_dir=folder)
