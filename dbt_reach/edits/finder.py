@@ -142,7 +142,6 @@ class _Finder:
         self._note_writes(hooks, old)
         if revoked := self._access.revoked(old, new):
             self._edit_of(old.unique_id).revoked = revoked
-            self._note(old, [Finding(revoked.phrase)])
         # These may change no data, and still be refused when the node is built.
         if keys and new.resource_type != "source":
             self._edit_of(old.unique_id, reasons.config_reason(keys))

@@ -1,66 +1,72 @@
-"""Incremental models keep what they stored, so new logic or a new schema may need a full refresh."""
+"""Incremental models and materialized views keep what they have, so new logic or columns may need a full refresh."""
 
-import re
-from collections.abc import Iterable
-
-from dbt_reach.core.graph import ROWS
+from dbt_reach.core.graph import ROWS, Fault, FaultKind
 from dbt_reach.core.phrases import some
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.storage import is_incremental
-from dbt_reach.edits.edit import Edit
+from dbt_reach.edits.edit import Edits
+from dbt_reach.impact.dbt_rules.incremental import schema_mode
+from dbt_reach.impact.dbt_rules.kept import keeps_view
+from dbt_reach.impact.dbt_rules.rebuild import stays_in_place
 from dbt_reach.impact.delta import Delta
 from dbt_reach.impact.failures import told
 from dbt_reach.impact.project_delta import ProjectDelta
-from dbt_reach.result.report import Backfill, ChangeKind
+from dbt_reach.result.report import Backfill
 
 
 def backfills(found: ProjectDelta) -> list[Backfill]:
     sides = found.sides
+    curable = {id: fault for id, delta in found.deltas.items() if (fault := _cured_by_full_refresh(delta))}
     needed = []
     for id, delta in found.deltas.items():
         old, new = sides.base.nodes.get(id), sides.head_nodes.get(id)
-        if old and new and (backfill := _backfill(old, new, delta, sides.edits.by_id.values())):
-            needed.append(backfill)
+        if not old or not new:
+            continue
+        # The fault is about its own next run or load, or else about a column that a parent withholds.
+        own = curable.get(id)
+        if own and own.message.startswith("its next "):
+            needed.append(Backfill(new.unique_id, new.label, True, own.message.partition(", as ")[2] or own.message))
+        elif not delta.is_not_built and _keeps_its_data(sides.edits, old, new):
+            readers = [
+                sides.head_nodes[other].label for other, fault in curable.items() if fault.subject in delta.added
+            ]
+            if reason := _reason(new, delta, readers):
+                needed.append(Backfill(new.unique_id, new.label, bool(readers) and _withholds_columns(new), reason))
     return needed
 
 
-def _backfill(old: Node, new: Node, delta: Delta, edits: Iterable[Edit]) -> Backfill | None:
-    if delta.is_not_built or b"incremental" not in bytes(new.raw_config):
-        return None
-    config = new.config
-    if not (is_incremental(config) and is_incremental(old.config)):
-        return None
-    mode = config.get("on_schema_change") or "ignore"
-    retyped = [
-        name
-        for name, trace in delta.traces.items()
-        if trace.is_own_edit and trace.change.kind is ChangeKind.TYPE_CHANGED
-    ]
-    lost, added = some(sorted(delta.lost), 3), some(delta.added, 3)
-    differing = [name for name in delta.traces if name not in delta.lost]
+def _cured_by_full_refresh(delta: Delta) -> Fault | None:
+    failure = delta.failure
+    if failure and failure.fault and failure.fault.kind is FaultKind.CONFIG and "--full-refresh" in (failure.fix or ""):
+        return failure.fault
+    return None
 
-    def needed(reason: str, fails: bool = False) -> Backfill:
-        return Backfill(new.unique_id, new.label, fails, reason)
 
-    if mode == "fail" and (lost or added or retyped):
-        return needed(f"its columns change ({lost or added or some(retyped, 3)}) and on_schema_change is fail", True)
-    if mode == "ignore" and lost:
-        return needed(f"its table still has {lost}, which its SQL no longer gives", True)
-    if mode == "ignore" and added and (readers := _readers(new, delta, edits)):
-        return needed(f"its table will not gain {added}, as on_schema_change is ignore, so {readers} will fail", True)
-    if differing:
+def _keeps_its_data(edits: Edits, old: Node, new: Node) -> bool:
+    text = bytes(new.raw_config)
+    if b"materialized_view" in text:  # a refresh takes in its parents' new data, so only its own edit is held back
+        edit = edits.by_id.get(old.unique_id)
+        return edit is not None and edit.old_sql != edit.new_sql and keeps_view(edits, old, new)
+    if b"incremental" not in text or not (is_incremental(old.config) and is_incremental(new.config)):
+        return False
+    return stays_in_place(edits, old, new) and new.config.get("full_refresh") is not True
+
+
+def _withholds_columns(node: Node) -> bool:
+    return not is_incremental(node.config) or schema_mode(node.config) == "ignore"
+
+
+def _reason(node: Node, delta: Delta, failing_readers: list[str]) -> str | None:
+    added = some(delta.added, 3)
+    outcome = f", so {some(failing_readers, 3)} will fail" if failing_readers else ""
+    if not is_incremental(node.config):
+        return f"dbt only refreshes a materialized view, which keeps its old query{outcome}"
+    withheld = f"its table will not gain {added}, as on_schema_change is ignore{outcome}"
+    if failing_readers and _withholds_columns(node):
+        return withheld
+    if differing := [name for name in delta.traces if name not in delta.lost]:
         trace = delta.traces[ROWS if ROWS in differing else differing[0]]
-        return needed(f"its stored rows keep the old logic, though {told(trace.change)}")
-    if added and mode == "ignore":
-        return needed(f"its table will not gain {added}, as on_schema_change is ignore")
-    return needed(f"{added} will be null in its stored rows") if added else None
-
-
-def _readers(model: Node, delta: Delta, edits: Iterable[Edit]) -> str:
-    """The edited children that newly name one of its new columns."""
-
-    def names(sql: str | None) -> set[str]:
-        return delta.added.keys() & re.findall(r"\w+", (sql or "").lower())
-
-    children = (edit for edit in edits if names(edit.new_sql) - names(edit.old_sql))
-    return some((edit.new.label for edit in children if edit.new and model.unique_id in edit.new.parents), 3)
+        return f"its stored rows keep the old logic, though {told(trace.change)}"
+    if not added:
+        return None
+    return withheld if _withholds_columns(node) else f"{added} will be null in its stored rows"

@@ -31,7 +31,6 @@ def configured(**config):
         (since(7, "2025-12-25 00:00:00.123456+00:00"), since(7, "2025-12-25 01:00:00.654321+00:00"), False),
         (python(1), python(500), True),
         (python(1), python(1), False),
-        (configured(grants={"select": ["bi", "ml"]}), configured(grants={"select": ["ml"]}), True),
         (configured(grants={"select": ["bi"]}), configured(grants={"select": ["bi", "ml"]}), False),
         (configured(), configured(require_partition_filter=True), True),
         (configured(), configured(post_hook="alter table {{ this }} add primary key (id)"), False),
@@ -109,7 +108,7 @@ def test_reading_a_column_that_an_incremental_table_will_not_gain_fails(tmp_path
         "reader": "select sum(amount) as total, max(status) as s from {{ ref('m') }}"
     }
     report = assess(tmp_path, model(SQL) | READER, edits)
-    assert (report.backfills[0].fails, report.verdict) == (True, "warn")
+    assert (report.backfills[0].fails, report.verdict) == (True, "block")
 
 
 def test_taking_a_deleted_model_off_an_exposure_does_not_hide_it(tmp_path):
