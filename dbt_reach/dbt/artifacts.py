@@ -4,6 +4,7 @@ Bulky or rarely needed values stay undecoded until they are asked for, which is 
 """
 
 from typing import Any
+from zlib import crc32
 
 import msgspec
 from msgspec import Raw
@@ -189,9 +190,21 @@ class Manifest(_Record):
     unit_tests: dict[str, Json] | None = None
     groups: dict[str, Json] | None = None
     disabled: Raw = _NULL
+    stored_prose: str | None = None
+    """In a dbt snapshot, which drops descriptions: what `prose_digest` gave for the whole manifest."""
 
     def __post_init__(self) -> None:
         self.disabled = self.disabled.copy()
+
+    def prose_digest(self) -> str:
+        """Of its nodes' descriptions and documented columns."""
+        if self.stored_prose:
+            return self.stored_prose
+        digest = 0
+        for id, node in sorted(self.nodes.items()):
+            if node.resource_type != "analysis":
+                digest = crc32(msgspec.json.encode([id, node.description, node.documented_columns]), digest)
+        return f"{digest:08x}"
 
 
 class CatalogColumn(_Record):

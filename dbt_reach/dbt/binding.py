@@ -30,7 +30,7 @@ def bind_node(
     variables, _ = declared_names(header_of(node), project.dialect)
 
     def bind_with(own: Relation) -> Bound:
-        return bind(parsed, lambda name: lookup(name, own), keys_of, generated, variables=variables)
+        return bind(parsed, lambda name: lookup(name, own), keys_of, generated, variables=variables, proofread=True)
 
     bound = bind_with(Relation.opaque(OWN_TABLE, None))
     if any(id == OWN_TABLE for id, _ in bound.reads.context.get(EVERY_COLUMN, ())):

@@ -49,16 +49,21 @@ def require_two_compiles(base: Project, head: Project) -> None:
 
 def _content(node: Node) -> tuple[object, ...]:
     """What a dbt snapshot keeps as the manifest had it."""
-    return node.checksum, node.template, node.sql, node.relation_name, node.raw_config, node.depends_on
+    source_docs = (node.description, node.documented_columns) if node.resource_type == "source" else None
+    return node.checksum, node.template, node.sql, node.relation_name, node.config, node.depends_on, source_docs
 
 
 def _same_rest(base: Project, head: Project) -> bool:
     old, new = base.manifest, head.manifest
+    sections = ["exposures", "metrics", "semantic_models", "saved_queries", "functions", "groups"]
+    if any((getattr(old, key) or {}) != (getattr(new, key) or {}) for key in sections):
+        return False
     old_macros, new_macros = old.macros or {}, new.macros or {}
     if any(new_macros.get(id) != macro for id, macro in old_macros.items()):
         return False
-    sections = ("exposures", "metrics", "semantic_models", "saved_queries", "functions")
-    return all((getattr(old, key) or {}) == (getattr(new, key) or {}) for key in sections)
+    if base.extracted_at and not old.stored_prose:  # release 0.1 kept neither prose nor unit tests
+        return True
+    return old.unit_tests == new.unit_tests and old.prose_digest() == new.prose_digest()
 
 
 def require_current(head: Project) -> None:

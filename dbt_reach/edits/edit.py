@@ -31,6 +31,8 @@ class TableEdit:
     """A phrase for `ROWS` and for each column whose values differ. Nothing else does."""
     file: SeedDigest | None = None
     """What its file holds on the head."""
+    before: SeedDigest | None = None
+    """What it holds in production, if that is known."""
 
 
 class Revoked(NamedTuple):

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
-from dbt_reach.core.column_types import TEXT, family_of, holds_words
+from dbt_reach.core.column_types import INTEGER, TEXT, family_of, holds_words, kind_of
 from dbt_reach.core.graph import ROWS
 from dbt_reach.core.phrases import count
 from dbt_reach.dbt.adapters import adapter_of
 from dbt_reach.dbt.artifacts import Node, as_mapping
 from dbt_reach.dbt.checkout import checkout_of, checksum_of, digest_of, file_of, is_unsummed, seed_file
+from dbt_reach.dbt.hooks import writing_hooks
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.seeds import SeedColumn, SeedDigest
 from dbt_reach.edits.comparison import Comparison
@@ -58,6 +59,20 @@ def unseen_seeds(base: Project, head: Project) -> list[str]:
     return [seed.label for seed in large if seed.unique_id not in base.seed_digests or not _has_file(head, seed)]
 
 
+def unique_columns(project: Project, seed: Node, digest: SeedDigest) -> set[str]:
+    """Our names for the columns that its file proves unique in its table."""
+    if writing_hooks(project, seed):
+        return set()
+    columns = _by_name(project, seed, digest)
+    return {name for name, column in columns.items() if column.unique and _keeps_values(seed, column)}
+
+
+def _keeps_values(seed: Node, column: SeedColumn) -> bool:
+    """A configured type may round or cut them."""
+    configured = _configured(seed, column)
+    return configured is None or kind_of(configured) == TEXT or kind_of(configured) == column.type == INTEGER
+
+
 def _has_file(project: Project, seed: Node) -> bool:
     folder = checkout_of(project)
     return folder is not None and file_of(project, seed, folder).is_file()
@@ -88,7 +103,7 @@ def _table_edit(
     types = {
         name: _type(old, new, old_columns.get(name), column, listed.get(name)) for name, column in new_columns.items()
     }
-    return TableEdit(types, _differences(before, old_columns, after, new_columns), after)
+    return TableEdit(types, _differences(before, old_columns, after, new_columns), after, before)
 
 
 def _differences(

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from dbt_reach.core.graph import Relation
 from dbt_reach.dbt.artifacts import Json, as_list, as_mapping
+from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.dbt.storage import LIVE
 from dbt_reach.impact.dbt_rules.kept import keeps_table, keeps_view
 from dbt_reach.impact.dbt_rules.rebuild import Rebuild, Ruling, lacks
 from dbt_reach.impact.dbt_rules.settings import slip_for
+from dbt_reach.impact.keys import ProductionKeys
 
 _FOR_ANY_TYPE = ("btree", "hash", "brin")
 _METHODS = (*_FOR_ANY_TYPE, "gin", "gist", "spgist", "hnsw", "ivfflat", "bloom")
@@ -35,8 +37,23 @@ def indexes(rebuild: Rebuild, ruling: Ruling) -> None:
             ruling.fail(message, "Bring its `indexes` in line with its columns.")
     old_indexes = as_list(old_config.get("indexes")) if had_indexes else []
     for index in map(as_mapping, as_list(config.get("indexes"))):
-        if index not in old_indexes and not is_kept and (index.get("unique") or _method(index) not in _FOR_ANY_TYPE):
-            ruling.warnings.append(f"A new index of {label} fails the run unless the data and its types suit it.")
+        if index in old_indexes or is_kept or ruling.faults:
+            continue
+        if _method(index) not in _FOR_ANY_TYPE:
+            ruling.warnings.append(
+                f"A new {_method(index)} index of {label} fails the run unless it suits its columns."
+            )
+        elif index.get("unique") and not _is_known_unique(rebuild, as_list(index.get("columns"))):
+            ruling.warnings.append(f"A new unique index of {label} fails the run if its data has duplicates.")
+
+
+def _is_known_unique(rebuild: Rebuild, columns: list[str]) -> bool:
+    """By production's SQL or tests, while neither its rows nor those columns differ."""
+    old, before, after = rebuild.old, rebuild.before, rebuild.after
+    if old is None or before is None or before.rows != after.rows:
+        return False
+    kept = {name for name in map(str.lower, columns) if before.columns.get(name) == after.columns.get(name)}
+    return any(key <= kept for key in ProductionKeys(Schemas(rebuild.edits.base)).of(old.unique_id))
 
 
 def _faults(rebuild: Rebuild, config: Json, table: Relation | None) -> Iterator[str]:
