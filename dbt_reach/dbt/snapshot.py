@@ -64,6 +64,7 @@ def _trimmed_manifest(project: Project) -> Manifest:
         manifest,
         nodes={id: _without_prose(node) for id, node in manifest.nodes.items() if _is_kept(node)},
         disabled=msgspec.Raw(b"null"),
+        stored_prose=manifest.prose_digest(),
     )
 
 
