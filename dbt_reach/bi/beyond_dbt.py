@@ -41,16 +41,29 @@ class Footings:
         self._of_query: dict[str, Footing] = {}
         self.nodes_read: set[str] = set()
         self.outside_tables: set[OutsideTable] = set()
-        for id in parents_first(queries.by_id, queries.source_queries):
-            connection = queries.by_id[id].connection
-            self._of_query[id] = _combined([self._table(connection, name) for name in queries.names(id)])
+        for id in queries.by_id:
+            self._add(id)
 
     def of(self, query_ids: Iterable[str]) -> Footing:
         return _combined([self._of_query[id] for id in query_ids])
 
+    def _add(self, id: str) -> None:
+        if id not in self._of_query:
+            self._of_query[id] = _ON_NOTHING  # the answer inside a cycle
+            connection = self._queries.by_id[id].connection
+            self._of_query[id] = _combined([self._table(connection, name) for name in self._queries.names(id)])
+
+    def _source(self, id: str) -> Footing:
+        if id not in self._queries.by_id:
+            return _ON_NOTHING
+        if id not in self._of_query:
+            for earlier in parents_first([id], self._queries.source_queries):
+                self._add(earlier)
+        return self._of_query[id]
+
     def _table(self, connection: str, name: Name) -> Footing:
         if name[0].startswith(QUERY_PREFIX):
-            return self._of_query.get(name[0].removeprefix(QUERY_PREFIX), _ON_NOTHING)
+            return self._source(name[0].removeprefix(QUERY_PREFIX))
         if (connection, name) not in self._of_table:
             self._of_table[connection, name] = self._look_up(connection, name)
         return self._of_table[connection, name]

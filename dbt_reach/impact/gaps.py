@@ -64,9 +64,11 @@ def _internal_errors(findings: Findings) -> Iterator[Gap]:
 
 def _uncompiled(findings: Findings) -> Iterator[Gap]:
     for reason, ids, _ in _by_reason(findings, LimitKind.UNCOMPILED_EDIT):
+        names = [findings.project.sides.node(id).name for id in ids]
+        command = "dbt compile" if len(names) > 3 else f"dbt compile -s {' '.join(names)}"
         message = (
             f"{count(len(ids), 'edited model')} could not be analysed ({reason}), so anything downstream may break. "
-            "Run `dbt compile`, and give its manifest to `dbt-reach impact`."
+            f"Run `{command}`, and give its manifest to `dbt-reach impact`."
         )
         yield Gap("unanalysed", message, ids, blocks=True)
 

@@ -1,4 +1,4 @@
-"""What is unique in production's tables, by their SQL and by the uniqueness tests that production already runs."""
+"""What is unique in production's tables, by their SQL, by a seed's rows, and by production's uniqueness tests."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,8 +6,13 @@ from functools import cached_property
 
 from dbt_reach.core.graph import ROWS, Input, Keys, Unanalysable
 from dbt_reach.dbt.artifacts import Node, as_mapping
+from dbt_reach.dbt.checkout import digest_of, is_unsummed, seed_file
 from dbt_reach.dbt.generic_tests import tested_columns
+from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
+from dbt_reach.dbt.seeds import SeedDigest
+from dbt_reach.edits.edit import Edits
+from dbt_reach.edits.seeds import unique_columns
 from dbt_reach.result.report import Assumption
 
 _DEEPEST_PROOF = 20
@@ -31,7 +36,8 @@ _PLAIN_ARGUMENTS = {"model", "column_name", "combination_of_columns", "quote_col
 
 
 class ProductionKeys:
-    def __init__(self, schemas: Schemas) -> None:
+    def __init__(self, schemas: Schemas, edits: Edits) -> None:
+        self._edits = edits
         self._schemas, self._project = schemas, schemas.project
         self._keys: dict[str, Keys] = {}
         self._depth = 0
@@ -42,8 +48,17 @@ class ProductionKeys:
             if id not in self._project.relations or self._depth >= _DEEPEST_PROOF:
                 return frozenset()
             self._keys[id] = frozenset(self._tested(id))  # also the answer inside a cycle
-            self._keys[id] |= self._by_sql(id)
+            self._keys[id] |= self._by_rows(id) if id.startswith("seed.") else self._by_sql(id)
         return self._keys[id]
+
+    def _by_rows(self, id: str) -> Keys:
+        seed, edit = self._project.nodes[id], self._edits.by_id.get(id)
+        digest = self._project.seed_digests.get(id) or (edit.table.before if edit and edit.table else None)
+        if digest is None and not is_unsummed(seed):
+            # The checkout's file is given only if it has production's checksum.
+            data = seed_file(self._edits.head, seed)
+            digest = digest_of(seed, data) if data else None
+        return seed_keys(self._project, seed, digest)
 
     def _by_sql(self, id: str) -> Keys:
         self._depth += 1
@@ -117,6 +132,11 @@ class ProductionKeys:
         """A project's own `test_unique` takes the place of dbt's, and may mean anything."""
         own = (id for id in self._project.manifest.macros or () if id.startswith(f"macro.{self._project.name}."))
         return {id.rpartition("test_")[2] for id in own if "test_" in id}
+
+
+def seed_keys(project: Project, seed: Node, digest: SeedDigest | None) -> Keys:
+    columns = unique_columns(project, seed, digest) if digest else set()
+    return frozenset(frozenset([column]) for column in columns)
 
 
 def _loosened(test: Node) -> Iterator[str]:

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from dbt_reach.core.graph import ROWS, Fault, Relation, Unanalysable
 from dbt_reach.dbt.schemas import why_no_sql
+from dbt_reach.edits.edit import TableEdit
 from dbt_reach.impact.binding import BoundPair
 from dbt_reach.impact.calls import misspelt_calls, with_unknown_calls
 from dbt_reach.impact.delta import Delta, Limit, LimitKind
 from dbt_reach.impact.difference import Difference, compare
+from dbt_reach.impact.keys import seed_keys
 from dbt_reach.impact.node_changes import change_of
 from dbt_reach.impact.reader import Reader
 from dbt_reach.impact.step import Step
@@ -52,11 +54,18 @@ class NewNode(Reader):
     def at_table_grain(self, reason: Unanalysable) -> Delta:
         node = self.step.node
         delta = self._created(self._as_the_catalogs_have_it())
+        if table := self._table:
+            delta.keys = lambda: seed_keys(self.step.sides.head, node, table.file)
         if node.resource_type not in ("model", "snapshot") or not node.template:
             return delta
         if node.language == "python":
             return delta  # nothing of production's reads it, and there is no SQL that could have been checked
         return delta.with_limit(uncompiled(self.step) or Limit(LimitKind.UNANALYSED_ADDITION, node.label, str(reason)))
+
+    @property
+    def _table(self) -> TableEdit | None:
+        """A new seed's file."""
+        return self.step.edit.table if self.step.edit else None
 
     def _created(self, relation: Relation) -> Delta:
         change = change_of(self.step.node, None, ChangeKind.ADDED, "was added", columns=list(relation.columns))
@@ -66,8 +75,7 @@ class NewNode(Reader):
         """A new source may declare a table that production's catalog has under another node."""
         sides, id = self.step.sides, self.step.id
         location = sides.placement.production.get(id) if self.step.node.resource_type == "source" else None
-        table = self.step.edit and self.step.edit.table
-        types = (table and table.columns) or sides.head.catalog_types(id)
+        types = (self._table and self._table.columns) or sides.head.catalog_types(id)
         if not types and location and (same_table := sides.base.find(location)):
             types = sides.schemas.listed_types(same_table[0])
         return Relation.opaque(id, types, location)

@@ -25,7 +25,7 @@ class Sides:
         self.placement = edits.placement
         self.now = now
         self.refused = refused
-        self.keys = ProductionKeys(schemas)
+        self.keys = ProductionKeys(schemas, edits)
         self._called_in_production: dict[str, bool] = {}
 
     def key(self, head_id: str) -> str:

@@ -8,6 +8,7 @@ from dbt_reach.dbt.artifacts import Node, as_mapping
 from dbt_reach.edits.edit import Edit, TableEdit
 from dbt_reach.impact.delta import Delta, Limit, LimitKind, altered, same_schema
 from dbt_reach.impact.difference import compare
+from dbt_reach.impact.keys import seed_keys
 from dbt_reach.impact.node_changes import change_of, node_delta
 from dbt_reach.impact.step import Step
 from dbt_reach.impact.trace import Trace, edit_trace
@@ -65,6 +66,7 @@ def seed_delta(step: Step, edit: Edit, table: TableEdit) -> Delta:
         return change
 
     delta = node_delta(step.node, difference, step.upstream, {}, difference.names, described)
+    delta.keys = lambda: seed_keys(step.sides.head, step.node, table.file)
     if unlisted := [name for name in table.differs if name != ROWS and name not in difference.names]:
         # No catalog has its columns, so a reader's columns cannot be told apart either.
         change = change_of(step.node, None, ChangeKind.LOGIC_CHANGED, edit.contents or table.differs[unlisted[0]])

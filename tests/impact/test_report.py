@@ -98,8 +98,9 @@ def test_a_base_without_sql_is_a_gap_and_still_passes_changes_on(tmp_path):
 
 
 def test_an_edit_that_is_not_compiled_is_never_safe(tmp_path):
-    edits = {"stg": BASE["stg"] + " -- edited"}
+    edits = {"stg": BASE["stg"] + " {{ run_query('select 1') }}"}
     report = assess(tmp_path, BASE, edits, tweak=lambda base, _, head, __: uncompile(head, "stg"))
+    assert "`dbt compile -s stg`" in report.gaps[0].message
     assert (node(report, "a").precision, report.verdict, report.gaps[0].kind) == ("table", "block", "unanalysed")
 
 
