@@ -28,6 +28,7 @@ from dbt_reach.result.verdict import Retirement
 
 if TYPE_CHECKING:
     from dbt_reach.bi.outside_tables import OutsideTables
+    from dbt_reach.deployment.dashboard_reads import Exposure
     from dbt_reach.edits.branch_edits import BranchEdits
     from dbt_reach.explore.audit.health import Audit
     from dbt_reach.explore.columns import NodeColumns
@@ -180,6 +181,13 @@ class Production:
         from dbt_reach.explore.export import export_exposures
 
         return export_exposures(self.project, self._linked_bi, self._declared, output, tags)
+
+    def dashboard_reads(self) -> list[Exposure]:
+        """What each dashboard and declared exposure reads of dbt, for Dagster's asset graph."""
+        from dbt_reach.deployment import dashboard_reads
+
+        found = [exposure for queries in self._linked_bi for exposure in dashboard_reads.dashboards(queries)]
+        return found + dashboard_reads.declared(self._declared, self.project)
 
     def _report(
         self,

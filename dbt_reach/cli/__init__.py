@@ -15,7 +15,9 @@ from dbt_reach.core.escape import terminal
 
 COMMANDS = (
     "init",
+    "check",
     "impact",
+    "migrate",
     "uses",
     "metabase-extract",
     "dbt-extract",

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from dbt_reach.core.phrases import some
 from dbt_reach.policy.language import OWNERS, Rule, is_handle
-from dbt_reach.result.approvals import Approval, Approvals, stakes
+from dbt_reach.result.approvals import Approval, Approvals, plain_handle, stakes
 from dbt_reach.result.report import Assessment
 from dbt_reach.result.verdict import Signoff
 
@@ -65,10 +65,10 @@ class Approvers:
         valid, doubts = {}, {}
         for handle in handles:
             for approval in self._given.approvals:
-                if _plain(approval.reviewer) != _plain(handle):
+                if plain_handle(approval.reviewer) != plain_handle(handle):
                     continue
                 if doubt := self._doubt(approval):
-                    doubts[handle] = f"The approval of {_plain(handle)} does not count: {doubt}."
+                    doubts[handle] = f"The approval of {plain_handle(handle)} does not count: {doubt}."
                 else:
                     valid[handle] = approval
         return valid, [note for handle, note in doubts.items() if handle not in valid]
@@ -83,7 +83,7 @@ class Approvers:
         return None
 
     def _is_author(self, handle: str) -> bool:
-        return self._given.author is not None and _plain(handle) == _plain(self._given.author)
+        return self._given.author is not None and plain_handle(handle) == plain_handle(self._given.author)
 
 
 def _names(owner: Any) -> list[str]:
@@ -94,9 +94,5 @@ def _names(owner: Any) -> list[str]:
     return [owner.strip()] if isinstance(owner, str) else []
 
 
-def _plain(handle: str) -> str:
-    return handle.strip().removeprefix("@").casefold()
-
-
 def _reason(handle: str, approval: Approval) -> str:
-    return f"approved by {_plain(handle)}" + (f": {approval.reason}" if approval.reason else "")
+    return f"approved by {plain_handle(handle)}" + (f": {approval.reason}" if approval.reason else "")

@@ -34,6 +34,11 @@ def load_approvals(location: store.Location) -> Approvals:
     return store.load(location, Approvals, FORMAT, VERSION, "Write it with `dbt-reach reviews`.")
 
 
+def plain_handle(handle: str) -> str:
+    """The form in which two handles are compared."""
+    return handle.strip().removeprefix("@").casefold()
+
+
 def stakes(report: Assessment) -> list[str]:
     """A short code for each thing that is reached, and one more if it breaks. An approval lapses with a new code."""
     named = [(f"node {node.unique_id}", node.effect) for node in report.nodes]
