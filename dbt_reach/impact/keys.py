@@ -36,7 +36,8 @@ _PLAIN_ARGUMENTS = {"model", "column_name", "combination_of_columns", "quote_col
 
 
 class ProductionKeys:
-    def __init__(self, schemas: Schemas, edits: Edits) -> None:
+    def __init__(self, schemas: Schemas, edits: Edits | None = None) -> None:
+        """With `edits`, a seed that production has no digest of can be read from the checkout."""
         self._edits = edits
         self._schemas, self._project = schemas, schemas.project
         self._keys: dict[str, Keys] = {}
@@ -52,13 +53,17 @@ class ProductionKeys:
         return self._keys[id]
 
     def _by_rows(self, id: str) -> Keys:
-        seed, edit = self._project.nodes[id], self._edits.by_id.get(id)
-        digest = self._project.seed_digests.get(id) or (edit.table.before if edit and edit.table else None)
-        if digest is None and not is_unsummed(seed):
-            # The checkout's file is given only if it has production's checksum.
-            data = seed_file(self._edits.head, seed)
-            digest = digest_of(seed, data) if data else None
-        return seed_keys(self._project, seed, digest)
+        seed = self._project.nodes[id]
+        return seed_keys(self._project, seed, self._project.seed_digests.get(id) or self._from_checkout(seed))
+
+    def _from_checkout(self, seed: Node) -> SeedDigest | None:
+        if self._edits is None or is_unsummed(seed):
+            return None
+        edit = self._edits.by_id.get(seed.unique_id)
+        if edit and edit.table:
+            return edit.table.before
+        data = seed_file(self._edits.head, seed)  # only if it has production's checksum
+        return digest_of(seed, data) if data else None
 
     def _by_sql(self, id: str) -> Keys:
         self._depth += 1
