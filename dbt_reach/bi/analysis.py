@@ -1,5 +1,6 @@
 """Works out what each query of a BI snapshot reads, once, so that a gate run need not parse it."""
 
+import os
 import re
 from collections.abc import Iterable
 from functools import cached_property
@@ -10,7 +11,15 @@ import msgspec
 from dbt_reach.bi.snapshot import QUERY_PREFIX, Query, Snapshot
 from dbt_reach.bi.table_links import Links
 from dbt_reach.core.dialects import dialect_of
-from dbt_reach.core.graph import EPHEMERAL_PREFIX, Name, Precision, Relation, Unanalysable, engine_version
+from dbt_reach.core.graph import (
+    EPHEMERAL_PREFIX,
+    InternalError,
+    Name,
+    Precision,
+    Relation,
+    Unanalysable,
+    engine_version,
+)
 from dbt_reach.core.ordering import parents_first
 from dbt_reach.dbt.analysis import in_order
 from dbt_reach.dbt.project import Project
@@ -49,7 +58,7 @@ class Analysis:
             query.sound = earlier.sound
         else:
             self._bind(query)
-            query.digest = query.sql and self._digest(query, query.tables)
+            query.digest = self._digest(query, query.tables) if query.id in self._results else None
         return query.sql is not None
 
     def add(self, query: Query, complete: bool = True) -> None:
@@ -129,6 +138,12 @@ class Analysis:
         except Unanalysable as error:
             named.update(dict.fromkeys(table_names(query.sql, dialect)) if not query.portable else {})
             query.sql, query.reason = None, str(error)
+        except InternalError as error:
+            # Its SQL stays, so that a change that reaches it meets the same error, and does not pass.
+            if os.environ.get("DBT_REACH_TRACEBACK"):
+                raise
+            named.update(dict.fromkeys(table_names(query.sql, dialect)))
+            self._snapshot.warnings.append(f"dbt-reach has a bug: {error}, for {query.id}. Run again with --debug.")
         else:
             query.reads, query.sound = in_order(bound.reads), not bound.faults
             self._results[query.id] = None if bound.relation.rest else bound.relation.types

@@ -118,8 +118,8 @@ class _Finder:
             return False
         item: exp.Expr = place.parent
         wrappers = (exp.Paren, exp.Cast) if self._dialect.names_outputs_after_functions else (exp.Paren,)
-        while isinstance(item.parent, wrappers):
-            item = item.parent
+        while (parent := item.parent) and isinstance(parent, wrappers):
+            item = parent
         if not isinstance(item.parent, exp.Select) or item.arg_key != "expressions":
             return False
         user = item.parent.parent

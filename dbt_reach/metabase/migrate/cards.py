@@ -1,6 +1,7 @@
 """Plans the writes to the queries of cards, segments and measures."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from dbt_reach.core.graph import Unanalysable
 from dbt_reach.metabase import replies
@@ -15,15 +16,19 @@ from dbt_reach.metabase.migrate.trials import trial_of
 from dbt_reach.metabase.sources import recorded_outputs
 from dbt_reach.sql.renaming_text import Uncertain
 
+Proposals = dict[tuple[int, frozenset[int]], Repaired]
+"""Kept from pass to pass: a card's repair depends only on which of the cards under it are left as they are."""
+
 
 class Cards:
     """One pass over the cards, in which whatever is `held` stays as it is."""
 
-    def __init__(self, site: Site, plan: Plan, held: Mapping[str, str]) -> None:
+    def __init__(self, site: Site, plan: Plan, held: Mapping[str, str], proposals: Proposals) -> None:
         self.repaired: dict[int, Repaired] = {}
         self.queries = Queries(site.instance, site.successors, site.tables, site.dialect, self._result)
         self.snippets = Snippets(site, plan)
         self._site, self._plan, self._held = site, plan, held
+        self._proposals = proposals
         self._instance, self._successors = site.instance, site.successors
 
     def add_all(self) -> None:
@@ -69,22 +74,32 @@ class Cards:
         return Repaired(query, result)
 
     def _reached(self, card: replies.Card) -> Repaired:
-        query, subject = card.dataset_query, self._site.card_subject(card)
-        sources = [self.repaired[id].result for id in self._site.sources_of(card.id) if id in self.repaired]
-        follows = {key for source in sources for key in source.waits_for}
+        subject = self._site.card_subject(card)
+        sources = {id: self.repaired[id] for id in self._site.sources_of(card.id) if id in self.repaired}
+        left_sources = frozenset(id for id, source in sources.items() if source.is_left)
+        left_sources = left_sources.union(*(source.left_sources for source in sources.values()))
         repaired = None
         try:
-            repaired = self.queries.repair(query, recorded_outputs(card))
+            repaired = self._proposal(card, [source.result for source in sources.values()], left_sources)
             self._add_writes(card, subject, repaired)
         except Uncertain as reason:
             self._plan.manual[subject] = str(reason)
             repaired = self._left(card, repaired)
-        is_changed = repaired.query != query
-        if is_changed or repaired.is_left:
-            self._plan.follows[subject.key] = follows
-        if self._takes_readers_along(repaired.result):
-            repaired.result.waits_for = frozenset([*follows, subject.key] if is_changed else follows)
-        return repaired
+        follows = frozenset(key for source in sources.values() for key in source.result.waits_for)
+        if repaired.is_left:
+            self._plan.would_break[subject.key] = follows
+        result = repaired.result
+        if self._takes_readers_along(result):
+            result = replace(
+                result, waits_for=follows | {subject.key} if repaired.query != card.dataset_query else follows
+            )
+        return replace(repaired, result=result, follows=follows, left_sources=left_sources)
+
+    def _proposal(self, card: replies.Card, sources: list[Result], left_sources: frozenset[int]) -> Repaired:
+        key = card.id, left_sources
+        if key not in self._proposals:
+            self._proposals[key] = self.queries.repair(card.dataset_query, recorded_outputs(card), sources)
+        return self._proposals[key]
 
     def _left(self, card: replies.Card, proposed: Repaired | None) -> Repaired:
         """What is built on it can still be repaired, if its columns are the same either way."""

@@ -25,6 +25,9 @@ class DashboardRepair:
         self._subject = site.subject("dashboard", whole["id"], whole.get("name"))
         self._reasons: dict[str, None] = {}
         self._follows: set[str] = set()
+        """The writes that rename the columns which its repaired filters name."""
+        self._left_behind: set[str] = set()
+        """The same, for the filters that stay as they are."""
 
     def add_to(self, plan: Plan, held: Mapping[str, str]) -> None:
         # Metabase replaces the whole list of tiles, and needs the tabs with it.
@@ -39,12 +42,13 @@ class DashboardRepair:
         keys += ["parameters"] if after["parameters"] != before["parameters"] else []
         if keys and self._subject.key in held:
             self._reasons[held[self._subject.key]] = None
-            plan.follows[self._subject.key] = self._follows
+            self._left_behind |= self._follows
         elif keys:
             differences = describe(before, after, self._site.successors)
             plan.writes.append(Write(self._subject, part_of(before, keys), part_of(after, keys), differences))
         if self._reasons:
             plan.manual[self._subject] = "; ".join(self._reasons)
+            plan.would_break[self._subject.key] = frozenset(self._left_behind)
 
     def _tile(self, tile: Json) -> Json:
         rewritten = dict(tile)
@@ -55,6 +59,8 @@ class DashboardRepair:
                 rewritten["visualization_settings"] = self._settings(settings, tile)
         except Uncertain as reason:
             self._reasons[f"on the tile of card {tile.get('card_id')}, {reason}"] = None
+            if tile.get("parameter_mappings") and (repaired := self._cards.repaired.get(tile.get("card_id") or 0)):
+                self._left_behind |= repaired.follows | repaired.result.waits_for
             return tile
         return rewritten
 
@@ -66,7 +72,8 @@ class DashboardRepair:
         else:
             rewritten = self._cards.queries.repair_filter(target, self._site.instance.card(id), repaired)
             self._require_sure(repaired, rewritten != target, names_in(target))
-            self._follows |= repaired.result.waits_for if rewritten != target else set()
+            if rewritten != target:
+                self._follows |= repaired.follows | repaired.result.waits_for
         return mapping if rewritten == target else mapping | {"target": rewritten}
 
     def _settings(self, settings: Json, tile: Json) -> Any:

@@ -1,6 +1,6 @@
 """Plans the writes to fields. A sync gives a new name a new field, with nothing that people set on the old one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -10,7 +10,7 @@ from dbt_reach.metabase.migrate.plan import Plan, Write
 from dbt_reach.metabase.migrate.references import describe
 from dbt_reach.metabase.migrate.site import Site
 from dbt_reach.metabase.migrate.successors import Succession
-from dbt_reach.metabase.replies import Database, Json
+from dbt_reach.metabase.replies import Database, Field, Json
 from dbt_reach.sql.renaming_text import Uncertain
 
 _TARGET = "fk_target_field_id"
@@ -32,17 +32,15 @@ class Remembered(msgspec.Struct):
         return Remembered(sorted({*self.fields, *other.fields}), self.targets | other.targets)
 
 
-def remember(database: Database, successions: list[Succession]) -> Remembered:
+def remember(database: Database, successions: Sequence[Succession]) -> Remembered:
     old = {field.id for each in successions for field in each.old_fields}
-    fields = (field for table in database.tables or () for field in table.fields or ())
-    return Remembered(
-        sorted(old),
-        {f.id: f.fk_target_field_id for f in fields if f.fk_target_field_id in old and f.fk_target_field_id},
-    )
+    keys = ((field.id, field.fk_target_field_id or 0) for field in _fields_of(database))
+    return Remembered(sorted(old), {key: target for key, target in keys if target in old})
 
 
 class Fields:
-    def __init__(self, site: Site, remembered: Remembered) -> None:
+    def __init__(self, site: Site, remembered: Remembered, before_sync: Database) -> None:
+        self._known_before = {field.id for field in _fields_of(before_sync)}
         self._site, self._successors, self._remembered = site, site.successors, remembered
         self._read: dict[int, Json] = {}
 
@@ -58,6 +56,7 @@ class Fields:
                 wanted[key] = wanted.get(key, {}) | {"semantic_type": "type/FK", _TARGET: self._successor(target)}
         plan.writes[:0] = [write for id, settings in wanted.items() if (write := self._write(id, settings, plan, held))]
         self._list_remaps(plan)
+        plan.notes += self._not_carried_over()
 
     def _write(self, id: int, settings: Json, plan: Plan, held: Mapping[str, str]) -> Write | None:
         # All its settings are sent, since some releases reset those that are left out.
@@ -73,7 +72,8 @@ class Fields:
     def _carried_over(self, old_id: int, new_id: int) -> Json:
         """What someone has set on the new field stays."""
         old, new = self._field(old_id), self._field(new_id)
-        settings = {key: old[key] for key in _SETTINGS if _is_set(old, key) and not _is_set(new, key)}
+        is_untouched = new_id not in self._known_before  # this run's own sync made it, so all that it has is a guess
+        settings = {k: old[k] for k in _SETTINGS if _is_set(old, k) and (is_untouched or not _is_set(new, k))}
         target = old.get(_TARGET) or self._remembered.targets.get(old_id)
         if target and not new.get(_TARGET):
             settings |= {"semantic_type": "type/FK", _TARGET: self._successor(target)}
@@ -81,19 +81,24 @@ class Fields:
             settings["semantic_type"] = "type/PK"  # in place of what the sync guessed
         return settings
 
+    def _not_carried_over(self) -> Iterator[str]:
+        found = set(self._successors.replaced.values())
+        for each in self._successors.successions:
+            for field in (each.new.fields if each.new else None) or ():
+                if (old := self._successors.old_name(field.id, field.name)) and field.id not in found:
+                    yield f"Metabase has dropped {old}, and no card has its id, so its settings were not looked at."
+
     def _foreign_keys(self) -> Iterator[tuple[int, int]]:
         """Each key that points to a replaced field, or did before the sync."""
-        fields = (field for table in self._site.database.tables or () for field in table.fields or ())
-        listed = {field.id: field.fk_target_field_id for field in fields}
-        for key, now in listed.items():
-            target = now or self._remembered.targets.get(key)
+        for field in _fields_of(self._site.database):
+            key, target = field.id, field.fk_target_field_id or self._remembered.targets.get(field.id)
             if target and self._successor(target) != target:
                 yield key, target
 
     def _list_remaps(self, plan: Plan) -> None:
         """Display values are stored apart from their field, and are not written here."""
         changed = {table.id for each in self._successors.successions for table in (each.old, each.new) if table}
-        fields = [field for table in self._site.database.tables or () for field in table.fields or ()]
+        fields = list(_fields_of(self._site.database))
         in_changed = {field.id for field in fields if field.table_id in changed}
         keys = [field.id for field in fields if field.fk_target_field_id in in_changed]
         for id in dict.fromkeys([*keys, *self._remembered.targets, *self._successors.replaced]):
@@ -114,6 +119,10 @@ class Fields:
         if id not in self._read:
             self._read[id] = (self._site.client.find(f"field/{id}", dict) if id > 0 else None) or {}
         return self._read[id]
+
+
+def _fields_of(database: Database) -> Iterator[Field]:
+    return (field for table in database.tables or () for field in table.fields or ())
 
 
 def _is_set(field: Json, key: str) -> bool:

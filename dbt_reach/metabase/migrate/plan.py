@@ -42,8 +42,8 @@ class Plan:
     manual: dict[Subject, str] = field(default_factory=dict)
     """With the reason."""
     notes: list[str] = field(default_factory=list)
-    follows: dict[str, set[str]] = field(default_factory=dict)
-    """By key: the writes that would break this, unless it is repaired too."""
+    would_break: dict[str, frozenset[str]] = field(default_factory=dict)
+    """For the key of something that is left for a person, the writes that rename columns under it."""
 
 
 def text_differences(before: str, after: str) -> Iterator[str]:

@@ -8,27 +8,29 @@ from dbt_reach.core.phrases import some
 from dbt_reach.metabase.instance import Unreadable
 from dbt_reach.metabase.mbql import nested
 from dbt_reach.metabase.migrate.card_settings import CardSettings
-from dbt_reach.metabase.migrate.cards import Cards
+from dbt_reach.metabase.migrate.cards import Cards, Proposals
 from dbt_reach.metabase.migrate.dashboards import DashboardRepair
-from dbt_reach.metabase.migrate.fields import Fields, Remembered
+from dbt_reach.metabase.migrate.fields import Fields
 from dbt_reach.metabase.migrate.plan import Plan, Subject
 from dbt_reach.metabase.migrate.queries import names_in
 from dbt_reach.metabase.migrate.references import key_position, options_of, with_new_ids
 from dbt_reach.metabase.migrate.site import Site
+from dbt_reach.metabase.migrate.successors import awaited
 from dbt_reach.metabase.table_search import References
 from dbt_reach.sql.renaming_text import Uncertain
 
 
 class Planner:
-    def __init__(self, site: Site, remembered: Remembered) -> None:
-        self._site, self._fields = site, Fields(site, remembered)
+    def __init__(self, site: Site, fields: Fields) -> None:
+        self._site, self._fields = site, fields
+        self._proposals: Proposals = {}
 
     def plan(self, failed: Mapping[str, str]) -> Plan:
         """`failed` has the key of each write that could not be made, with the reason."""
         held, snippets = dict(failed), dict[Subject, str]()
         while True:
             plan = Plan()
-            cards = Cards(self._site, plan, held)
+            cards = Cards(self._site, plan, held, self._proposals)
             cards.add_all()
             settings = CardSettings(self._site, cards)
             settings.add_to(plan, held)
@@ -42,15 +44,26 @@ class Planner:
         self._fields.add_to(plan, held)
         plan.manual |= snippets | dict(self._failed_snippets(failed)) | dict(self._others(cards))
         plan.manual |= dict(self._keys_without_target(plan)) | dict(self._unseen())
+        plan.notes[:0] = self._notes()
         return plan
+
+    def _notes(self) -> Iterator[str]:
+        successions = self._site.successors.successions
+        if names := awaited(successions):
+            yield f"Metabase does not know {some(names, 3)} yet. Once that is deployed, --apply syncs and waits."
+        for each in successions:
+            name = ".".join(each.change.table)
+            if each.new is None:
+                yield f"Metabase does not sync {name}, so only SQL can read it."
+            elif each.change.moved_to:
+                yield f"The permissions, title and description of {name} do not move with it."
 
     def _needed_as_they_are(self, plan: Plan) -> Iterator[tuple[str, str]]:
         """While the old name exists, a card that is left alone still runs, unless its source is renamed under it."""
         if self._site.successors.old_still_exists:
-            for left in plan.manual:
-                if all(write.subject != left for write in plan.writes):
-                    for key in plan.follows.get(left.key, ()):
-                        yield key, f"{left.key} names its columns and is left for a person, so the two go together"
+            for left, keys in plan.would_break.items():
+                for key in keys:
+                    yield key, f"{left} names its columns and is left for a person, so the two go together"
 
     def _failed_snippets(self, failed: Mapping[str, str]) -> Iterator[tuple[Subject, str]]:
         for key, reason in failed.items():

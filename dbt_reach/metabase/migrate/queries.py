@@ -38,6 +38,10 @@ class Repaired:
     """The content that it needs in each of its snippets."""
     is_left: bool = False
     """It is left for a person, and `query` is as it was."""
+    follows: frozenset[str] = frozenset()
+    """The writes that give its sources' columns their new names."""
+    left_sources: frozenset[int] = frozenset()
+    """The cards under it, at any depth, that are left for a person."""
 
 
 @dataclass
@@ -45,6 +49,8 @@ class _Work:
     """What the native stages of one query have come to."""
 
     saved: Sequence[Output]
+    is_fresh: bool
+    """Whether the query, or a card under it, is surely from before the change."""
     snippets: dict[int, str] = field(default_factory=dict)
     native_sources: dict[str, Source] = field(default_factory=dict)
     """By their repaired SQL."""
@@ -69,10 +75,10 @@ class Queries:
         self._old_columns = [old for each in successors.successions for old in each.change.columns]
         self._moved_tables = [each.change.table[-1] for each in successors.successions if each.change.moved_to]
 
-    def repair(self, query: Any, saved: Sequence[Output] = ()) -> Repaired:
+    def repair(self, query: Any, saved: Sequence[Output] = (), sources: Iterable[Result] = ()) -> Repaired:
         """`saved` are the columns that it returned when it last ran. Raises `Uncertain`."""
         rewritten = with_new_ids(query, self._successors)
-        work = _Work(saved)
+        work = _Work(saved, rewritten != query or any(source.names.is_fresh for source in sources))
         try:
             self._repair_stages(query, rewritten, work)
             source = self._builder(work).query(stages_of(rewritten))
@@ -83,7 +89,7 @@ class Queries:
                 raise Uncertain(str(reason)) from None
             return Repaired(by_id_only, self.unknown_result(query, saved))
         names = new_names(source, self._successors)
-        names.is_fresh = rewritten != query and not source.native
+        names.is_fresh = work.is_fresh and not source.native
         old_columns = work.native_columns if source.native else None
         if source.exhaustive:
             old_columns = [old_name(output, self._successors) for output in source.outputs]
@@ -101,7 +107,7 @@ class Queries:
             try:
                 stages, position = filtered_stage(repaired.query, card, target)
                 builder = Builder(self._instance, self._card_source, lambda native: repaired.result.source)
-                self._rename_references(rewritten, stages, position, builder)
+                self._rename_references(rewritten, stages, position, builder, repaired.result.names.is_fresh)
             except Unanalysable as reason:
                 if self.names_what_goes(names):
                     raise Uncertain(str(reason)) from None
@@ -121,9 +127,11 @@ class Queries:
                 continue
             for old_join, join in zip(old.get("joins") or (), raw.get("joins") or (), strict=True):
                 self._repair_stages(join_query(old_join), join_query(join), work)
-            self._rename_references(raw, stages_of(rewritten), position, self._builder(work))
+            self._rename_references(raw, stages_of(rewritten), position, self._builder(work), work.is_fresh)
 
-    def _rename_references(self, value: Any, stages: list[Stage], position: int, builder: Builder) -> None:
+    def _rename_references(
+        self, value: Any, stages: list[Stage], position: int, builder: Builder, is_fresh: bool
+    ) -> None:
         @cache
         def source(alias: str | None) -> Source:
             if joined := next((join for join in stages[position].joins if join.alias == alias), None):
@@ -133,7 +141,7 @@ class Queries:
         def renamed(name: str, alias: object) -> str:
             found = source(alias if isinstance(alias, str) else None)
             names, prefix = new_names(found, self._successors), f"{alias}__"
-            names.is_fresh = True  # the names given here are of one meaning, before and after
+            names.is_fresh = is_fresh
             if alias and (f"{prefix}{name}".lower() in names.by_old or found.by_name(f"{prefix}{name}")):
                 return names.in_query(f"{prefix}{name}").removeprefix(prefix)  # of a join in an earlier stage
             return names.in_query(name)

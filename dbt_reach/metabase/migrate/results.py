@@ -16,8 +16,8 @@ class NewNames:
     """The keys are in lower case."""
     unambiguous: dict[str, str] = field(default_factory=dict)
     """For a column whose number changes, as from `id_2` to `id`, its name with the join's prefix."""
-    is_fresh: bool = True
-    """False once the card has been repaired, when whatever names its columns may have been too."""
+    is_fresh: bool = False
+    """False unless the card is surely yet to be repaired. Otherwise, what names its columns may mean the new ones."""
 
     def in_chart(self, name: str) -> str:
         if name.lower() in self.by_old and self.unambiguous and not self.is_fresh:

@@ -19,16 +19,17 @@ from dbt_reach.metabase.extract import connected
 from dbt_reach.metabase.extract_settings import Credentials, Settings
 from dbt_reach.metabase.instance import Instance, read_database, release_of
 from dbt_reach.metabase.migrate.changes import TableChange, find_table
-from dbt_reach.metabase.migrate.fields import remember
+from dbt_reach.metabase.migrate.fields import Fields, remember
 from dbt_reach.metabase.migrate.journal import Journal
 from dbt_reach.metabase.migrate.plan import Plan, Subject
 from dbt_reach.metabase.migrate.planner import Planner
 from dbt_reach.metabase.migrate.site import Site
-from dbt_reach.metabase.migrate.successors import Succession, succession
+from dbt_reach.metabase.migrate.successors import Succession, awaited, succession
 from dbt_reach.metabase.migrate.writer import Writer
 from dbt_reach.metabase.sync import start_sync
 
 _LONGEST_PAUSE = 15.0
+_NOT_ADMIN = "this key is not an admin's, so a repair could break cards that it cannot see"
 
 
 @dataclass
@@ -43,45 +44,40 @@ class Migration:
 
     def plan(self, changes: Sequence[TableChange], project: Project) -> Plan:
         """Writes nothing."""
-        return self._run(changes, project, None, 0)
+        with connected(self.settings, self.credentials, self.transport, self.sleep) as (client, pool):
+            is_admin = client.get("user/current", replies.User).is_superuser
+            database = self._database(client, pool, changes, project)
+            site = self._site(client, pool, database.id, changes, project)
+            remembered = remember(database, site.successors.successions)
+            plan = Planner(site, Fields(site, remembered, database)).plan({})
+        if not is_admin:
+            plan.manual[Subject("access", None, "Other collections")] = _NOT_ADMIN
+        return plan
 
     def apply(
-        self, changes: Sequence[TableChange], project: Project, journal: str | os.PathLike[str], wait: float
+        self, changes: Sequence[TableChange], project: Project, path: str | os.PathLike[str], wait: float
     ) -> Plan:
-        """Gives what was written. `wait` is how many seconds Metabase has to find the new names."""
-        return self._run(changes, project, journal, wait)
+        """Gives what was written. `path` is the journal's, and `wait` the seconds that the sync may take."""
+        with connected(self.settings, self.credentials, self.transport, self.sleep) as (client, pool):
+            if not client.get("user/current", replies.User).is_superuser:
+                raise ReachError(f"{client.base_url}: {_NOT_ADMIN}. Use a key of the Administrators group.")
+            database = self._database(client, pool, changes, project)
+            successions = [succession(change, database, project.dialect) for change in changes]
+            journal = Journal(path, client.base_url, must_exist=False)
+            journal.remember(remember(database, successions))
+            self._await_sync(client, database.id, successions, project, wait)
+            site = self._site(client, pool, database.id, changes, project)
+            if awaited(site.successors.successions):
+                raise ReachError("Metabase found the new names and has lost them again. Run this once more.")
+            planner = Planner(site, Fields(site, journal.remembered, database))
+            plan = planner.plan({})
+            if verified := [write.subject.name for write in plan.writes if write.loses_verified]:
+                self.tell(f"These cards will lose their verified mark: {', '.join(verified)}.")
+            return Writer(client, journal, self.tell).apply(planner, plan)
 
     def undo(self, journal: str | os.PathLike[str]) -> Plan:
         with connected(self.settings, self.credentials, self.transport, self.sleep) as (client, _):
             return Writer(client, Journal(journal, client.base_url, must_exist=True), self.tell).undo()
-
-    def _run(
-        self, changes: Sequence[TableChange], project: Project, path: str | os.PathLike[str] | None, wait: float
-    ) -> Plan:
-        with connected(self.settings, self.credentials, self.transport, self.sleep) as (client, pool):
-            user = client.get("user/current", replies.User)
-            database = self._database(client, pool, changes, project)
-            successions = [succession(change, database, project.dialect) for change in changes]
-            remembered = remember(database, successions)
-            journal = None if path is None else Journal(path, client.base_url, must_exist=False)
-            if journal:
-                journal.remember(remembered)
-                remembered = journal.remembered
-                self._await_sync(client, database.id, successions, project, wait)
-            site = self._site(client, pool, database.id, changes, project)
-            planner = Planner(site, remembered)
-            plan = planner.plan({})
-            if journal:
-                if verified := [write.subject.name for write in plan.writes if write.loses_verified]:
-                    self.tell(f"These cards will lose their verified mark: {', '.join(verified)}.")
-                if _awaited(site.successors.successions):
-                    raise ReachError("Metabase found the new names and has lost them again. Run this once more.")
-                plan = Writer(client, journal, self.tell).apply(planner, plan)
-            plan.notes[:0] = _notes(site.successors.successions)
-            if not user.is_superuser:
-                reason = "this key is not an admin's, so what it cannot see was not looked at"
-                plan.manual[Subject("access", None, "Other collections")] = reason
-            return plan
 
     def _site(self, client: Client, pool: Executor, id: int, changes: Sequence[TableChange], project: Project) -> Site:
         version = client.get("session/properties", replies.Properties).version
@@ -114,30 +110,25 @@ class Migration:
     def _await_sync(
         self, client: Client, id: int, successions: list[Succession], project: Project, wait: float
     ) -> None:
-        if not (awaited := _awaited(successions)):
+        if not (names := awaited(successions)):
             return
         for each in successions:
             if each.awaited and each.new and each.new.visibility_type:
                 raise ReachError(terminal(f"Metabase never syncs the hidden table {each.new.name}. Unhide it first."))
-        self.tell(f"Syncing database {id}, and waiting for {some(awaited, 3)}.")
+        self.tell(f"Syncing database {id}, and waiting for {some(names, 3)}.")
         start_sync(client, id)
         waited, pause = 0.0, 0.5
         while True:
             database = read_database(client, id)
-            awaited = _awaited([succession(each.change, database, project.dialect) for each in successions])
-            if not awaited:
+            if not (names := awaited([succession(each.change, database, project.dialect) for each in successions])):
                 return
             if waited >= wait:
                 raise ReachError(
-                    f"Metabase has not found {terminal(some(awaited, 3))} within {wait:g} seconds, so nothing was "
+                    f"Metabase has not found {terminal(some(names, 3))} within {wait:g} seconds, so nothing was "
                     "written. Deploy the new name first. If it is deployed, run this again, or raise --wait."
                 )
             (self.sleep or time.sleep)(pause)
             waited, pause = waited + pause, min(pause * 2, _LONGEST_PAUSE)
-
-
-def _awaited(successions: Sequence[Succession]) -> list[str]:
-    return [name for each in successions for name in each.awaited]
 
 
 def _check_known(change: TableChange, database: replies.Database, project: Project) -> None:
@@ -152,16 +143,3 @@ def _check_known(change: TableChange, database: replies.Database, project: Proje
             terminal(f"Metabase's database {database.id} has no table {'.'.join(change.table)}.{hint} ")
             + "Give production's artifacts, or name the table as SCHEMA.TABLE."
         )
-
-
-def _notes(successions: Sequence[Succession]) -> list[str]:
-    notes = []
-    if awaited := _awaited(successions):
-        notes.append(f"Metabase does not know {some(awaited, 3)} yet. Once that is deployed, --apply syncs and waits.")
-    for each in successions:
-        name = ".".join(each.change.table)
-        if each.new is None:
-            notes.append(f"Metabase does not sync {name}, so only SQL can read it.")
-        elif each.change.moved_to:
-            notes.append(f"The permissions, title and description of {name} do not move with it.")
-    return notes

@@ -56,6 +56,10 @@ def succession(change: TableChange, database: Database, dialect: Dialect) -> Suc
     return Succession(change, old, replace(current, fields=kept), columns, awaited, old_fields)
 
 
+def awaited(successions: Sequence[Succession]) -> list[str]:
+    return [name for each in successions for name in each.awaited]
+
+
 class Successors:
     """Makes the instance show each changed table as it will be, so that a repaired query can be followed in it."""
 
