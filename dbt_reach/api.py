@@ -6,9 +6,10 @@ A question imports its modules when it is first asked, since importing them all 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from dbt_reach.bi.queries import Queries
@@ -52,6 +53,7 @@ __all__ = [
     "load_project",
     "load_report",
     "load_snapshot",
+    "with_inputs",
 ]
 
 BiSnapshots = Snapshot | Location | Sequence[Snapshot | Location] | None
@@ -104,6 +106,17 @@ class Production:
 
         require_answerable(self.project, head)
         return self._report(head, **judging)
+
+    def check(self, project_dir: Location = ".", **judging: Unpack[Judging]) -> Report:
+        """The same for the files of a dbt project as they are now, uncommitted edits included."""
+        return self.impact(self.working_tree(project_dir), **judging)
+
+    @relaxed_collector()
+    def working_tree(self, project_dir: Location = ".", announce: Callable[[str], None] = lambda _: None) -> Project:
+        """Those files as a head. Where that takes `dbt parse`, `announce` is first told why."""
+        from dbt_reach.edits.tree.head import head_of
+
+        return head_of(self.project, Path(project_dir), announce)
 
     @relaxed_collector()
     def measure(self, head: Project, options: MeasureOptions, **judging: Unpack[Judging]) -> Report:
@@ -288,6 +301,20 @@ def impact(
     return Production(base, metabase=metabase, exposures=exposures, outside_tables=outside_tables).impact(
         head, **judging
     )
+
+
+def with_inputs(
+    project: Project,
+    *,
+    target_name: str | None = None,
+    vars: Mapping[str, Any] | None = None,
+    env_vars: Iterable[str] = (),
+    earlier: Project | None = None,
+) -> Project:
+    """Records what production renders its Jinja with, for `dump_dbt_snapshot`, as `dbt-extract` does."""
+    from dbt_reach.jinja import record
+
+    return record.with_inputs(project, target_name=target_name, vars=vars, env_vars=env_vars, earlier=earlier)
 
 
 def _trusted_files(ref: str | TrustedFiles | BranchEdits | None, head: Project) -> TrustedFiles:

@@ -10,10 +10,12 @@ import msgspec
 from dbt_reach.bi.beyond_dbt import Footings
 from dbt_reach.bi.snapshot import QUERY_PREFIX, Query, Snapshot
 from dbt_reach.bi.table_links import Links
+from dbt_reach.core.column_types import kind
 from dbt_reach.core.dialects import Dialect, dialect_of
 from dbt_reach.core.graph import (
     EPHEMERAL_PREFIX,
     Bound,
+    FaultKind,
     Input,
     Keys,
     Name,
@@ -40,7 +42,8 @@ class Queries:
         self._bound: dict[str, Bound | None] = {}
         self._relations: dict[str, Relation] = {}
         self._keys: dict[str, Keys] = {}
-        self._in_step: dict[tuple[str, Name], bool] = {}
+        self._same_columns: dict[tuple[str, Name], bool] = {}
+        self._same_types: dict[tuple[str, Name], bool] = {}
 
     @cached_property
     def footings(self) -> Footings:
@@ -114,7 +117,9 @@ class Queries:
 
         bound = bind(parsed, lookup, keys_of)
         # A result may repeat a name; only a table may not.
-        return replace(bound, faults=frozenset(fault for fault in bound.faults if fault.kind != "duplicate"))
+        return replace(
+            bound, faults=frozenset(fault for fault in bound.faults if fault.kind is not FaultKind.DUPLICATE)
+        )
 
     def bound(self, query_id: str) -> Bound | None:
         if query_id not in self._bound:
@@ -156,20 +161,37 @@ class Queries:
             required=linked(reads.required),
         )
 
+    def is_sound(self, query_id: str) -> bool:
+        """True when binding it is sure to find no fault: the extractor found none, on the same columns and types."""
+        return self.by_id[query_id].sound and self._was_bound_alike(query_id, self._has_same_types)
+
     def _stored_reads_apply(self, query_id: str) -> bool:
-        """They were bound to the columns that the BI tool knew, which can lag the warehouse."""
+        return self._was_bound_alike(query_id, self._has_same_columns)
+
+    def _was_bound_alike(self, query_id: str, is_alike: Callable[[str, Name, str], bool]) -> bool:
+        """The extractor bound it to the tables that the BI tool knew, which can lag the warehouse."""
         if not self._stored_reads_hold:
             return False
         for id in parents_first([query_id], self.source_queries):
             connection = self.by_id[id].connection
             for name, relation in self.tables(id).items():
-                if relation in self.schemas.project.relations and not self._is_in_step(connection, name, relation):
+                if relation in self.schemas.project.relations and not is_alike(connection, name, relation):
                     return False
         return True
 
-    def _is_in_step(self, connection: str, name: Name, id: str) -> bool:
-        if (connection, name) not in self._in_step:
-            table, stored = self.links.table(connection, name), self.schemas.project.dialect.stored
-            known = [stored(column) for column in table.columns] if table else None
-            self._in_step[connection, name] = known == list(self.schemas.relation(id).columns)
-        return self._in_step[connection, name]
+    def _has_same_columns(self, connection: str, name: Name, id: str) -> bool:
+        if (connection, name) not in self._same_columns:
+            known = self._known_types(connection, name)
+            self._same_columns[connection, name] = list(known) == list(self.schemas.relation(id).columns) != []
+        return self._same_columns[connection, name]
+
+    def _has_same_types(self, connection: str, name: Name, id: str) -> bool:
+        if (connection, name) not in self._same_types:
+            sides = self._known_types(connection, name), self.schemas.relation(id).types
+            known, built = ([(column, kind(type)) for column, type in side.items()] for side in sides)
+            self._same_types[connection, name] = known == built != []
+        return self._same_types[connection, name]
+
+    def _known_types(self, connection: str, name: Name) -> dict[str, str | None]:
+        table, stored = self.links.table(connection, name), self.schemas.project.dialect.stored
+        return {stored(column): type for column, type in table.columns.items()} if table else {}

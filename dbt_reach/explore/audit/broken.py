@@ -65,9 +65,10 @@ class Failures:
         return f"it is built on {source}, where {fault}" if source else fault
 
     def _faults(self, query: Query) -> Iterator[str]:
-        if not (bound := self._queries.bound(query.id)):
-            return
-        yield from (fault.message for fault in bound.faults)
+        if not self._queries.is_sound(query.id):
+            if not (bound := self._queries.bound(query.id)):
+                return
+            yield from (fault.message for fault in bound.faults)
         links, snapshot = self._queries.links, self._queries.snapshot
         for name in map(tuple, query.tables):
             if (

@@ -44,8 +44,7 @@ def _inputs(schemas: Schemas, bi: Iterable[Queries], consumers: Iterable[Consume
         yield from (input for input in _of_query(schemas.reads(id), schemas.parents(id)) if input[0] != id)
     for queries in bi:
         for id in queries.by_id:
-            bound = queries.bound(id)
-            yield from _of_query(bound.reads if bound else None, queries.parents(id))
+            yield from _of_query(queries.reads(id), queries.parents(id))
     for consumer in consumers:
         is_exact = consumer.precision is Precision.COLUMN
         yield from ((id, column if is_exact else EVERY_COLUMN) for id, column in consumer.inputs)
