@@ -10,7 +10,7 @@ import msgspec
 from dbt_reach.bi.beyond_dbt import Footings
 from dbt_reach.bi.snapshot import QUERY_PREFIX, Query, Snapshot
 from dbt_reach.bi.table_links import Links
-from dbt_reach.core.column_types import kind
+from dbt_reach.core.column_types import kind_of
 from dbt_reach.core.dialects import Dialect, dialect_of
 from dbt_reach.core.graph import (
     EPHEMERAL_PREFIX,
@@ -188,7 +188,7 @@ class Queries:
     def _has_same_types(self, connection: str, name: Name, id: str) -> bool:
         if (connection, name) not in self._same_types:
             sides = self._known_types(connection, name), self.schemas.relation(id).types
-            known, built = ([(column, kind(type)) for column, type in side.items()] for side in sides)
+            known, built = ([(column, kind_of(type)) for column, type in side.items()] for side in sides)
             self._same_types[connection, name] = known == built != []
         return self._same_types[connection, name]
 
