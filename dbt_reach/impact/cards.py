@@ -43,6 +43,7 @@ def follow_queries(queries: Queries, found: ProjectDelta, stand_ins: StandIns) -
         upstream = Upstream(labels.get(id, id), parents)
         delta = guarded(QUERY_PREFIX + id, upstream, partial(follow, BiQuery(queries, id, upstream, found)))
         delta = _with_failing_sources(delta, upstream)
+        delta.repaired = delta.repaired or _repaired_with_source(queries, id, upstream)
         delta.reads = None
         if delta.matters_to_readers or delta.limits or delta.relies_on or delta.repaired:
             deltas[id] = delta
@@ -108,9 +109,16 @@ def _with_failing_sources(delta: Delta, upstream: Upstream) -> Delta:
             return delta.failing(reads_what_is_denied(parent.denied, upstream.label))
         if parent.failure and id.startswith(QUERY_PREFIX):
             return delta.failing(built_on(parent.failure, upstream.label))
-    repaired = (parent.repaired for parent in upstream.parents.values() if parent.repaired)
-    delta.repaired = delta.repaired or next(repaired, None)
     return delta
+
+
+def _repaired_with_source(queries: Queries, id: str, upstream: Upstream) -> Fault | None:
+    """One that fails today only because the query under it does."""
+    fault = next((parent.repaired for parent in upstream.parents.values() if parent.repaired), None)
+    if fault is None:
+        return None
+    today = queries.bound(id)
+    return fault if today and not today.faults else None
 
 
 class BiQuery(Reader):

@@ -71,8 +71,8 @@ class Findings:
 def follow_everything(
     sides: Sides, bi: Sequence[Queries], stand_ins: StandIns, declared: Sequence[Consumer]
 ) -> Findings:
-    project = follow_nodes(sides)
-    tests = list(follow_tests(project))
+    project = follow_nodes(sides, stand_ins)
+    tests = list(follow_tests(project, stand_ins))
     head_metrics = metrics(sides.head)
     metric_deltas = follow_metrics(project, head_metrics)
     snapshots = [FollowedSnapshot(queries, follow_queries(queries, project, stand_ins)) for queries in bi]

@@ -27,6 +27,11 @@ def through_untaken_branches(step: Step, delta: Delta) -> Delta:
     return _may_differ(step, delta, merged(trace for name, trace in lost if name.lower() in words))
 
 
+def through_stand_ins(step: Step, delta: Delta) -> Delta:
+    """Any difference behind a view or a wildcard that it reads may alter all of it."""
+    return delta if delta.gone else _may_differ(step, delta, step.indirect)
+
+
 def may_gain_columns(step: Step) -> bool:
     """A macro that lists a parent's columns will find the new ones, which its compiled SQL does not show."""
     has_new_columns = any(delta.added for delta in step.upstream.parents.values())

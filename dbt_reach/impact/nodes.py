@@ -11,6 +11,7 @@ from dbt_reach.impact.delta import Delta
 from dbt_reach.impact.displacements import build_macro_edits, displacements, revoked_grants
 from dbt_reach.impact.failures import built_on
 from dbt_reach.impact.follow import follow, guarded
+from dbt_reach.impact.hidden_reads import through_stand_ins
 from dbt_reach.impact.models import Model
 from dbt_reach.impact.new_nodes import NewNode
 from dbt_reach.impact.node_changes import change_of
@@ -18,6 +19,7 @@ from dbt_reach.impact.other_mode import in_either_mode, in_other_mode
 from dbt_reach.impact.project_delta import ProjectDelta
 from dbt_reach.impact.refusals import with_dbt_rules, with_invalid_code, with_known_refusal
 from dbt_reach.impact.sides import Sides
+from dbt_reach.impact.stand_ins import StandIns
 from dbt_reach.impact.step import Step
 from dbt_reach.impact.steps import Steps
 from dbt_reach.impact.tables import built_source_delta, deleted_delta, opaque_delta, seed_delta
@@ -25,13 +27,13 @@ from dbt_reach.impact.trace import edit_trace, merged
 from dbt_reach.result.report import ChangeKind
 
 
-def follow_nodes(sides: Sides) -> ProjectDelta:
+def follow_nodes(sides: Sides, stand_ins: StandIns) -> ProjectDelta:
     """The delta of every model, seed, snapshot and source that differs."""
     everywhere = build_macro_edits(sides)
     found = ProjectDelta(sides, displacements(sides), everywhere, revoked_grants(sides))
-    if not sides.edits.by_id and not found.displaced:
+    if not sides.edits.by_id and not found.displaced and not stand_ins.views_differ:
         return found
-    steps = Steps(found)
+    steps = Steps(found, stand_ins)
     ids = [id for id in sides.head_nodes | sides.edits.by_id if not id.startswith("test.")]
     with sides.schemas.reading_ahead(sides.edits.by_id):
         for id in progress(steps.in_order(ids), len(ids), "Following changes"):
@@ -45,6 +47,7 @@ def follow_nodes(sides: Sides) -> ProjectDelta:
 def _node_delta(step: Step) -> Delta:
     delta = _in_every_mode(step)
     delta = _with_unseen_edit(step, delta)
+    delta = through_stand_ins(step, delta)
     delta = with_dbt_rules(step, delta)
     delta = with_known_refusal(step, delta)
     delta = _behind_failing_parents(step, delta)

@@ -1,5 +1,6 @@
 """Tables that are no node of dbt's, and yet show its data: views over models, and wildcards over their names."""
 
+import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -16,6 +17,8 @@ from dbt_reach.impact.sides import Sides
 from dbt_reach.impact.trace import Trace, edit_trace, merged
 from dbt_reach.result.report import ChangeKind
 
+_TABLE_NAME = re.compile(r"""\b(?:from|join)\s+([\w."`*-]+\.[\w"`*]+)""")
+
 
 class StandIns:
     def __init__(self, sides: Sides, declared: OutsideTables) -> None:
@@ -23,8 +26,38 @@ class StandIns:
         self._view_changes: dict[Name, Trace] = {}
 
     def shows_dbt(self, table: Name) -> bool:
-        """Whether it is known which nodes it shows."""
-        return bool(self._view_of(table, self._base_views) or self._members(table) or self._declared.nodes_under(table))
+        return bool(self.nodes_behind(table))
+
+    def nodes_behind(self, table: Name) -> list[str]:
+        """The nodes that it shows, on either side, as far as that is known."""
+        if model := self._view_of(table, self._base_views):
+            return [model, self._view_of(table, self._head_views) or model]
+        return self._members(table) or self._declared.nodes_under(table)
+
+    def read_by(self, id: str) -> list[Name]:
+        """Those that one of production's own nodes reads: a source may declare one, and a model may write one out."""
+        base = self._sides.base
+        if id.startswith("source."):
+            names = [] if self._sides.builder(id) else [base.locations[id]]
+        else:
+            sql = base.nodes[id].sql or ""
+            if not self._may_name_one(sql):
+                return []
+            written = (tuple(re.sub('["`]', "", name).split(".")) for name in _TABLE_NAME.findall(sql.lower()))
+            names = [name for name in dict.fromkeys(written) if not base.find(name)]
+        return [name for name in names if self.shows_dbt(name)]
+
+    def _may_name_one(self, sql: str) -> bool:
+        """Spares most models a search."""
+        if "*`" in sql or self._declared.views:
+            return True
+        text = sql.lower() if self._base_views else ""
+        return any(name[-1] in text for name in self._base_views)
+
+    @property
+    def views_differ(self) -> bool:
+        """A view can be pointed at another model with no edit to either, by `latest_version`."""
+        return bool(self._base_views) and self._base_views != self._head_views
 
     def is_accounted_for(self, table: Name) -> bool:
         return self.shows_dbt(table) or self._declared.is_unrelated(table)
@@ -74,7 +107,9 @@ class StandIns:
         """The nodes whose tables `analytics.sales_*` reads."""
         if not wildcard[-1].endswith("*"):
             return []
-        return [id for id, location in self._sides.base.locations.items() if _is_member(location, wildcard)]
+        locations = self._sides.base.locations.items()
+        # A source may have the wildcard itself for a name.
+        return [id for id, location in locations if _is_member(location, wildcard) and location[-1] != wildcard[-1]]
 
     def _of_wildcard(self, wildcard: Name, members: list[str], found: ProjectDelta) -> Delta | None:
         """It has the rows of all its members, and loses a column only when every one of them does."""

@@ -14,6 +14,7 @@ from dbt_reach.impact.delta import Delta
 from dbt_reach.impact.lines import SourceLines
 from dbt_reach.impact.project_delta import ProjectDelta
 from dbt_reach.impact.sides import Sides
+from dbt_reach.impact.trace import Trace
 from dbt_reach.impact.upstream import Upstream
 
 
@@ -28,6 +29,8 @@ class Step:
     """Has every ancestor of this node."""
     see_through: bool = False
     """Bind it even if unedited, since an edit downstream reads around it on one side."""
+    indirect: Trace | None = None
+    """What differs in the nodes that it reads through a view or a wildcard, which binding takes for other tables."""
 
     @property
     def sides(self) -> Sides:

@@ -1,14 +1,17 @@
 """Which dbt nodes need a look, in what order, and which of their parents differ."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from dbt_reach.core.graph import Name, Relation
 from dbt_reach.core.ordering import parents_first
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.project import Project
 from dbt_reach.impact.project_delta import ProjectDelta
+from dbt_reach.impact.stand_ins import StandIns
 from dbt_reach.impact.step import Step
+from dbt_reach.impact.trace import Trace, merged
 from dbt_reach.impact.upstream import Upstream
 
 _MOST_BYPASSED = 100
@@ -20,11 +23,13 @@ class Parents(NamedTuple):
     """On either side. These are followed wherever their tables move."""
     by_table: list[str]
     """Those whose table's name is written out."""
+    stand_ins: Sequence[Name] = ()
+    """Views and wildcards through which it reads other nodes."""
 
 
 class Steps:
-    def __init__(self, found: ProjectDelta) -> None:
-        self._found, self._sides = found, found.sides
+    def __init__(self, found: ProjectDelta, stand_ins: StandIns) -> None:
+        self._found, self._sides, self._stand_ins = found, found.sides, stand_ins
         self._edits = found.sides.edits.by_id
         self._parents: dict[str, Parents] = {}
 
@@ -33,28 +38,42 @@ class Steps:
 
     def step(self, id: str) -> Step | None:
         """None when neither the node nor any parent differs."""
-        by_ref, by_table = self._parents_of(id)
+        by_ref, by_table, stand_ins = self._parents_of(id)
         deltas = self._found.deltas
         parents = {parent: deltas[parent] for parent in by_ref if parent in deltas}
         for parent in by_table:
             if delta := self._found.at_table(parent):
                 parents[parent] = delta
         edit, see_through = self._edits.get(id), id in self._bypassed
-        if not (parents or edit or see_through):
+        indirect = self._through(stand_ins) if stand_ins else None
+        if not (parents or edit or see_through or indirect):
             return None
         node = self._sides.node(id)
-        return Step(id, node, edit, Upstream(node.label, parents), self._found, see_through)
+        return Step(id, node, edit, Upstream(node.label, parents), self._found, see_through, indirect)
+
+    def _through(self, stand_ins: Sequence[Name]) -> Trace | None:
+        deltas = (self._stand_ins.delta(name, Relation.opaque(".".join(name), None), self._found) for name in stand_ins)
+        return merged(trace for delta in deltas if delta for trace in delta.traces.values())
 
     def _must_come_before(self, id: str) -> list[str]:
-        by_ref, by_table = self._parents_of(id)
+        by_ref, by_table, stand_ins = self._parents_of(id)
         earlier = [*by_ref, *by_table]
+        for name in stand_ins:
+            earlier += [
+                node
+                for node in self._stand_ins.nodes_behind(name)
+                if node in self._sides.head_nodes or node in self._edits
+            ]
         for table in by_table:
             earlier += filter(None, [self._sides.builder(table), self._sides.occupant(table)])
         return earlier
 
     def _parents_of(self, id: str) -> Parents:
         if id not in self._parents:
-            self._parents[id] = self._of_source(id) if id.startswith("source.") else self._of_query(id)
+            parents = self._of_source(id) if id.startswith("source.") else self._of_query(id)
+            if id in self._sides.base.relations and (stand_ins := self._stand_ins.read_by(id)):
+                parents = parents._replace(stand_ins=stand_ins)
+            self._parents[id] = parents
         return self._parents[id]
 
     def _of_source(self, id: str) -> Parents:

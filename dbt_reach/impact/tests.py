@@ -17,6 +17,7 @@ from dbt_reach.impact.node_changes import own_edit
 from dbt_reach.impact.project_delta import ProjectDelta
 from dbt_reach.impact.reader import Leaf, bound_without_sql, lacks
 from dbt_reach.impact.refusals import with_dbt_rules, with_invalid_code, with_known_refusal
+from dbt_reach.impact.stand_ins import StandIns
 from dbt_reach.impact.step import Step
 from dbt_reach.impact.steps import Steps
 from dbt_reach.impact.trace import Trace
@@ -25,12 +26,12 @@ _RUN_ON_ANY_TYPE = ("unique", "not_null")
 _NO_SQL = "its SQL is missing or cannot be followed"
 
 
-def follow_tests(found: ProjectDelta) -> Iterator[tuple[Node, Delta]]:
+def follow_tests(found: ProjectDelta, stand_ins: StandIns) -> Iterator[tuple[Node, Delta]]:
     """The delta of each test that was edited, or has a parent that differs."""
     sides = found.sides
-    if not sides.edits.by_id and not found.displaced:
+    if not sides.edits.by_id and not found.displaced and not found.deltas:
         return
-    steps = Steps(found)
+    steps = Steps(found, stand_ins)
     for id, test in sides.head.nodes.items():
         if test.resource_type != "test" or _is_out_of_reach(test, found):
             continue

@@ -138,6 +138,27 @@ def test_a_wildcard_reads_every_table_that_fits(tmp_path, edits, effects):
     assert (card_effects(report), report.not_checked) == (effects, [])
 
 
+@pytest.mark.parametrize(
+    ("table", "base", "options"),
+    [
+        ("reports.sales", {"orders": with_view(BASE["orders"])}, {}),
+        ("reports.sales", BASE, {"outside": "version: 1\nviews: {reports.sales: [orders]}"}),
+        ("`analytics.ord*`", BASE, {"adapter": "bigquery"}),
+        ("{{ source('raw', 'customers') }}", BASE, {"outside": "version: 1\nviews: {raw.customers: [orders]}"}),
+    ],
+)
+def test_a_model_that_reads_through_one_is_reached_too(tmp_path, table, base, options):
+    base = {"again": f"select count(*) as n from {table}"} | base
+    cards = {"tally": "select n from analytics.again"}
+
+    def edited(sql):
+        return {"orders": with_view(sql) if isinstance(base["orders"], dict) else sql}
+
+    report = review(tmp_path, base, edited(BASE["orders"] + " where id > 0"), cards, **options)
+    assert [(card.name, card.precision) for card in report.cards] == [("tally", "table")]
+    assert review(tmp_path, base, edited(ONE_MORE["orders"]), cards, **options).cards == []
+
+
 def test_a_base_from_another_target_is_refused(tmp_path):
     cards = {"revenue": "select amount from marts.orders", "people": "select name from raw.customers"}
     with pytest.raises(api.ReachError, match=r"(?s)another target.*marts\.orders.*analytics\.orders"):

@@ -90,6 +90,7 @@ def test_a_pull_request_that_repairs_cards_says_so(tmp_path):
     cards = {
         "states": "select status from analytics.orders",
         "on_states": "select count(*) from __query_states",
+        "on_states_in_vain": "select tax from __query_states",
         "hopeless": "select status, tax from analytics.orders",
     }
     report = review(tmp_path, CHAIN, {"orders": "select id, amount, status from {{ ref('staged') }}"}, cards)
