@@ -20,7 +20,11 @@ from dbt_reach.result.report import Change, ChangeKind
 
 
 def follow_metrics(found: ProjectDelta, after: Mapping[str, Consumer]) -> dict[str, Delta]:
-    """The delta of each of production's metrics that differs or is gone. `after` has the head's, parents first."""
+    """The delta of each of production's metrics that differs or is gone. `after` has the head's."""
+
+    def delta_of_node(head_id: str) -> Delta | None:
+        return found.deltas.get(found.sides.key(head_id))
+
     before = metrics(found.sides.base)
     deltas = {}
     for id, metric in before.items():
@@ -29,11 +33,7 @@ def follow_metrics(found: ProjectDelta, after: Mapping[str, Consumer]) -> dict[s
             deltas[id] = Delta(traces={ROWS: deleted}, gone=True)
     for id, metric in after.items():
         old = before.get(id)
-        delta = (
-            follow_consumer(metric, lambda parent: found.deltas.get(found.sides.key(parent)), deltas)
-            if old
-            else Delta()
-        )
+        delta = follow_consumer(metric, delta_of_node, deltas) if old else Delta()
         if old is None or old.definition != metric.definition:
             delta = _with_own_edit(found, old, metric, delta)
         if delta.traces or delta.limits:

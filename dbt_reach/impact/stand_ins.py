@@ -138,11 +138,9 @@ class StandIns:
 
 
 def _is_member(location: Name, wildcard: Name) -> bool:
-    return (
-        bool(location)
-        and same_table((*location[:-1], ""), (*wildcard[:-1], ""))
-        and fnmatchcase(location[-1], wildcard[-1])
-    )
+    if not location or not fnmatchcase(location[-1], wildcard[-1]):
+        return False
+    return same_table((*location[:-1], wildcard[-1]), wildcard)
 
 
 def anything_of(deltas: list[Delta], relation: Relation) -> Delta | None:

@@ -12,6 +12,8 @@ import pytest
 from dbt_reach import api
 from tests.impact.runs import changes, effects
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "dbt_project.yml": "name: shop\nprofile: shop\nvars: {floor: 0}\nflags: {send_anonymous_usage_stats: false}",
     "profiles.yml": """
