@@ -16,11 +16,11 @@ from dbt_reach.core.escape import terminal
 COMMANDS = (
     "init",
     "check",
-    "impact",
     "migrate",
+    "impact",
     "uses",
-    "metabase-extract",
     "dbt-extract",
+    "metabase-extract",
     "lineage",
     "columns",
     "audit",

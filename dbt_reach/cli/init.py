@@ -60,7 +60,7 @@ def command(
     snapshots: str,
     ci: str | None,
 ) -> None:
-    """Set a dbt project up: settings, a starter policy and the CI workflows.
+    """Write the settings, a starter policy and the CI workflows.
 
     A file that exists already is left as it is.
     """

@@ -17,7 +17,7 @@ from dbt_reach.cli.inputs import load_production
 @options.format("text", "json")
 @click.option("--full", is_flag=True, help="List everything, however long.")
 def command(name: str, format: str, full: bool, **production: Any) -> None:
-    """Show who uses a column, and what dropping it would break.
+    """Show who uses a column, and what a drop would break.
 
     NAME is MODEL.COLUMN or MODEL, or the same for a seed or a source, as in `dbt-reach uses orders.amount`.
     """
