@@ -1,6 +1,7 @@
 """Reads a warehouse's spelling of a type. Inferred types are spelt as their kind."""
 
 import re
+from collections.abc import Collection, Iterable
 from functools import cache
 
 INTEGER = "integer"
@@ -20,6 +21,11 @@ STRUCT = "struct"
 MAP = "map"
 LITERAL = "string literal"
 """Most warehouses read a quoted constant as whatever type its place asks for."""
+FLOAT = "float"
+"""A decimal that is surely a floating-point number, of any width."""
+INSTANT = "TIMESTAMP"
+CIVIL = "DATETIME"
+"""As BigQuery's catalog spells the timestamps that it keeps apart. An inferred `timestamp` may be either."""
 _OF_WORDS = " of words"
 WORDS = TEXT + _OF_WORDS
 """Text that no cast can read as a number, a time or a boolean."""
@@ -81,6 +87,34 @@ def family_of(type: str | None) -> str | None:
     """The kinds that stand in for each other: all numbers, and dates with timestamps."""
     kind = kind_of(type)
     return _FAMILIES.get(kind, kind) if kind else None
+
+
+@cache
+def is_float(type: str | None) -> bool:
+    return bool(type and re.match(r"double|float|real\b", _plain(type)))
+
+
+def _is_fixed_point(type: str | None) -> bool:
+    """An inferred `decimal` may be either."""
+    return kind_of(type) == DECIMAL and type != DECIMAL and not is_float(type)
+
+
+def is_exact(type: str | None) -> bool:
+    """Whether it is one type of the warehouse, and not just a kind that we inferred."""
+    return bool(type) and type not in (*_KINDS, FLOAT)
+
+
+def after_edit(old: str | None, new: str | None) -> str | None:
+    """The type of a column whose formula changed within its kind. `old` may be a catalog's, and `new` is inferred.
+
+    What was known beyond the kind no longer holds: words may now be digits, and a float a fixed-point number.
+    """
+    if holds_words(old) and not holds_words(new):
+        return TEXT
+    kind = kind_of(old)
+    if kind in (DECIMAL, TIMESTAMP) and new != old:
+        return new if kind_of(new) == kind else kind
+    return old
 
 
 def is_padded(type: str | None) -> bool:
@@ -145,19 +179,29 @@ def differ_in_kind(one: str | None, other: str | None) -> bool:
     kinds = {TEXT if kind == LITERAL else kind for kind in (kind_of(one), kind_of(other))}
     if None in kinds or (kinds & {NUMBER, MOMENT} and family_of(one) == family_of(other)):
         return False
+    if {one, other} == {INSTANT, CIVIL}:
+        return True
+    if (is_float(one) and _is_fixed_point(other)) or (is_float(other) and _is_fixed_point(one)):
+        return True
     fields = [fields_of(element_of(type) or type) for type in (one, other)]
     return len(kinds) > 1 or bool(fields[0] and fields[1] and fields[0].keys() != fields[1].keys())
 
 
-def differ(one: str | None, other: str | None) -> bool:
+def differ(one: str | None, other: str | None, synonyms: Iterable[Collection[str]] = ()) -> bool:
     """Whether two catalogs give a column different types. The width of a text or an integer changes no value."""
     if not one or not other or one == other:
         return False
     if kind_of(one) == kind_of(other) and kind_of(one) in (TEXT, INTEGER, BOOLEAN):
         return False
-    return _canonical(one) != _canonical(other)
+    return not same_type(one, other, synonyms)
+
+
+def same_type(one: str, other: str, synonyms: Iterable[Collection[str]] = ()) -> bool:
+    """Whether these are spellings of one type. `synonyms` are those of one warehouse."""
+    one, other = _canonical(one), _canonical(other)
+    return one == other or any(one in names and other in names for names in synonyms)
 
 
 def _canonical(type: str) -> str:
-    name, _, size = _plain(type).partition("(")
-    return _SYNONYMS.get(name, name) + size.replace(" ", "")
+    name, bracket, size = _plain(type).partition("(")
+    return _SYNONYMS.get(name.strip(), name.strip()) + bracket + size.replace(" ", "")

@@ -3,13 +3,28 @@
 Kept free of sqlglot, which a run that parses nothing never imports.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from dbt_reach.core import refusals as rules
-from dbt_reach.core.column_types import ARRAY, BOOLEAN, DECIMAL, INTERVAL, JSON, NUMBER, SCALARS, TEXT, TIMESTAMP
+from dbt_reach.core.column_types import (
+    ARRAY,
+    BOOLEAN,
+    CIVIL,
+    DECIMAL,
+    FLOAT,
+    INSTANT,
+    INTERVAL,
+    JSON,
+    NUMBER,
+    SCALARS,
+    TEXT,
+    TIMESTAMP,
+    differ,
+)
 from dbt_reach.core.errors import ReachError
-from dbt_reach.core.refusals import BOTH, KeepsApart, Refusal, Slip, TakesNo, TakesNoPair
+from dbt_reach.core.refusals import BOTH, KeepsApart, KeepsZonesApart, Refusal, Slip, TakesNo, TakesNoFloat, TakesNoPair
 
 _LONGEST_CHARACTER = 4
 """In bytes of UTF-8."""
@@ -27,6 +42,8 @@ class Dialect:
     case: Literal["ignored", "folds_lower", "folds_upper", "exact"] = "ignored"
     longest_name: int | None = None
     """In bytes. A longer name is cut without an error."""
+    spells_as_selected: bool = False
+    """`select AMOUNT from t` gives a column in capitals, however the table spells it."""
     renames_repeats: bool = False
     """A subquery's second column called `id` becomes `id_1`, instead of making the name ambiguous."""
     takes_first_of_ambiguous: bool = False
@@ -126,6 +143,8 @@ class Dialect:
     # Values and types
     nulls_can_match: bool = False
     """`null in (1)` is false, and `case null when null` matches."""
+    count_if_gives_zero: bool = False
+    """Even when there are no rows, or its condition is null for all of them."""
     datediff_has_two_meanings: bool = False
     """`datediff(end, start)` counts midnights, and `datediff(day, start, end)` whole days."""
     subtracts_timestamps: bool = False
@@ -141,6 +160,12 @@ class Dialect:
     """Its list of functions in `sql/builtins/`."""
     lists_every_builtin: bool = False
     """Otherwise it is taken to have those that sqlglot knows as well."""
+    lacks_types: str = ""
+    """Other warehouses' names for types, set apart by spaces."""
+    same_types: tuple[tuple[str, ...], ...] = ()
+    """Spellings of one type, beyond those that are the same everywhere."""
+    returns: Mapping[str, str] = field(default_factory=dict)
+    """The type of a function's result, where it is finer here than elsewhere. Functions are named as in `refuses`."""
     refuses_slips: frozenset[Slip] = frozenset()
     refuses: tuple[Refusal, ...] = ()
     """The first rule that an operation breaks is the one reported."""
@@ -161,6 +186,10 @@ class Dialect:
         """Our name for the column that an identifier in SQL means."""
         return self.stored(name) if quoted or self.case == "exact" else self._cut(name).lower()
 
+    def types_differ(self, one: str | None, other: str | None) -> bool:
+        """Like `column_types.differ`, and `float` is `double precision` where the warehouse says so."""
+        return differ(one, other, self.same_types)
+
     def _cut(self, name: str) -> str:
         if self.longest_name is None or len(name) * _LONGEST_CHARACTER <= self.longest_name:
             return name
@@ -169,7 +198,17 @@ class Dialect:
 
 _BIGQUERY = Dialect(
     "bigquery",
+    count_if_gives_zero=True,
+    spells_as_selected=True,
     builtins="bigquery",
+    lacks_types="varchar text char float double real number timestamptz timestamp_ntz variant",
+    returns={
+        **dict.fromkeys(("CurrentTimestamp", "Timestamp", "UnixToTime", "StrToTime", "cast_to_timestamptz"), INSTANT),
+        **dict.fromkeys(
+            ("CurrentDatetime", "Datetime", "TsOrDsToDatetime", "ParseDatetime", "TimestampFromParts"), CIVIL
+        ),
+        "cast_to_timestamp": CIVIL,  # the parser's name for DATETIME
+    },
     refuses_slips=rules.ORDINARY_SLIPS
     | {
         Slip.CLOSING_SEMICOLON,
@@ -199,6 +238,8 @@ _BIGQUERY = Dialect(
     refuses=(
         TakesNo("Mod", (TEXT,), BOTH),
         *rules.STRICT,
+        KeepsZonesApart(rules.OF_PEERS),
+        TakesNoFloat("Mod", BOTH),
         TakesNo("CountIf", (TIMESTAMP, ARRAY)),
         TakesNo("GroupConcat", rules.NOT_TEXT),
         TakesNo(rules.OF_TEXT, (ARRAY, JSON)),
@@ -241,9 +282,14 @@ _CLICKHOUSE = Dialect(
 _DUCKDB = Dialect(
     "duckdb",
     builtins="duckdb",
+    lacks_types="number timestamp_ntz varchar2",
+    same_types=(("real", "float", "float4"), ("timestamp", "datetime")),
     lists_every_builtin=True,
     refuses_slips=rules.ORDINARY_SLIPS
     | {
+        Slip.BANG,
+        Slip.BARE_UNIT,
+        Slip.CONSTANT_ORDER,
         Slip.CLOSING_SEMICOLON,
         Slip.ADJACENT_STRINGS,
         Slip.EMPTY_SELECT_LIST,
@@ -330,6 +376,9 @@ _POSTGRES = replace(
     _LIKE_POSTGRES,
     name="postgres",
     builtins="postgres",
+    lacks_types="string number datetime double int64 float64 tinyint nvarchar varchar2 timestamp_ntz variant",
+    same_types=(("double", "float"), ("real", "float4")),
+    returns=dict.fromkeys(("Rand", "PercentRank", "CumeDist", "Corr", "Pi", "date_part"), FLOAT),
     lists_every_builtin=True,
     refuses_slips=frozenset(Slip) - {Slip.EMPTY_SELECT_LIST, Slip.BARE_UNION},
     longest_name=63,
@@ -342,6 +391,8 @@ _POSTGRES = replace(
     casts_losslessly=True,
     refuses=(
         *_LIKE_POSTGRES.refuses,
+        TakesNoFloat("Round Trunc", only_with="decimals"),
+        TakesNoFloat("Mod", BOTH),
         TakesNo("Min Max", (BOOLEAN,)),
         TakesNo("JSONExtract JSONExtractScalar", SCALARS),
     ),
@@ -349,9 +400,11 @@ _POSTGRES = replace(
 _REDSHIFT = Dialect(
     "redshift",
     builtins="redshift",
+    same_types=(("double", "float"), ("real", "float4")),
     refuses_slips=rules.ORDINARY_SLIPS
     | rules.STRAY_COMMAS
     | {
+        Slip.FROM_FIRST,
         Slip.CLOSING_SEMICOLON,
         Slip.EMPTY_IN,
         Slip.REPEATED_CTE,
@@ -377,8 +430,13 @@ _REDSHIFT = Dialect(
 _SNOWFLAKE = Dialect(
     "snowflake",
     builtins="snowflake",
+    same_types=(
+        ("double", "float", "float4", "real"),
+        ("decimal(38,0)", "decimal", "number", "number(38,0)", "int", "integer", "bigint", "smallint"),
+        ("timestamp_ntz", "timestampntz", "datetime"),
+    ),
     refuses_slips=rules.ORDINARY_SLIPS
-    | {Slip.CLOSING_SEMICOLON, Slip.COMMA_AFTER_CLAUSE, Slip.EMPTY_SELECT_LIST, Slip.EMPTY_IN},
+    | {Slip.FROM_FIRST, Slip.CLOSING_SEMICOLON, Slip.COMMA_AFTER_CLAUSE, Slip.EMPTY_SELECT_LIST, Slip.EMPTY_IN},
     case="folds_upper",
     from_sees_aliases=True,
     recurses_unasked=True,
@@ -398,6 +456,8 @@ _SNOWFLAKE = Dialect(
 )
 _SPARK = Dialect(
     "spark",
+    count_if_gives_zero=True,
+    spells_as_selected=True,
     builtins="spark",
     refuses_slips=rules.ORDINARY_SLIPS | rules.STRAY_COMMAS | {Slip.EMPTY_IN, Slip.REPEATED_CTE},
     has_row_values=True,
@@ -432,6 +492,7 @@ _SQL_SERVER = Dialect(
     refuses_slips=rules.ORDINARY_SLIPS
     | rules.STRAY_COMMAS
     | {
+        Slip.FROM_FIRST,
         Slip.EMPTY_SELECT_LIST,
         Slip.EMPTY_IN,
         Slip.REPEATED_CTE,
@@ -453,10 +514,13 @@ _SQL_SERVER = Dialect(
 )
 _TRINO = Dialect(
     "trino",
+    count_if_gives_zero=True,
     builtins="trino",
     refuses_slips=rules.ORDINARY_SLIPS
     | rules.STRAY_COMMAS
     | {
+        Slip.BARE_UNIT,
+        Slip.FROM_FIRST,
         Slip.EMPTY_SELECT_LIST,
         Slip.EMPTY_IN,
         Slip.REPEATED_CTE,

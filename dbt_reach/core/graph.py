@@ -77,6 +77,10 @@ class Column(NamedTuple):
     type: str | None
     """As the warehouse spells it, or as inferred; None when unknown."""
     fingerprint: int
+    spelling: str | None = None
+    """Its name, if the SQL gives it capitals that the warehouse keeps and otherwise ignores. UNPIVOT makes it data."""
+    fields: tuple[tuple[str, "Column"], ...] = ()
+    """Of a struct that the SQL built, so that an edit to one field reaches only the readers of that field."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +98,8 @@ class Relation:
     """Set when there may be more columns than are listed: the fingerprint that they share."""
     hidden: frozenset[str] = frozenset()
     """Names that are surely not among the unlisted columns."""
+    order: int | None = None
+    """The fingerprint of the ORDER BY that its rows are stored in. It decides a reader's `row_number() over ()`."""
 
     @classmethod
     def opaque(cls, id: str, types: Mapping[str, str | None] | None, identity: object = None) -> "Relation":

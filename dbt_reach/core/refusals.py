@@ -57,12 +57,19 @@ class Slip(Enum):
     NESTED_AGGREGATE = auto()
     ORDER_OUTSIDE_DISTINCT = auto()
     """`select distinct a from t order by b`."""
+    CONSTANT_ORDER = auto()
+    """`order by 'name'`."""
     ALIAS_IN_HAVING = auto()
     ALIAS_IN_EXPRESSION = auto()
     """`select a as x ... order by x + 1`, or so in GROUP BY."""
 
     # What other warehouses have
+    BANG = auto()
+    """`!a` for `not a`, which is how `a =! b` reads."""
     BARE_UNION = auto()
+    BARE_UNIT = auto()
+    """`date_trunc(month, a)`."""
+    FROM_FIRST = auto()
     DISTINCT_IN_WINDOW = auto()
     DOUBLE_EQUALS = auto()
     GROUP_BY_ALL = auto()
@@ -117,7 +124,21 @@ class TakesNoWords(NamedTuple):
     """The families that another operand would have it cast to. Without any, the operation itself casts."""
 
 
-Refusal = TakesNo | KeepsApart | TakesNoPair | TakesNoWords
+class TakesNoFloat(NamedTuple):
+    """An operand that is surely a floating-point number: `round(ratio, 2)`."""
+
+    operations: str
+    operands: tuple[str, ...] = FIRST
+    only_with: str | None = None
+
+
+class KeepsZonesApart(NamedTuple):
+    """A point in time (BigQuery's TIMESTAMP) does not go with a reading of a clock (its DATETIME and DATE)."""
+
+    operations: str
+
+
+Refusal = TakesNoFloat | KeepsZonesApart | TakesNo | KeepsApart | TakesNoPair | TakesNoWords
 
 NUMBERS = (INTEGER, DECIMAL, NUMBER)
 MOMENTS = (DATE, TIMESTAMP, MOMENT)
@@ -214,7 +235,7 @@ STRICT: tuple[Refusal, ...] = (
     MEANS_OF_TEXT,
     TakesNo("Avg", (TIMESTAMP,)),
     TakesNo("Sum Avg", (BOOLEAN, ARRAY)),
-    TakesNoWords(CHOICES, beside=NOT_TEXT),
+    TakesNoWords(f"{CHOICES} {EXTREMES} {STACKS}", beside=NOT_TEXT),
     TakesNo("Where", (TEXT, NUMBER, TIMESTAMP, ARRAY, JSON)),
 )
 """Nothing is cast from one family to another unless the query says so."""

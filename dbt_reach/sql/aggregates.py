@@ -6,14 +6,19 @@ from sqlglot import exp
 
 from dbt_reach.core import column_types as types
 from dbt_reach.core.graph import ROWS, FaultKind, Unanalysable
-from dbt_reach.sql import expressions, misuse
+from dbt_reach.sql import expressions, logic, misuse
 from dbt_reach.sql.keywords import WRAPPERS
 from dbt_reach.sql.scope import Aliases, Handler, Scope
 from dbt_reach.sql.structs import struct, with_fields
 from dbt_reach.sql.values import Frame, Value, combine
 
 _SKIP_NULLS = (exp.Sum, exp.Count, exp.Avg, exp.Min, exp.Max)
-_ORDER_FREE = (*_SKIP_NULLS, exp.CountIf, exp.LogicalAnd, exp.LogicalOr)
+_ORDER_FREE = (
+    *(*_SKIP_NULLS, exp.CountIf, exp.LogicalAnd, exp.LogicalOr, exp.Median, exp.PercentileCont, exp.PercentileDisc),
+    *(exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop, exp.Corr, exp.ApproxDistinct),
+)
+_CONDITIONS = (exp.Predicate, exp.Connector, exp.Not, exp.Column, exp.Paren)
+_ONE, _ZERO = exp.Literal.number(1), exp.Literal.number(0)
 
 
 def _over_rows(value: Value, rows: int, order: Value | None = None) -> Value:
@@ -30,6 +35,11 @@ def aggregate(node: exp.Expr, scope: Scope) -> Value:
         scope.alias_rank = Aliases.SECOND
     if type(node) is exp.Count and _counts_rows(node):
         value = Value(hash("count of rows"), types.INTEGER)
+    elif counted := _counted_condition(node, scope):
+        calls = scope.calls.aggregates + scope.calls.opaque
+        value = combine("count where", [logic.predicate(counted, scope)], types.INTEGER)
+        if scope.calls.aggregates + scope.calls.opaque > calls:
+            misuse.check_nesting(node, scope)
     else:
         uses, calls = _uses(scope), scope.calls.aggregates + scope.calls.opaque
         value = expressions.operation(node, scope)
@@ -45,7 +55,13 @@ def aggregate(node: exp.Expr, scope: Scope) -> Value:
     if isinstance(node, misuse.NEED_A_WINDOW):
         misuse.check_windowed(node, scope)
     scope.calls.aggregates += 1
-    return _over_rows(value, hash(scope.frame.rows), None if isinstance(node, _ORDER_FREE) else scope.frame.order)
+    by_arrival = scope.frame.order and not isinstance(node, _ORDER_FREE) and not _has_own_order(node)
+    return _over_rows(value, hash(scope.frame.rows), scope.frame.order if by_arrival else None)
+
+
+def _has_own_order(call: exp.Expr) -> bool:
+    """`string_agg(a order by b)`, as opposed to one that takes its rows as they come."""
+    return isinstance(call.parent, exp.WithinGroup) or any(type(part) is exp.Order for part in call.iter_expressions())
 
 
 def _row_number(node: exp.RowNumber, scope: Scope) -> Value:
@@ -59,6 +75,36 @@ def _uses(scope: Scope) -> int:
 
 def _counts_rows(count: exp.Expr) -> bool:
     return not count.expressions and (count.this is None or type(count.this) in (exp.Star, exp.Literal))
+
+
+def _counted_condition(call: exp.Expr, scope: Scope) -> exp.Expr | None:
+    """The `c` of an aggregate that counts the rows for which `c` holds. These are all the same:
+
+    count(case when c then 1 end)         and so `count(*) filter (where c)`
+    count_if(c)                           where that gives 0, not null, for no rows
+    sum(case when c then 1 else 0 end)    under GROUP BY only: of no rows at all, a sum is null
+    """
+    if scope.outer:  # `c` might be the outer query's
+        return None
+    if type(call) is exp.CountIf:
+        return call.this if scope.binder.dialect.count_if_gives_zero and isinstance(call.this, _CONDITIONS) else None
+    if type(call) not in (exp.Count, exp.Sum) or call.expressions:
+        return None
+    choice = call.this.unnest() if type(call.this) is exp.Paren else call.this
+    if type(choice) is exp.Case and choice.this is None and len(choice.args["ifs"]) == 1:
+        branch, otherwise = choice.args["ifs"][0], choice.args.get("default")
+    elif type(choice) is exp.If:
+        branch, otherwise = choice, choice.args.get("false")
+    else:
+        return None
+    if type(call) is exp.Count:
+        is_count = type(branch.args["true"]) is exp.Literal and (otherwise is None or type(otherwise) is exp.Null)
+    else:
+        has_rows = (
+            scope.has_plain_groups and call is not scope.windows.function and not isinstance(call.parent, WRAPPERS)
+        )
+        is_count = has_rows and branch.args["true"] == _ONE and otherwise == _ZERO
+    return branch.this if is_count else None
 
 
 def _filter(node: exp.Filter, scope: Scope) -> Value:
@@ -125,7 +171,8 @@ def _subquery(node: exp.Expr, scope: Scope) -> Value:
         _check_width(node, frame, scope)
     inner = values[0] if len(values) == 1 and not kind else struct(list(frame.columns.items()), frame.rest)
     rows = Value(hash(frame.rows), context=frame.row_inputs)
-    return with_fields(_over_rows(combine("subquery", [inner, rows], inner.type), 0, frame.order), [inner])
+    order = None if type(node.parent) is exp.In else frame.order
+    return with_fields(_over_rows(combine("subquery", [inner, rows], inner.type), 0, order), [inner])
 
 
 def _check_width(node: exp.Expr, frame: Frame, scope: Scope) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 
 from msgspec.structs import replace
 from sqlglot import exp
@@ -25,6 +25,7 @@ from dbt_reach.core.graph import (
     Relation,
     Unanalysable,
     UnknownCall,
+    Unparsable,
 )
 from dbt_reach.core.refusals import Slip
 from dbt_reach.core.spelling import closest
@@ -34,12 +35,13 @@ from dbt_reach.sql.from_items import is_from_item, source_of
 from dbt_reach.sql.joins import joined_source
 from dbt_reach.sql.parse import Parsed
 from dbt_reach.sql.pivots import pivoted
+from dbt_reach.sql.relations import frame_of, relation_of
 from dbt_reach.sql.scope import Scope
 from dbt_reach.sql.select_list import Output
 from dbt_reach.sql.selects import bind_select, limited, ordering
 from dbt_reach.sql.sets import bind_set, bind_values
 from dbt_reach.sql.sources import Source
-from dbt_reach.sql.values import NOTHING, REPEAT, Frame, Inputs, Key, Rest, Value, base_name, named
+from dbt_reach.sql.values import NOTHING, REPEAT, Frame, Inputs, Key, Value, base_name, named, spelt
 
 _STEPS = 3_000_000
 _STEPS_PER_CHARACTER = 20
@@ -72,8 +74,14 @@ def bind(
     """
     binder = Binder(parsed, lookup, keys_of, generated or {}, variables)
     try:
-        frame = binder.script(parsed)
-        return binder.result(frame, *(proofreading.proofread(parsed) if proofread else ()))
+        slips, unknown_calls = proofreading.proofread(parsed) if proofread else ([], frozenset())
+        try:
+            frame = binder.script(parsed)
+        except Unanalysable:
+            if slips:  # the parser made of a slip something that we do not follow
+                raise Unparsable(slips[0].message, slips[0].line) from None
+            raise
+        return binder.result(frame, slips, unknown_calls)
     except RecursionError:
         raise Unanalysable("its SQL is nested too deeply") from None
     except (Unanalysable, InternalError, ReachError):
@@ -296,18 +304,24 @@ class Binder:
             return frame
         if frame.rest:
             raise Unanalysable("its SQL renames columns by position, in a table whose columns are not known")
-        names = [self.name(name.this if isinstance(name, exp.ColumnDef) else name) for name in written]
+        identifiers = [name.this if isinstance(name, exp.ColumnDef) else name for name in written]
         is_lenient = self.dialect.ignores_extra_cte_names and alias and isinstance(alias.parent, exp.CTE)
-        if len(names) > len(frame.columns) and not is_lenient:
-            message = f"it gives {len(names)} names to {len(frame.columns)} columns"
-            self.fault(FaultKind.WIDTH, "column list", frozenset((id, ROWS) for id in frame.relations), message)
-        names += [base_name(name) for name in list(frame.columns)[len(names) :]]
-        return replace(
-            frame, columns=named(list(zip(names, frame.columns.values(), strict=False)), self.dialect.renames_repeats)
-        )
+        if len(identifiers) > len(frame.columns) and not is_lenient:
+            message = f"it gives {len(identifiers)} names to {len(frame.columns)} columns"
+            self.fault(FaultKind.WIDTH, "column list", frozenset((id, ROWS) for id in frame.relations), message, alias)
+        columns = [(base_name(name), value) for name, value in frame.columns.items()]
+        for position, identifier in enumerate(identifiers[: len(columns)]):
+            value = columns[position][1]
+            if self.dialect.case == "ignored":
+                value = spelt(value, identifier.name)
+            columns[position] = self.name(identifier), value
+        return replace(frame, columns=named(columns, self.dialect.renames_repeats))
+
+    def is_cte(self, name: Name) -> bool:
+        return len(name) == 1 and name[0] in self._ctes
 
     def table(self, name: Name, at: exp.Expr | None = None) -> Frame:
-        if len(name) == 1 and name[0] in self._ctes:
+        if self.is_cte(name):
             if not (cte := self._ctes[name[0]]):
                 raise Unanalysable(f"its SQL uses the CTE {name[0]} before defining it")
             self._findings.uses.append(cte[1])
@@ -318,7 +332,7 @@ class Binder:
             message, inputs = f"table {written} does not exist", frozenset([(written, ROWS)])
             self.fault(FaultKind.TABLE, written, inputs, message, at, closest(written, self._ctes))
         self._parents.add(relation.id)
-        frame, keys_of = _frame_of(relation), self.keys_of
+        frame, keys_of = frame_of(relation), self.keys_of
         if not keys_of:
             return frame
 
@@ -328,9 +342,7 @@ class Binder:
 
         return replace(frame, keys=keys)
 
-    def result(
-        self, frame: Frame, slips: Sequence[Fault] = (), unknown_calls: frozenset[UnknownCall] = frozenset()
-    ) -> Bound:
+    def result(self, frame: Frame, slips: Sequence[Fault], unknown_calls: frozenset[UnknownCall]) -> Bound:
         used = self._used_findings()
         found = [fault for findings in used for fault in findings.faults]
         faults = _once_each([*found, *slips, *_duplicates(frame)])
@@ -348,7 +360,7 @@ class Binder:
             required=frozenset(input for input in required if not input[0].startswith("#")),
             complete=not frame.rest and not any(fault.kind in _LEAVE_READS_OPEN for fault in faults),
         )
-        relation = _relation_of(frame, columns)
+        relation = relation_of(frame, columns)
         return Bound(
             relation,
             reads,
@@ -401,13 +413,6 @@ def _repeating(joins: list[tuple[str, Callable[[], bool]]]) -> frozenset[str]:
         return frozenset(alias for alias, _ in joins)
 
 
-def _relation_of(frame: Frame, columns: dict[str, Value]) -> Relation:
-    listed = {name: Column(value.type, value.fingerprint) for name, value in columns.items()}
-    if frame.rest:
-        return Relation("", listed, frame.rows, frame.rest.shared.fingerprint, frame.rest.hidden)
-    return Relation("", listed, frame.rows)
-
-
 def _numbered(name: str) -> str:
     base, _, count = name.partition(REPEAT)
     return f"{base}_{int(count) + 1}"
@@ -423,14 +428,3 @@ def _named_keys(keys: Callable[[], frozenset[Key]], columns: Mapping[str, Column
         return frozenset(frozenset(names[part] for part in key) for key in found if key <= names.keys())
 
     return by_name
-
-
-@lru_cache(maxsize=256)  # a few parents are read by most queries
-def _frame_of(relation: Relation) -> Frame:
-    id = relation.id
-    columns = {
-        name: Value(column.fingerprint, column.type, frozenset([(id, name)]), NOTHING, True)
-        for name, column in relation.columns.items()
-    }
-    rest = None if relation.rest is None else Rest(Value(relation.rest), frozenset([id]), relation.hidden)
-    return Frame(columns, relation.rows, frozenset([(id, ROWS)]), rest, relations=frozenset([id]))

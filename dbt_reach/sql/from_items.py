@@ -74,7 +74,8 @@ def _table(name: Name, node: exp.Expr, scope: Scope) -> Source:
     if name == ("dual",) and binder.dialect.has_dual and not binder.lookup(name):
         return Source("dual", Frame({}, ONE_ROW))
     frame = _with_options(binder.table(name, node), node)
-    return Source(node.alias.lower() or name[-1], binder.renamed(frame, node.args.get("alias")))
+    frame = binder.renamed(frame, node.args.get("alias"))
+    return Source(node.alias.lower() or name[-1], frame, is_table=not binder.is_cte(name))
 
 
 def _table_name(table: exp.Table | exp.TableFromRows) -> Name | None:

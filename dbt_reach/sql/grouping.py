@@ -95,6 +95,15 @@ def _output_called(node: exp.Expr, outputs: list[Output], scope: Scope) -> Value
     return next((output.value for output in outputs if output.name == name), None)
 
 
+def has_plain_groups(select: exp.Select) -> bool:
+    group = select.args.get("group")
+    if not group or _has_sets(group):
+        return False
+    if group.expressions:  # some warehouses drop a constant key
+        return any(key.is_int or isinstance(key, exp.Column) or key.find(exp.Column) for key in group.expressions)
+    return any(type(item.unalias()) is exp.Column for item in select.expressions)  # GROUP BY ALL
+
+
 def _has_sets(group: exp.Expr) -> bool:
     has_clause = any(value for key, value in group.args.items() if key not in ("expressions", "all"))
     return has_clause or any(isinstance(key, _SETS) for key in group.expressions)

@@ -123,7 +123,7 @@ def _join(join: exp.Expr, before_comma: int | None, scope: Scope) -> None:
     right.tag = join_rows.self_join_tag(scope.frame.rows, right.frame.rows, is_inner=is_plain and not how.side)
     pairs = {name: _pair(name, right, scope) for name in _shared_names(join, how.method, right, scope)}
     if isinstance(join, exp.Join):
-        misuse.check_join(join, right.alias, scope)
+        misuse.check_join(join, right, scope)
     scope.sources.append(right)
 
     with misuse.row_by_row("in ON", join.args.get("on"), scope):

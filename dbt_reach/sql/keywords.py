@@ -48,6 +48,8 @@ EVERYDAY_FUNCTIONS = _words("""
 """)
 """The functions that a name one letter away is taken for."""
 
+EVERYDAY_TYPES = "bigint boolean date decimal float integer numeric string text timestamp varchar".split()
+
 SAME_PURPOSE = [
     names.split()
     for names in (

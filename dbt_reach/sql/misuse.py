@@ -11,6 +11,7 @@ from dbt_reach.core.graph import FaultKind
 from dbt_reach.core.refusals import Slip
 from dbt_reach.sql.keywords import WRAPPERS
 from dbt_reach.sql.scope import Scope
+from dbt_reach.sql.sources import Source
 from dbt_reach.sql.values import NOTHING
 
 _SURELY_AGGREGATES = (
@@ -20,7 +21,6 @@ _SURELY_AGGREGATES = (
 """sqlglot takes other functions for aggregates too, and some warehouse has a plain function of each such name."""
 NEED_A_WINDOW = (exp.RowNumber, exp.Rank, exp.DenseRank, exp.Ntile, exp.Lag, exp.Lead)
 _NEVER_WINDOWED = (exp.Coalesce, exp.Round, exp.Abs, exp.Lower, exp.Upper, exp.Cast, exp.Nullif, exp.Column, exp.Paren)
-_WIDEST_GAP = 200
 
 
 @contextmanager
@@ -114,28 +114,21 @@ def check_window(window: exp.Window, function: exp.Expr, scope: Scope) -> None:
         binder.slip(Slip.IGNORE_NULLS, "this warehouse has no IGNORE NULLS", window)
 
 
-def check_join(join: exp.Join, alias: str, scope: Scope) -> None:
+def check_join(join: exp.Join, right: Source, scope: Scope) -> None:
     """Before the joined table is added to the scope."""
     binder, args = scope.binder, join.args
     has_condition = args.get("on") or args.get("using")
     if join.kind == "CROSS" and has_condition:
         binder.slip(Slip.CROSS_JOIN_WITH_ON, "a CROSS JOIN takes no condition", join)
-    is_table = isinstance(join.this, exp.Table) and isinstance(join.this.this, exp.Identifier)
-    is_correlated = is_table and scope.source(join.this.parts[0].name) and len(join.this.parts) > 1
-    needs_condition = (join.side or join.kind == "INNER" or _has_join_word(join, scope)) and not join.method
-    is_plain = (is_table and not is_correlated) or isinstance(join.this, exp.Subquery)
-    if needs_condition and is_plain and join.kind != "CROSS" and not has_condition:
-        binder.slip(Slip.JOIN_WITHOUT_ON, f"its join to {alias or 'a subquery'} has no ON", join)
+    namesake = scope.source(right.alias) if right.alias else None
     # Tables of one name from two schemas need no alias.
-    is_apart = is_table and not join.this.alias and join.this.db
-    if alias and scope.source(alias) and not is_apart:
-        binder.slip(Slip.REPEATED_TABLE_ALIAS, f"two of its tables are called {alias}", join)
-
-
-def _has_join_word(join: exp.Join, scope: Scope) -> bool:
-    """The parser makes the same node of `a JOIN b` and `a, b`."""
-    if any(value for key, value in join.args.items() if key != "this") or not isinstance(join.this, exp.Table):
-        return False
-    start = join.this.parts[0].meta.get("start") if join.this.parts else None
-    before = scope.binder.text[max(start - _WIDEST_GAP, 0) : start] if start else ""
-    return before.lower().split()[-1:] == ["join"] and "--" not in before.rstrip().rpartition("\n")[2]
+    if namesake is None or (isinstance(join.this, exp.Table) and join.this.db and not join.this.alias):
+        return
+    message = f"two of its tables are called {right.alias}"
+    binder.slip(Slip.REPEATED_TABLE_ALIAS, message, join)
+    # Where that alone is allowed, a column that both have is still ambiguous.
+    shared = namesake.frame.columns.keys() & right.frame.columns.keys()
+    named = args["on"].find_all(exp.Column) if args.get("on") else ()
+    is_ambiguous = any(column.table.lower() == right.alias and column.name.lower() in shared for column in named)
+    if is_ambiguous and not binder.dialect.takes_first_of_ambiguous:
+        binder.misuse(message, message, join)

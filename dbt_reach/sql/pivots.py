@@ -115,7 +115,10 @@ def _unpivot(node: exp.Expr, scope: Scope) -> Frame:
     labels, arms, used = [], [], set()
     for item in items:
         for names, values in _unpivot_arms(item, scope):
-            labels.append(_label(item.args["alias"]) if item.args.get("alias") else Value(hash(tuple(names))))
+            if alias := item.args.get("alias"):
+                labels.append(_label(alias))
+            else:
+                labels.append(Value(hash((*names, *(value.spelling for value in values)))))
             arms.append(values)
             used.update(names)
     kept, rest = _others(source, used)

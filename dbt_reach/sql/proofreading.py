@@ -11,7 +11,9 @@ from sqlglot.tokenizer_core import TokenType as T
 
 from dbt_reach.core.graph import Fault, FaultKind, UnknownCall
 from dbt_reach.core.refusals import Slip
+from dbt_reach.core.spelling import is_one_slip
 from dbt_reach.sql.calls import Call, check_calls
+from dbt_reach.sql.keywords import EVERYDAY_TYPES
 from dbt_reach.sql.parse import Parsed
 from dbt_reach.sql.values import NOTHING
 
@@ -20,6 +22,12 @@ _SET_OPERATIONS = {T.UNION, T.INTERSECT, T.EXCEPT}
 _CLOSERS = {T.R_PAREN, T.R_BRACKET, T.R_BRACE}
 _STARTS_A_CLAUSE = {T.FROM, T.WHERE, T.GROUP_BY, T.HAVING, T.ORDER_BY, T.JOIN, T.ON, T.SEMICOLON, *_SET_OPERATIONS}
 _BEFORE_JOIN = {T.LEFT, T.RIGHT, T.FULL, T.INNER, T.CROSS}
+_JOIN_NEEDS_NO_ON = {T.CROSS, T.NATURAL, T.POSITIONAL, T.ARRAY, T.ASOF}
+_BEFORE_A_QUERY = (T.L_PAREN, T.UNION, T.ALL)
+_TAKE_NO_LIST = (T.WHERE, T.HAVING, T.QUALIFY, T.LIMIT)
+_UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
+_CASTS = ("cast", "try_cast", "safe_cast")
+_TAKE_A_UNIT = ("date_trunc", "date_part", "date_diff", "datediff")
 _CALLABLE = {T.VAR, T.IDENTIFIER, T.LEFT, T.RIGHT, T.REPLACE, T.ISNULL, T.FORMAT, T.DATETIME, T.YEAR}
 _NOT_IN_PLAIN_ARGUMENTS = {T.FROM, T.ORDER_BY, T.SELECT, T.LIMIT, T.HAVING}
 
@@ -43,11 +51,13 @@ class _Level:
     is_plain_list: bool = True
     open_between: int | None = None
     """Where a BETWEEN still waits for its AND."""
+    open_joins: tuple[int, ...] = ()
+    """Likewise the JOINs that wait for their ON."""
 
 
 class _Reader:
     def __init__(self, parsed: Parsed) -> None:
-        self.tokens, self.refused = parsed.tokens, parsed.dialect.refuses_slips
+        self.tokens, self.dialect = parsed.tokens, parsed.dialect
         self.kinds: list[T | None] = [token.token_type for token in parsed.tokens]
         self.kinds += [None, None]  # so that looking past either end needs no test
         self.levels = [_Level(-1)]
@@ -64,7 +74,7 @@ class _Reader:
             self._slip(Slip.UNFINISHED, self.levels[-1].opened_at, "a bracket is never closed")
 
     def _slip(self, slip: Slip, at: int, message: str) -> None:
-        if slip in self.refused:
+        if slip in self.dialect.refuses_slips:
             self.faults.append(Fault(FaultKind.SYNTAX, message, NOTHING, message, line=self.tokens[at].line))
 
     def _word(self, at: int) -> str:
@@ -92,6 +102,11 @@ class _Reader:
         is_cte = self.levels[-1].clause is T.WITH and self.kinds[at - 2] in (T.WITH, T.COMMA, T.RECURSIVE)
         if is_cte and first in (T.SELECT, T.WITH):
             self._slip(Slip.CTE_WITHOUT_AS, at, "a CTE has no AS")
+        has_unit = (
+            before is T.VAR and self.kinds[at + 2] is T.COMMA and self.tokens[at - 1].text.lower() in _TAKE_A_UNIT
+        )
+        if has_unit and first in (T.VAR, T.IDENTIFIER) and (unit := self.tokens[at + 1].text.lower()) in _UNITS:
+            self._slip(Slip.BARE_UNIT, at, f"a unit of time needs single quotes, as in '{unit}'")
         self.levels.append(_Level(at))
 
     def _close(self, at: int) -> None:
@@ -111,7 +126,9 @@ class _Reader:
         if before in (T.COMMA, T.L_PAREN, T.L_BRACKET, T.SELECT, T.DISTINCT, T.GROUP_BY, T.ORDER_BY, T.PARTITION_BY):
             self._slip(Slip.UNFINISHED, at, f"a comma stands right after {self._word(at - 1)}")
         elif self._ends_a_list(at + 1) or (level.clause is T.WITH and self.kinds[at + 1] is T.SELECT):
-            if level.clause is T.SELECT:
+            if level.clause in _TAKE_NO_LIST or self.kinds[at + 1] in (T.JOIN, T.ON, *_BEFORE_JOIN):
+                slip = Slip.UNFINISHED
+            elif level.clause is T.SELECT:
                 slip = Slip.COMMA_AFTER_SELECT_LIST
             elif level.is_query and level.clause is not T.WITH:
                 slip = Slip.COMMA_AFTER_CLAUSE
@@ -137,7 +154,12 @@ class _Reader:
             self._slip(slip, at, f"nothing follows {self._word(at)}")
         elif kind is T.GROUP_BY and self.kinds[at + 1] is T.ALL and self._ends_a_list(at + 2):
             self._slip(Slip.GROUP_BY_ALL, at, "this warehouse has no GROUP BY ALL")
-        self._end_clause()
+        elif kind is T.FROM and self.kinds[at - 1] in (None, *_BEFORE_A_QUERY) and not self._is_in_call():
+            self._slip(Slip.FROM_FIRST, at, "FROM stands before SELECT")
+        if kind is T.ON:
+            self._join_condition(at)
+        else:
+            self._end_clause()
         level.clause = kind
         level.is_query = level.is_query or kind is T.SELECT
 
@@ -146,6 +168,50 @@ class _Reader:
         if level.open_between is not None:
             self._slip(Slip.UNFINISHED, level.open_between, "BETWEEN has no AND")
             level.open_between = None
+        if level.open_joins:
+            self._slip(Slip.JOIN_WITHOUT_ON, level.open_joins[0], "a JOIN has no ON")
+            level.open_joins = ()
+
+    def _is_in_call(self) -> bool:
+        """As is the FROM of `trim(from a)`."""
+        opened_at = self.levels[-1].opened_at
+        return opened_at > 0 and self.kinds[opened_at - 1] is T.VAR
+
+    def _join(self, at: int) -> None:
+        level = self.levels[-1]
+        if level.is_query and level.clause in _ORDER:
+            self._slip(Slip.CLAUSE_ORDER, at, f"JOIN must come before {level.clause.name.replace('_', ' ')}")
+        elif level.clause is T.SELECT:
+            self._slip(Slip.CLAUSE_ORDER, at, "JOIN must come right after FROM and its table")
+        is_paste = self.tokens[at - 1].text.lower() == "paste"  # ClickHouse's, which the parser takes for an alias
+        if is_paste or not _JOIN_NEEDS_NO_ON.isdisjoint(self.kinds[max(at - 3, 0) : at]):
+            return
+        joined = self.kinds[at + 1]
+        may_be_array = self.dialect.unnest_alias_is_element and joined is T.VAR and self.kinds[at + 2] is T.DOT
+        if joined not in (T.UNNEST, T.LATERAL) and not may_be_array:  # as in `left join o.items`
+            level.open_joins += (at,)
+
+    def _join_condition(self, at: int) -> None:
+        level = self.levels[-1]
+        level.open_joins = level.open_joins[:-1]
+
+    def _type(self, at: int) -> None:
+        """The word after `::` or `cast(a as`."""
+        if at >= len(self.tokens) or self.kinds[at + 1] is T.DOT or not self.dialect.lacks_types:
+            return
+        word = self.tokens[at].text.lower()
+        is_unknown = self.kinds[at] is T.VAR and word.isalpha()
+        meant = next((type for type in EVERYDAY_TYPES if is_one_slip(word, type)), None) if is_unknown else None
+        if meant or word in self.dialect.lacks_types.split():
+            message = f"this warehouse has no type {word}"
+            self.faults.append(Fault(FaultKind.SYNTAX, word, NOTHING, message, meant, self.tokens[at].line))
+
+    def _double_colon(self, at: int) -> None:
+        self._type(at + 1)
+
+    def _not(self, at: int) -> None:
+        if self.tokens[at].text == "!" and self.kinds[at - 1] is T.EQ:
+            self._slip(Slip.BANG, at, "`=!` stands where `!=` is due")
 
     def _set_operation(self, at: int) -> None:
         following = self.kinds[at + 1]
@@ -156,9 +222,11 @@ class _Reader:
         level = self.levels[-1]
         if level.is_query and level.clause in (T.ORDER_BY, T.LIMIT):
             self._slip(Slip.SORTED_ARM, at, f"an arm of a {self._word(at)} needs brackets to be sorted or limited")
+        self._end_clause()
         level.clause = None
 
     def _pipe(self, at: int) -> None:
+        self._end_clause()
         self.levels[-1].clause = None
 
     def _with(self, at: int) -> None:
@@ -173,9 +241,11 @@ class _Reader:
         in_from = self.levels[-1].clause in (T.FROM, T.ON)
         if following in (T.COMMA, T.R_PAREN, T.GROUP_BY, T.ORDER_BY, None) or (in_from and self._ends_a_list(at + 1)):
             self._slip(Slip.UNFINISHED, at, "no name follows AS")
+        opened_at = self.levels[-1].opened_at
+        if opened_at > 0 and self.tokens[opened_at - 1].text.lower() in _CASTS:
+            self._type(at + 1)
 
     def _between(self, at: int) -> None:
-        self._end_clause()
         if self.kinds[at - 1] is not T.ALIAS:
             self.levels[-1].open_between = at
 
@@ -207,6 +277,10 @@ _STEPS: dict[T | None, Callable[[_Reader, int], None]] = {
     **dict.fromkeys(_CLOSERS, _Reader._close),
     **dict.fromkeys((T.SELECT, T.FROM, T.ON, T.PARTITION_BY, *_ORDER), _Reader._start_clause),
     **dict.fromkeys(_SET_OPERATIONS, _Reader._set_operation),
+    T.JOIN: _Reader._join,
+    T.USING: _Reader._join_condition,
+    T.DCOLON: _Reader._double_colon,
+    T.NOT: _Reader._not,
     T.COMMA: _Reader._comma,
     T.PIPE_GT: _Reader._pipe,
     T.WITH: _Reader._with,

@@ -87,6 +87,9 @@ class Scope:
     picked: Value | None = None
     """The column that COLUMNS(...) stands for in this copy of its select item."""
 
+    has_plain_groups: bool = False
+    """It has a GROUP BY that gives no group without rows, as `rollup (a)` or `()` would."""
+
     # Expressions
     variables: dict[str, Value] = field(default_factory=dict)
     """Those of the lambdas that we are inside."""

@@ -9,7 +9,7 @@ from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.identifiers import column_parts
 from dbt_reach.sql.names import find
 from dbt_reach.sql.scope import Aliases, Scope
-from dbt_reach.sql.values import NULL, UNNAMED, Rest, Value, merge_rests
+from dbt_reach.sql.values import NULL, UNNAMED, Rest, Value, merge_rests, spelt
 
 _FUNCTION_NAMES: dict[type, str] = {exp.GroupConcat: "string_agg", exp.Trim: "btrim", exp.StrPosition: "position"}
 
@@ -80,6 +80,7 @@ class SelectList:
         scope, binder = self.scope, self.scope.binder
         outputs: list[Output] = []
         rests = []
+        keeps_capitals = binder.dialect.case == "ignored"  # elsewhere they are in our name already, or are lost
         scope.alias_rank = item_rank(scope)
         for position, item in enumerate(self.items):
             if (binder.portable or binder.generated) and (stand_in := self._optional(item)) is not None:
@@ -87,9 +88,11 @@ class SelectList:
             elif binder.picks_columns and (picked := self._picked(item)) is not None:
                 outputs += picked
             elif position in self.aliases:
-                outputs.append(self.aliases[position].evaluate())
+                output = self.aliases[position].evaluate()
+                outputs.append(_as_written(output, item.args["alias"]) if keeps_capitals else output)
             elif type(item) is exp.Column and type(name := item.args["this"]) is exp.Identifier:
-                outputs.append(Output(binder.name(name), evaluate(item, scope), node=item))
+                output = Output(binder.name(name), evaluate(item, scope), node=item)
+                outputs.append(_as_written(output, name) if binder.dialect.spells_as_selected else output)
             elif stars.is_star(item):
                 calls = scope.calls.aggregates, scope.calls.opaque
                 listed, rest = stars.expand(item, scope)
@@ -160,6 +163,13 @@ class SelectList:
         if "start" in node.meta:  # the parser renames functions, and the warehouse does not
             return binder.text[node.meta["start"] : node.meta["end"] + 1].strip('"').lower()
         return _FUNCTION_NAMES.get(type(node)) or node.sql_name().lower()
+
+
+def _as_written(output: Output, name: exp.Expr) -> Output:
+    written = name.args.get("this")
+    if written == output.name and output.value.spelling is None:
+        return output
+    return replace(output, value=spelt(output.value, str(written)))
 
 
 def _output(name: str, node: exp.Expr, scope: Scope) -> Output:

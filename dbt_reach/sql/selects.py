@@ -8,7 +8,7 @@ from dbt_reach.core.graph import Unanalysable
 from dbt_reach.core.refusals import Slip
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.filters import Condition, condition, filtered
-from dbt_reach.sql.grouping import by_position, grouped, settle_outputs
+from dbt_reach.sql.grouping import by_position, grouped, has_plain_groups, settle_outputs
 from dbt_reach.sql.joins import bind_from
 from dbt_reach.sql.misuse import row_by_row
 from dbt_reach.sql.scope import Aliases, Scope
@@ -29,6 +29,7 @@ def bind_select(select: exp.Select, scope: Scope) -> Frame:
     args = select.args
     items = SelectList(select, scope)
     scope.windows.named = {window.name.lower(): window for window in args.get("windows") or ()}
+    scope.has_plain_groups = has_plain_groups(select)
     _bind_input(select, scope)
 
     having = _having(select, scope)
@@ -145,6 +146,8 @@ def ordering(query: exp.Expr, outputs: list[Output], scope: Scope) -> Value | No
     for clause in filter(None, map(query.args.get, ("distribute", "cluster", "sort", "order"))):
         for key in clause.expressions:
             node = key.this if isinstance(key, exp.Ordered) else key
+            if type(node) is exp.Null or node.is_string:
+                scope.binder.slip(Slip.CONSTANT_ORDER, "it orders by a constant that is no position", node)
             direction = (clause.key, bool(key.args.get("desc")), bool(key.args.get("nulls_first")))
             keys.append(combine(direction, [_sort_key(node, outputs, scope)]))
             if fill := key.args.get("with_fill"):

@@ -61,6 +61,7 @@ def _merge(node: exp.SetOperation, arms: list[Frame], binder: Binder) -> Frame:
         if isinstance(node, exp.Except):
             value.sources = stack[0].sources
             value.context = inputs_of(stack[1:]) | stack[0].context
+        value.spelling = stack[0].spelling
         value.vanished = any(part.vanished for part in stack) and not any(part.sources for part in stack)
         columns[name] = with_fields(value, stack, binder.dialect.lines_up_fields_by_name)
     frame = Frame(columns, rows, NOTHING.union(*(arm.row_inputs for arm in arms)), _rest(node, arms))

@@ -26,6 +26,8 @@ class Source:
     """In `from (a join b) join c`, the brackets are one source, and `a` and `b` are its members."""
     within: Source | None = None
     """The source of which it is a member."""
+    is_table: bool = False
+    """As opposed to a CTE, a subquery or a function."""
     uses: int = 0
     """Counts reads, so that a caller can tell whether an expression touched this source."""
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dbt_reach.core import column_types as types
 from dbt_reach.sql.type_inference import common_type
-from dbt_reach.sql.values import NOTHING, NULL, Rest, Value, combine, field_names, field_of
+from dbt_reach.sql.values import NOTHING, NULL, Rest, Value, combine, field_names, field_of, name_as_data
 
 _LONGEST_TYPE = 50_000
 """A larger struct is followed as a whole: one made of two copies of another doubles at each step."""
@@ -13,7 +13,7 @@ _LONGEST_TYPE = 50_000
 def struct(fields: list[tuple[str, Value]], rest: Rest | None = None) -> Value:
     """Names are data here, as in `to_json(t)`."""
     parts = [value for _, value in fields] + ([rest.whole()] if rest else [])
-    whole = combine(("struct", *(name for name, _ in fields)), parts, types.STRUCT)
+    whole = combine(("struct", *(name_as_data(name, value) for name, value in fields)), parts, types.STRUCT)
     by_name = {name.lower(): value for name, value in fields}
     type = f"struct<{', '.join(f'`{name}` {value.type}' for name, value in by_name.items())}>"
     if not rest and len(type) <= _LONGEST_TYPE:

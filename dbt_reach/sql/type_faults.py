@@ -13,7 +13,15 @@ from dbt_reach.core import column_types as types
 from dbt_reach.core.column_types import TEXT, family_of, kind_of
 from dbt_reach.core.dialects import Dialect
 from dbt_reach.core.graph import FaultKind
-from dbt_reach.core.refusals import KeepsApart, Refusal, TakesNo, TakesNoPair, TakesNoWords
+from dbt_reach.core.refusals import (
+    KeepsApart,
+    KeepsZonesApart,
+    Refusal,
+    TakesNo,
+    TakesNoFloat,
+    TakesNoPair,
+    TakesNoWords,
+)
 from dbt_reach.sql.type_inference import Arguments, Operation
 from dbt_reach.sql.values import Value
 
@@ -44,7 +52,7 @@ def check_types(operation: Operation, arguments: Arguments, binder: Binder) -> N
     for rule in _rules_for(operation, binder.dialect):
         if operands := _at_fault(rule, arguments):
             inputs = frozenset(input for value in operands for input in value.sources)
-            found = " and ".join(dict.fromkeys(str(family_of(value.type)) for value in operands))
+            found = " and ".join(dict.fromkeys(_described(value, rule) for value in operands))
             name = _name_of(operation)
             binder.fault(FaultKind.TYPE, f"{name} {found}", inputs, f"{name} cannot take {found}")
             return
@@ -63,6 +71,12 @@ def _name_of(operation: Operation) -> str:
     return _SYMBOLS.get(operation) or operation.__name__.upper()
 
 
+def _described(value: Value, rule: Refusal) -> str:
+    if isinstance(rule, TakesNoFloat):
+        return "a floating-point number"
+    return types.for_people(value.type) if isinstance(rule, KeepsZonesApart) else str(family_of(value.type))
+
+
 def _at_fault(rule: Refusal, arguments: Arguments) -> Sequence[Value]:
     if type(rule) is TakesNo:
         return [value for value in _operands(arguments, rule.operands) if _family(value) in rule.families]
@@ -70,6 +84,11 @@ def _at_fault(rule: Refusal, arguments: Arguments) -> Sequence[Value]:
         return _mixed(rule, arguments)
     if isinstance(rule, TakesNoPair):
         return _refused_pair(rule, arguments)
+    if isinstance(rule, TakesNoFloat):
+        applies = rule.only_with is None or rule.only_with in arguments
+        return [value for value in _operands(arguments, rule.operands) if applies and types.is_float(value.type)]
+    if isinstance(rule, KeepsZonesApart):
+        return _mixed_zones(arguments)
     assert isinstance(rule, TakesNoWords)
     return _words(rule, arguments)
 
@@ -97,6 +116,13 @@ def _mixed(rule: KeepsApart, arguments: Arguments) -> Sequence[Value]:
         if {one, other} != set(rule.but):
             return found[one], found[other]
     return ()
+
+
+def _mixed_zones(arguments: Arguments) -> Sequence[Value]:
+    operands = _operands(arguments, _PEERS)
+    instants = [value for value in operands if value.type == types.INSTANT]
+    others = [value for value in operands if value.type == types.CIVIL or kind_of(value.type) == types.DATE]
+    return (instants[0], others[0]) if instants and others else ()
 
 
 def _refused_pair(rule: TakesNoPair, arguments: Arguments) -> Sequence[Value]:

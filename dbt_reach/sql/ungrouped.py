@@ -15,7 +15,8 @@ from dbt_reach.sql.select_list import Output
 from dbt_reach.sql.values import Value
 
 _HIDE_THEIR_COLUMNS: tuple[type, ...] = (
-    *(exp.AggFunc, exp.Anonymous, exp.List, *WRAPPERS),  # these are, or may be, aggregates
+    *(exp.AggFunc, exp.Anonymous, exp.List),  # these are, or may be, aggregates
+    *WRAPPERS,
     *(exp.Query, exp.Lambda, exp.Comprehension, exp.Columns, exp.Dot),
 )
 _NOT_PART_OF_A_KEY = (exp.AggFunc, exp.Window, exp.Having, exp.Qualify, exp.Ordered)
@@ -47,9 +48,9 @@ class _Groups:
         self.keys = {key.fingerprint for key in keys}
         self.keyed_tables: set[str] = set()
         if scope.binder.dialect.groups_by_primary_key:  # the catalog does not say which column that is
-            self.keyed_tables = {
-                id for key in keys if key.copy for id, name in key.sources if _looks_like_key(name, id)
-            }
+            tables = {id for source in scope.sources if source.is_table for id in source.frame.relations}
+            grouped = [input for key in keys if key.copy for input in key.sources]
+            self.keyed_tables = {id for id, name in grouped if id in tables and _looks_like_key(name, id)}
 
     def check(self, formula: exp.Expr, outputs: set[str] | None = None) -> None:
         for column in _loose_columns(formula):

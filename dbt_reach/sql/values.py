@@ -35,6 +35,8 @@ class Value(msgspec.Struct, gc=False):
     """Of a struct, or an array of structs, that the query built."""
     vanished: bool = False
     """A macro listed this column from a table that has since lost it; a real build would not list it."""
+    spelling: str | None = None
+    """As `Column.spelling`."""
 
     @property
     def inputs(self) -> Inputs:
@@ -70,7 +72,19 @@ def tagged(value: Value, tag: Value) -> Value:
     """The value as seen through a join or from a subquery. What the tag reads decides it without being part of it."""
     context = value.context | tag.context if value.context else tag.context
     fields = value.fields and {name: tagged(field, tag) for name, field in value.fields.items()}
-    return Value(hash((tag.fingerprint, value.fingerprint)), value.type, value.sources, context, value.copy, fields)
+    fingerprint = hash((tag.fingerprint, value.fingerprint))
+    return Value(fingerprint, value.type, value.sources, context, value.copy, fields, False, value.spelling)
+
+
+def spelt(value: Value, written: str) -> Value:
+    """The value under a name as the SQL writes it."""
+    spelling = None if written == written.lower() else written
+    return value if spelling == value.spelling else replace(value, spelling=spelling)
+
+
+def name_as_data(name: str, value: Value) -> str:
+    """A column's name as `to_json(t)` or UNPIVOT gives it."""
+    return value.spelling if value.spelling and value.spelling.lower() == name else name
 
 
 def field_of(value: Value, name: str) -> Value:

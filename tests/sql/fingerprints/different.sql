@@ -172,3 +172,33 @@ select approx_percentile(amount, «0.5→0.9») as a from orders
 -- duckdb postgres: flags
 select «paid→paid is true» as sure from (select amount > 0 as paid from orders) o
 select id from (select id, amount > 0 as paid from orders) o where «not paid→paid is not true»
+
+-- duckdb postgres: a sum of no rows is null, and a count is 0
+select «sum(case when amount > 1 then 1 else 0 end)→count(*) filter (where amount > 1)» as a from orders
+select «sum(case when amount > 1 then 1 else 0 end)→count(*) filter (where amount > 1)» as a from orders group by rollup (status)
+select «sum(case when amount > 1 then 1 else 0 end)→count(*) filter (where amount > 1)» as a from orders group by ()
+select «sum(case when amount > 1 then 1 end)→count(*) filter (where amount > 1)» as a from orders group by status
+select «sum(case when id > 1 then 1 else 0 end) filter (where id > 2)→count(*) filter (where id > 1 and id > 2)» as a from orders group by status
+select «sum→count»(case when amount > 1 then 1 else 0 end) as a from orders group by status
+select «sum(case when id > 1 then 1 else 0 end)→count(case when id > 1 then 1 end)» over (order by id rows between 2 preceding and 1 preceding) as a from orders group by id
+
+-- duckdb snowflake: count_if of no rows may be null
+select «count_if(amount > 1)→count(case when amount > 1 then 1 end)» as a from orders
+
+-- postgres: a cast within a kind can round
+select amount«→::numeric(10, 2)» as a from orders
+select amount«→::float» as a from orders
+select amount::«float→float(10)» as a from orders
+select amount::«float→real» as a from orders
+select coalesce(amount::numeric(10, 2), discount)«→::numeric(10, 2)» as a from orders
+select lag(amount::numeric(10, 2), 1, discount) over (order by id)«→::numeric(10, 2)» as a from orders
+select (amount::numeric(10, 2) * 1.5)«→::numeric(10, 2)» as a from orders
+select created_at::timestamptz«→::timestamp» as a from orders
+select «'01'→cast('01' as text)» as a union all select '1'
+
+-- duckdb: float is narrower than double here
+select amount::«float→double» as a from orders
+
+-- duckdb bigquery: the case of a name becomes data
+select to_json(t) as a from (select id as «k→K» from orders) t
+select label from (select q1 as «a→A», q2 from targets) unpivot (n for label in (a, q2))

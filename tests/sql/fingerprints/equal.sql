@@ -80,3 +80,25 @@ select paid from payments union select refunded from refunds ;; select distinct 
 select id from (select id, amount > 0 as paid from orders) o where «paid→paid = true»
 select id from (select id, amount > 0 as paid from orders) o where «not paid→paid is false»
 select «not paid→paid <> true» as unpaid from (select amount > 0 as paid from orders) o
+
+-- duckdb postgres snowflake: counting the rows for which a condition holds
+select status, «sum(case when amount > 1 then 1 else 0 end)→count(case when amount > 1 then 1 end)» as a from orders group by 1
+select status, «sum(case when amount > 1 then 1 else 0 end)→count(*) filter (where amount > 1)» as a from orders group by status
+select count(case when amount > 1 then «1→'yes'» end) as a from orders
+
+-- bigquery trino databricks: count_if
+select «count_if(amount > 1)→count(case when amount > 1 then 1 end)» as a from orders
+
+-- postgres: a cast to the very type that a value has
+select «amount→cast(amount as numeric)» as a from orders
+select «'debit'→cast('debit' as text)» as a from orders
+select amount::numeric(10, 2)«→::decimal(10,2)» as a from orders
+select amount::«float→double precision» as a, id::«int4→integer» as b from orders
+select amount::float8«→::double precision» as a from orders
+
+-- snowflake: spellings of one type
+select (amount * 2)::«number(38, 0)→int» as a, amount::«float→double» as b, created_at::«datetime→timestamp_ntz» as c from orders
+
+-- duckdb: what a parent's order does not decide
+select id from orders where id in (select order_id from payments«→ order by paid»)
+select string_agg(status, ',' order by id) as a from (select * from orders«→ order by amount»)
