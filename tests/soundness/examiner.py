@@ -86,7 +86,9 @@ class Examiner:
             head = load(self.folder / "head", pull.head, schema)
             stored = self.folder / "dbt-snapshot"
             stored.write_bytes(api.dump_dbt_snapshot(base))
-            bases = base, api.load_dbt_snapshot(stored)
+            from_snapshot = api.load_dbt_snapshot(stored)
+            from_snapshot.extracted_at = None  # its age is the one thing that may differ
+            bases = base, from_snapshot
             yield setting, *(self.impact(each, head, metabase=cards, now=NOW) for each in bases)
 
     def grades(self, pull, before=None):
