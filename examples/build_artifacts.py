@@ -46,7 +46,7 @@ def main() -> None:
         for edits in sorted((EXAMPLES / "pull_requests").iterdir()):
             branch = shutil.copytree(EXAMPLES / "shop", Path(scratch, edits.name))
             shutil.copytree(edits, branch, dirs_exist_ok=True)
-            dbt(branch, "build")  # dbt itself finds nothing wrong with either pull request
+            dbt(branch, "build")  # dbt itself finds nothing wrong with any of them
             bundle(branch / "target", edits.name, with_catalog=False)
 
 

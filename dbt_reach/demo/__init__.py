@@ -1,4 +1,4 @@
-"""The bundled example: an invented shop's dbt artifacts, a stand-in Metabase, a policy and two pull requests.
+"""The bundled example: an invented shop's dbt artifacts, a stand-in Metabase, a policy and three pull requests.
 
 The dbt sources are in the repository's examples/ folder.
 """
@@ -32,3 +32,5 @@ class PullRequest(NamedTuple):
 BLOCKED = PullRequest("41", "9f2c1ab", "rename orders.amount, and leave returns out of lifetime value")
 PASSING = PullRequest("42", "4e7d05c", "rewrite orders with CTEs, drop coupon, add payment_count")
 PULL_REQUESTS = (BLOCKED, PASSING)
+MEASURED = PullRequest("43", "b81d3e6", "leave staff orders out")
+"""It is run in the warehouse that `warehouse.build` makes."""

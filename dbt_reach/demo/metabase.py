@@ -1,5 +1,6 @@
-"""The example's Metabase: the replies that an extract asks for, served without a network."""
+"""The example's Metabase: the replies that an extract and `measure` ask for, served without a network."""
 
+import json
 from typing import Any
 
 import httpx
@@ -39,13 +40,21 @@ _QUERIES = {
     "New customers": _built("customers", ["count"], _field("customers", "signed_up_on", "month")),
     "Top customers": _native("select company, lifetime_value from analytics.customers order by 2 desc limit 10"),
     "Customers by country": _built("customers", ["count"], _field("customers", "country")),
-    "Repeat buyers": _native("select count(*) from analytics.customers where order_count > 1"),
+    "Repeat buyers": _native("select count(*) as buyers from analytics.customers where order_count > 1"),
     "Orders by status": _built("orders", ["count"], _field("orders", "status")),
     "Returns by country": _native(
         "select c.country, count(*) from analytics.orders o join analytics.customers c using (customer_id) "
         "where o.status = 'returned' group by 1"
     ),
 }
+_COMPILED = {
+    "Revenue by month": "select date_trunc('month', ordered_on), sum(amount) as revenue from orders group by 1",
+    "Orders per week": "select date_trunc('week', ordered_on), count(*) as orders from analytics.orders group by 1",
+    "New customers": "select date_trunc('month', signed_up_on), count(*) from analytics.customers group by 1",
+    "Customers by country": "select country, count(*) as customers from analytics.customers group by 1",
+    "Orders by status": "select status, count(*) as orders from analytics.orders group by 1",
+}
+"""What Metabase would make of each query-builder card."""
 _COLLECTIONS = {2: "Executive", 3: "Teams"}
 _DASHBOARDS = {
     "Executive overview": (2, ["Revenue by month", "Orders per week", "New customers"]),
@@ -82,6 +91,11 @@ def _table(name: str) -> Json:
     return {"id": id, "db_id": DATABASE_ID, "schema": "analytics", "name": name, "fields": fields}
 
 
+def _compiled(query: Json) -> str:
+    name = next(name for name, saved in _QUERIES.items() if saved.items() <= query.items())
+    return _COMPILED.get(name) or str(query["native"]["query"])
+
+
 def transport() -> httpx.MockTransport:
     contents = instance()
     replies = {
@@ -92,10 +106,13 @@ def transport() -> httpx.MockTransport:
         "/api/collection": contents["collections"],
         "/api/dashboard": contents["dashboards"],
         **{f"/api/dashboard/{dashboard['id']}": dashboard for dashboard in contents["dashboards"]},
+        **{f"/api/card/{card['id']}": card for card in contents["cards"]},
         **{f"/api/{kind}": [] for kind in ("native-query-snippet", "segment", "notification", "pulse")},
     }
 
     def answer(request: httpx.Request) -> httpx.Response:
+        if request.url.path == "/api/dataset/native":
+            return httpx.Response(200, json={"query": _compiled(json.loads(request.content)), "params": None})
         if request.url.path not in replies:
             return httpx.Response(404, text="API endpoint does not exist.")
         return httpx.Response(200, json=[] if b"archived" in request.url.query else replies[request.url.path])

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from dbt_reach.metabase.extract_settings import Credentials, Settings
 
@@ -17,6 +18,8 @@ class MeasureOptions:
     """A target of the profile that can read production's tables. By default, the profile's own."""
     metabase: tuple[Settings, Credentials] | None = None
     """Without it, a card is measured only when the edited models behind it are the same."""
+    transport: Any = None
+    """An httpx transport that takes the place of the network, on the way to Metabase."""
     time_limit: float = 120
     """Seconds for one statement."""
     budget: float = 600

@@ -50,9 +50,9 @@ class Workspace:
             folder.mkdir(parents=True, exist_ok=True)
             shutil.copy(cache, folder)
 
-    def build(self) -> Build:
+    def build(self, *flags: str) -> Build:
         """Data tests are left out, so that one that fails does not hide what lies behind it."""
-        results = self._dbt("build", "--exclude-resource-type", "test", "--no-write-json")
+        results = self._dbt("build", "--exclude-resource-type", "test", "--no-write-json", *flags)
         statuses = {r.node.unique_id: (str(r.status), r.message or "") for r in results}
         for result in results:
             if result.node.resource_type == "unit_test" and str(result.status) in ("error", "fail"):
