@@ -102,9 +102,6 @@ class Production:
     @relaxed_collector()
     def impact(self, head: Project, **judging: Unpack[Judging]) -> Report:
         """What the pull request `head` breaks or changes, with the verdict."""
-        from dbt_reach.edits.answerable import require_answerable
-
-        require_answerable(self.project, head)
         return self._report(head, **judging)
 
     def check(self, project_dir: Location = ".", **judging: Unpack[Judging]) -> Report:
@@ -216,9 +213,11 @@ class Production:
         approvals: Approvals | Location | None = None,
         now: datetime | None = None,
     ) -> Report:
+        from dbt_reach.edits.answerable import require_answerable
         from dbt_reach.impact.assess import assess_change
         from dbt_reach.policy.gate import judge
 
+        require_answerable(self.project, head)
         trusted = _trusted_files(trusted_ref or scope_git, head)
         rules = _load_policy(trusted.file(policy, may_be_new=True))
         if approvals is not None and not isinstance(approvals, Approvals):

@@ -16,6 +16,7 @@ from dbt_reach.core.escape import terminal
 COMMANDS = (
     "init",
     "check",
+    "measure",
     "migrate",
     "impact",
     "uses",
