@@ -88,7 +88,7 @@ class Planner:
     def _keys_without_target(self, plan: Plan) -> Iterator[tuple[Subject, str]]:
         """A sync that ran before the first `migrate` has cleared the keys that pointed to the old column."""
         site, instance = self._site, self._site.instance
-        changed = {each.new.id for each in site.successors.successions if each.new}
+        changed = {each.new.id for each in site.successors.successions if each.new and not each.old_fields}
         written = {write.subject.id for write in plan.writes if write.after.get("fk_target_field_id")}
         for part in nested([[card.dataset_query for card in site.cards_in_order], site.dashboards]):
             if isinstance(part, list) and (at := key_position(part)) and (via := options_of(part).get("source-field")):
