@@ -10,7 +10,7 @@ from dbt_reach.cli.inputs import load_production
 from dbt_reach.metabase.extract_settings import Settings
 
 
-@click.command()
+@click.command("metabase-extract")
 @metabase_options.connection
 @metabase_options.database_ids(required=True)
 @options.production

@@ -24,10 +24,18 @@ class Server:
 
 def connection(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options that say how to reach Metabase, and hands them to the command as `server`."""
+    return _with_server(command, required=True)
 
+
+def optional_connection(command: Callable[..., None]) -> Callable[..., None]:
+    """The same, for a command that can do without Metabase. With no URL, `server` is None."""
+    return _with_server(command, required=False)
+
+
+def _with_server(command: Callable[..., None], required: bool) -> Callable[..., None]:
     @wraps(command)
     def with_server(
-        metabase_url: str,
+        metabase_url: str | None,
         metabase_api_key: str | None,
         metabase_username: str | None,
         metabase_password: str | None,
@@ -37,9 +45,19 @@ def connection(command: Callable[..., None]) -> Callable[..., None]:
         **others: Any,
     ) -> None:
         credentials = Credentials(metabase_api_key, metabase_username, metabase_password, headers)
-        command(server=Server(metabase_url, credentials, timeout, ca_bundle), **others)
+        command(
+            server=None if metabase_url is None else Server(metabase_url, credentials, timeout, ca_bundle), **others
+        )
 
-    return _CONNECTION(with_server)
+    url = click.option(
+        "--metabase-url",
+        required=required,
+        envvar="METABASE_URL",
+        show_envvar=True,
+        metavar="URL",
+        help="Its home page.",
+    )
+    return url(_BESIDE_THE_URL(with_server))
 
 
 def database_ids(required: bool) -> Callable[[options.F], options.F]:
@@ -98,10 +116,7 @@ class _Lines(click.types.StringParamType):
     envvar_list_splitter = "\n"
 
 
-_CONNECTION: Callable[[Callable[..., None]], Callable[..., None]] = options.together(
-    click.option(
-        "--metabase-url", required=True, envvar="METABASE_URL", show_envvar=True, metavar="URL", help="Its home page."
-    ),
+_BESIDE_THE_URL: Callable[[Callable[..., None]], Callable[..., None]] = options.together(
     click.option(
         "--metabase-api-key", envvar="METABASE_API_KEY", show_envvar=True, metavar="KEY", help="Preferably an admin's."
     ),

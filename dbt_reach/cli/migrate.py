@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from dbt_reach.metabase.migrate.changes import TableChange
 
 
-@click.command()
+@click.command("migrate")
 @click.option(
     "--rename", "renames", multiple=True, metavar="MODEL.COLUMN=NEW", help="Or SCHEMA.TABLE.COLUMN=NEW. Repeatable."
 )

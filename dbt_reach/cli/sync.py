@@ -5,7 +5,7 @@ import click
 from dbt_reach.cli import metabase_options
 
 
-@click.command()
+@click.command("sync")
 @metabase_options.connection
 @metabase_options.database_ids(required=True)
 def command(server: metabase_options.Server, database_ids: tuple[int, ...]) -> None:

@@ -44,13 +44,18 @@ def with_columns_renamed(settings: Any, rename: Rename) -> Any:
     return {key: _setting(key, value, rename) for key, value in settings.items()}
 
 
-def with_json_text_changed(text: Any, change: Callable[[Any], Any]) -> Any:
-    """Some keys and ids are JSON in a string, such as `["name","total"]`. The front end compares them as text."""
+def json_in(text: Any) -> Any:
+    """Some keys and ids are JSON in a string, such as `["name","total"]`. None for any other value."""
     if isinstance(text, str) and text.startswith('["'):
         with suppress(json.JSONDecodeError, RecursionError):
-            value = json.loads(text)
-            if (changed := change(value)) != value:
-                return json.dumps(changed, separators=(",", ":"), ensure_ascii=False)
+            return json.loads(text)
+    return None
+
+
+def with_json_text_changed(text: Any, change: Callable[[Any], Any]) -> Any:
+    """Written as the front end writes it, since that compares them as text."""
+    if (value := json_in(text)) and (changed := change(value)) != value:
+        return json.dumps(changed, separators=(",", ":"), ensure_ascii=False)
     return text
 
 

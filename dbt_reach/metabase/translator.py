@@ -88,7 +88,7 @@ class Translator:
         saved = {output.name.lower() for output in recorded_outputs(card)}
         if not saved or not (columns := self._analysis.outputs(query_id)):
             return None
-        remedy = f"Run or save {card.name or f'card {card.id}'} after the deploy, so that Metabase forgets the column."
+        remedy = f"A card that shows {card.name or f'card {card.id}'} whole fails until that is run or saved again."
         return Pinned(list(columns), saved, remedy)
 
     def drawn(self, card_id: int, names: Iterable[str]) -> list[str]:

@@ -39,10 +39,18 @@ class CardSettings:
                     writes[subject] = Write(
                         subject, {}, {}, [] if differences else ["  Only its saved columns change."]
                     )
-                    plan.writes.append(writes[subject])
+                    self._insert(writes[subject], plan)
                 writes[subject].before |= {key: whole[key] for key in new}
                 writes[subject].after |= new
                 writes[subject].differences += differences
+
+    def _insert(self, write: Write, plan: Plan) -> None:
+        """Before the cards that are built on it, which are tried against its saved columns."""
+        order = [card.id for card in self._site.cards_in_order]
+        later = set(order[order.index(write.subject.id or 0) :])
+        subjects = (other.subject for other in plan.writes)
+        position = next((n for n, s in enumerate(subjects) if s.kind == "card" and s.id in later), len(plan.writes))
+        plan.writes.insert(position, write)
 
     def chart(self, settings: Any, result: Result) -> Any:
         rename = result.names.in_chart
@@ -77,10 +85,10 @@ class CardSettings:
         return {key: value for key, value in new.items() if value != whole.get(key)}
 
     def _changed_columns(self, card: replies.Card, subject: Subject, plan: Plan, is_written: bool) -> Json:
-        """Metabase mends them when the card runs. Until then, a card that is built on SQL selects them by name."""
+        """Metabase mends them when the card runs. Until then, a card that is built on it selects them by name."""
         saved, result = self._site.reached[card.id].get(SAVED_COLUMNS), self._cards.repaired[card.id].result
-        is_selected_by_name = result.source.native and self._site.has_builder_readers(card.id)
-        if is_selected_by_name and result.names.by_old:
+        is_selected_by_name = self._site.has_builder_readers(card.id)
+        if is_selected_by_name and result.source.native and result.names.by_old:
             plan.notes.append(
                 f"Card {card.id} ({subject.name}) selects *, and Metabase saves its columns each time that it runs. "
                 "Run it once the old column is gone, or the cards that show it whole will fail."

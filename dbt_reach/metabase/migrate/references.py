@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from dbt_reach.metabase.charts import with_json_text_changed
+from dbt_reach.metabase.charts import json_in, with_json_text_changed
 from dbt_reach.metabase.migrate.plan import text_differences
 from dbt_reach.metabase.migrate.results import NewNames
 from dbt_reach.metabase.migrate.successors import Successors
@@ -61,7 +61,7 @@ def with_new_columns(columns: Any, names: NewNames, successors: Successors) -> A
         name = str(column.get("name"))
         new_name = names.by_old.get(name.lower(), name) if names.is_fresh or not names.unambiguous else name
         if new_name.lower() in present and new_name.lower() not in names.by_old:
-            new_name = name  # it has run while both names exist
+            return column  # it has run while both names exist
         column = with_new_names(with_new_ids(column, successors), lambda old: new_name if old == name else old)
         if _is_id(column.get("id")):
             column["id"] = successors.field(column["id"])
@@ -113,7 +113,9 @@ def _differences(before: Any, after: Any, successors: Successors, place: str = "
     """The key that holds each, what was there, and what is."""
     if before == after or place in _DESCRIPTIONS:
         return
-    if isinstance(before, list) and isinstance(after, list) and (at := key_position(before)):
+    if (old_json := json_in(before)) and (new_json := json_in(after)):
+        yield from _differences(old_json, new_json, successors, place)
+    elif isinstance(before, list) and isinstance(after, list) and (at := key_position(before)):
         yield place, _reference(before, at, successors), _reference(after, at, successors)
     elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
         for old, new in zip(before, after, strict=True):

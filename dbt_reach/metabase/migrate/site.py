@@ -69,7 +69,7 @@ class Site:
         return [id for id in (*found.cards, *metrics) if isinstance(id, int) and self._is_ours(id)]
 
     def has_builder_readers(self, card_id: int) -> bool:
-        return any(card_id in self.references(id).cards and not self.references(id).texts for id in self.reached)
+        return card_id in self._builder_sources
 
     def users_of_snippet(self, snippet_id: int) -> list[int]:
         """On any database, since snippets are shared among them."""
@@ -145,6 +145,11 @@ class Site:
             return self.instance.card(card_id).database_id == self.database.id
         except Unreadable:
             return False
+
+    @cached_property
+    def _builder_sources(self) -> set[int]:
+        readers = map(self.references, self.reached)
+        return {source for found in readers if not found.texts for source in found.cards}
 
     @cached_property
     def _snippet_users(self) -> dict[int, References]:

@@ -143,6 +143,8 @@ class Live(Api):
             available += [f"{join['alias']}__{name}" for name in self._source(join)]
         self._check([value for key, value in stage.items() if key != "source-query"], available, stage)
         shown = stage.get("breakout") or stage.get("fields")
+        if not (shown or stage.get("aggregation")) and (table := self.objects["tables"].get(stage.get("source-table"))):
+            self._check([["field", f["id"], None] for f in table["fields"] if f.get("active", True)], available, stage)
         names = [key if isinstance(key, str) else self._field(key)["name"] for _, key, _ in shown or ()]
         return names + [clause[0] for clause in stage.get("aggregation", ())] or available
 
@@ -150,7 +152,13 @@ class Live(Api):
         if "source-query" in stage:
             return self._stage(stage["source-query"])
         if isinstance(source := stage["source-table"], str):
-            return self._columns(self.objects["cards"][int(source.removeprefix("card__"))]["dataset_query"])
+            card = self.objects["cards"][int(source.removeprefix("card__"))]
+            columns = self._columns(card["dataset_query"])
+            if card["dataset_query"]["type"] == "native":
+                self._check(
+                    [["field", saved["name"], None] for saved in card.get("result_metadata", ())], columns, stage
+                )
+            return columns
         table = self.objects["tables"][source]
         return [row[0] for row in self._rows(f"describe {table['schema']}.{table['name']}")]
 

@@ -58,6 +58,7 @@ def test_everything_runs_afterwards_and_a_second_run_writes_nothing(apply, momen
     if moment == "both names":
         assert metabase.broken() == broken
         metabase.warehouse.execute("alter table analytics.orders drop amount")
+        metabase.sync()
     assert (metabase.broken(), [metabase.rows_of(id) for id in (1, 3, 11)]) == (broken, rows)
     cards = [f"card {id}" for id in (1, 3, 4, 5, 6, 7, 8, 9)]
     assert sorted(metabase.writes) == [*cards, "dashboard 1", "dashboard 2", "native-query-snippet 1", "segment 1"]
