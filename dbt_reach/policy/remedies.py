@@ -1,5 +1,6 @@
 """What to do about a block: the route with no outage, whom to ask, or the pragma to paste."""
 
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -54,8 +55,14 @@ def _keeping_line(change: Change, head: Project) -> str:
 
     assert change.column and change.renamed_to
     node = head.relations.get(change.unique_id)
-    expression = written_expression(node.template, change.renamed_to) if node else None
-    return f"{expression or identifier(change.renamed_to, head.dialect)} as {identifier(change.column, head.dialect)},"
+    written = written_expression(node.template, change.renamed_to) if node else None
+    expression = written or identifier(change.renamed_to, head.dialect)
+    old_name = identifier(change.column, head.dialect)
+    return (
+        f"{expression},"
+        if re.fullmatch(rf"(\w+\.)?{re.escape(old_name)}", expression)
+        else f"{expression} as {old_name},"
+    )
 
 
 def approvals_to_get(signoffs: Sequence[Signoff]) -> Iterator[Remedy]:
