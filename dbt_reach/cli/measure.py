@@ -41,7 +41,7 @@ _SECONDS = click.FloatRange(0, 86400, min_open=True)
     help="What a statement may read, on BigQuery, ClickHouse and Trino.",
 )
 @click.option("--values", is_flag=True, help="Also show totals, and errors that may quote data.")
-@metabase_options.connection
+@metabase_options.optional_connection
 @check.base_branch
 @shared_options
 def command(
@@ -62,7 +62,6 @@ def command(
     builds nothing.
     """
     from dbt_reach import api
-    from dbt_reach.edits.answerable import require_answerable
 
     request = Request(**given)
     production = request.production(cache=True)
@@ -71,7 +70,6 @@ def command(
     else:
         head = api.load_project(manifest, None, request.adapter, project_dir=request.project_dir)
         request.scope_git = request.scope_git or base_branch
-    require_answerable(production.project, head)
     options = MeasureOptions(
         profiles_dir=profiles_dir,
         target=target,

@@ -7,6 +7,8 @@ from typing import Any
 
 from dbt_reach.metabase.extract_settings import Credentials, Settings
 
+__all__ = ["Credentials", "MeasureOptions", "Settings"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class MeasureOptions:

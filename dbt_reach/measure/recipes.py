@@ -58,8 +58,9 @@ class Recipes:
         node, project = scope.node(id, side), scope.project(side)
         if node.language == "python":
             raise NotMeasurable(f"{node.label} is a Python model")
-        if node.config.get("sql_header"):
-            raise NotMeasurable(f"{node.label} has a sql_header")
+        for key in ("sql_header", "query_settings"):
+            if node.config.get(key):
+                raise NotMeasurable(f"{node.label} runs under its own {key}")
         self._require_current_jinja(id, project, node)
 
         old, new = scope.find(id, Side.BASE), scope.find(id, Side.HEAD)
