@@ -1,0 +1,112 @@
+"""What `impact` makes of Jinja when it has only the two manifests."""
+
+import pytest
+
+from tests.impact.runs import ORDERS, assess, effects
+from tests.jinja.rendering import macros
+
+TABLE = '"warehouse"."raw"."orders"'
+SELECT, COMPILED = f"select id, amount from {ORDERS}", f"select id, amount from {TABLE}"
+TRIM = macros(trim="{% macro trim() %}{% if target.name != 'prod' %} where id > 5 {% endif %}{% endmacro %}")
+QUERY = "{{ run_query('select 1').rows[0][0] }}"
+
+
+def model(template, compiled, **config):
+    return {"m": {"sql": template, "compiled_code": compiled, "config": config}}
+
+
+def verdict(folder, base, head, **options):
+    report = assess(folder, base, head, schema="pr_1", **options)
+    return effects(report).get("m") or ("not checked" if report.gaps else "same")
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"), [("id, amount", "same"), ("id, amount, status", "same"), ("id", "changes")]
+)
+@pytest.mark.parametrize("is_compiled", [True, False])
+def test_a_macro_that_trims_data_outside_production(tmp_path, columns, expected, is_compiled):
+    base = model(SELECT + "{{ trim() }}", COMPILED)
+    compiled = f"select {columns} from {TABLE} where id > 5 " if is_compiled else None
+    head = model(f"select {columns} from {ORDERS}{{{{ trim() }}}}", compiled)
+    assert verdict(tmp_path, base, head, macros=TRIM) == expected
+
+
+def test_a_new_test_of_the_target_is_never_guessed(tmp_path):
+    template = SELECT + "{% if target.name == 'prod' %} where id > 5 {% endif %}"
+    assert verdict(tmp_path, model(SELECT, COMPILED), model(template, COMPILED)) == "changes"
+    report = assess(tmp_path, model(SELECT, COMPILED), model(template, None))
+    assert report.verdict == "block"
+    assert "--target-name" in report.gaps[0].message
+
+
+@pytest.mark.parametrize(
+    "addition",
+    [
+        "{% if var('is_prod', false) %} where id > 5 {% endif %}",
+        "{% set strict = var('is_prod', false) %}{% if strict %} where id > 5 {% endif %}",
+        "{{ 'where id > 5' if var('is_prod', false) }}",
+        "{% if flags.WHICH in ('run', 'build') %} where id > 5 {% endif %}",
+        "{% if flags.WHICH == 'build' %} where id > 5 {% endif %}",
+        "{% if flags.FULL_REFRESH %} where id > 5 {% endif %}",
+        "{% if env_var('STAGE', '') == 'live' %} where id > 5 {% endif %}",
+    ],
+)
+@pytest.mark.parametrize(("value", "compiled"), [("1", "1"), (QUERY, "1")], ids=["rendered", "compiled"])
+def test_an_edit_in_a_branch_that_the_compile_did_not_take(tmp_path, addition, value, compiled):
+    template, sql = f"select id, {value} as n from {ORDERS}", f"select id, {compiled} as n from {TABLE}"
+    assert verdict(tmp_path, model(template, sql), model(template + addition, sql)) == "changes"
+
+
+def test_an_edit_to_a_macro_that_is_passed_by_name(tmp_path):
+    def edit(base, _, head, __):
+        head["macros"] = head["macros"] | macros(days="{% macro days() %}0{% endmacro %}")
+
+    defined = macros(days="{% macro days() %}9{% endmacro %}", call="{% macro call(f) %}{{ f() }}{% endmacro %}")
+    template = SELECT + "{% if is_incremental() %} where id > {{ call(days) }}{% endif %}"
+    base, head = (model(template, sql, materialized="incremental") for sql in (COMPILED + " where id > 9", COMPILED))
+    assert verdict(tmp_path, base, head, macros=defined) == "same"
+    assert verdict(tmp_path, base, head, macros=defined, tweak=edit) == "changes"
+
+
+def test_a_var_in_a_branch_that_only_production_compiled_counts(tmp_path):
+    template = SELECT + "{% if is_incremental() %} where id > {{ var('floor') }}{% endif %}"
+    base, head = (model(template, sql, materialized="incremental") for sql in (COMPILED + " where id > 9", COMPILED))
+    assert verdict(tmp_path, base, head) == "changes"
+
+
+@pytest.mark.parametrize(("queried", "floor", "expected"), [(8, 3, "same"), (7, 4, "changes"), (8, 4, "changes")])
+def test_a_queried_value_raises_no_alarm_but_a_var_does(tmp_path, queried, floor, expected):
+    template = f"select id, {QUERY} as n from {ORDERS} where amount > {{{{ var('floor') }}}}"
+    sql = "select id, {} as n from " + TABLE + " where amount > {}"
+    assert verdict(tmp_path, model(template, sql.format(7, 3)), model(template, sql.format(queried, floor))) == expected
+
+
+def test_a_difference_that_nothing_explains_counts(tmp_path):
+    assert verdict(tmp_path, model(SELECT, COMPILED), model(SELECT, COMPILED + " where id > 5")) == "changes"
+
+
+def test_a_var_with_the_targets_schema_as_its_default_is_no_branch(tmp_path):
+    head = model("{% set s = var('s') if var('s', none) else target.schema %}" + SELECT, COMPILED)
+    assert assess(tmp_path, model(SELECT, COMPILED), head).verdict == "allow"
+
+
+def test_a_model_with_vars_that_the_head_did_not_compile_is_not_cleared(tmp_path):
+    template = SELECT + " where id > {{ var('floor') }}"
+    assert verdict(tmp_path, model(template, COMPILED + " where id > 1"), model(template, None)) == "not checked"
+
+
+def test_a_model_that_is_not_reproduced_is_not_rendered(tmp_path):
+    report = assess(tmp_path, model(SELECT, COMPILED + " where id > 5"), model(SELECT + " -- edited", None))
+    assert report.verdict == "block"
+    assert "not what its template gives" in report.gaps[0].message
+
+
+def test_a_guess_needs_production_to_have_made_it_too(tmp_path):
+    asks = "{% if adapter.get_relation('warehouse', 'raw', 'refunds') %} where id > 5 {% endif %}"
+    assert verdict(tmp_path, model(SELECT + asks, COMPILED), model(f"{SELECT}{asks} -- edited", None)) == "same"
+    assert assess(tmp_path, model(SELECT, COMPILED), model(SELECT + asks, None)).gaps[0].blocks
+
+
+def test_a_cycle_breaks(tmp_path):
+    base = {"m": SELECT, "child": "select * from {{ ref('m') }}"}
+    assert verdict(tmp_path, base, model("select * from {{ ref('child') }}", None)) == "breaks"
