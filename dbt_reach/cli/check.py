@@ -34,9 +34,8 @@ def command(base_branch: str | None, **given: Any) -> None:
 def working_tree(request: Request, production: "Production", base_branch: str | None) -> "Project":
     """The head. Unless the request has a scope, it is given the base branch as one."""
     from dbt_reach.edits.tree.discover import find_base_branch, find_project
-    from dbt_reach.edits.tree.head import head_of
 
     folder = Path(request.project_dir) if request.project_dir else find_project(Path.cwd())
-    head = head_of(production.project, folder, lambda why: click.echo(terminal(f"Running dbt parse: {why}."), err=True))
+    head = production.working_tree(folder, lambda why: click.echo(terminal(f"Running dbt parse: {why}."), err=True))
     request.scope_git = request.scope_git or find_base_branch(folder, base_branch)
     return head
