@@ -7,8 +7,9 @@ from ast import literal_eval
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NoReturn
+from typing import Any
 
 from jinja2 import Template, Undefined, nodes, pass_context
 from jinja2.exceptions import SecurityError
@@ -22,26 +23,31 @@ from dbt_reach.jinja.syntax import EXTENSIONS, MACRO_PREFIX, parse
 
 CPU_SECONDS = 5.0
 """For one model. Most take a few milliseconds."""
-LONGEST = 20_000_000
-"""The characters of a text, or the items of a list."""
+MOST_MADE = 200_000_000
+"""The characters and list items that one model may make in all."""
 _MOST_BITS = 10_000
 _CHECKED = "within_limits"
 
-_deadline: ContextVar[float] = ContextVar("deadline")
-_undefined_names: ContextVar[set[str]] = ContextVar("undefined_names")
+
+@dataclass
+class _Budget:
+    deadline: float
+    undefined_names: set[str]
+    made: int = 0
+
+
+_budget: ContextVar[_Budget] = ContextVar("budget")
 
 
 @contextmanager
 def limited(undefined_names: set[str]) -> Iterator[None]:
     """Templates run inside this. The set gains each name that one uses although nothing defines it."""
-    deadline = _deadline.set(time.thread_time() + CPU_SECONDS)
-    names = _undefined_names.set(undefined_names)
+    token = _budget.set(_Budget(time.thread_time() + CPU_SECONDS, undefined_names))
     try:
         with _alarm():
             yield
     finally:
-        _deadline.reset(deadline)
-        _undefined_names.reset(names)
+        _budget.reset(token)
 
 
 @contextmanager
@@ -50,7 +56,7 @@ def _alarm() -> Iterator[None]:
     if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
         yield
         return
-    handler = signal.signal(signal.SIGVTALRM, lambda *_: _check_time())
+    handler = signal.signal(signal.SIGVTALRM, lambda *_: _spend())
     timer = signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS, 0.1)
     try:
         yield
@@ -111,12 +117,22 @@ def _compiled_tree(tree: nodes.Template) -> Template:
 
 
 class _Checks(NodeTransformer):
-    """Puts a check on what the sandbox has no hook for: each turn of a loop, each filter and each `~`."""
+    """Puts a check on what the sandbox has no hook for: each turn of a loop, output, filter and `~`."""
+
+    _repeats = 0
+    """How many loops are around the node that is being visited."""
 
     def visit_For(self, loop: nodes.For) -> nodes.For:
+        self._repeats += 1
         self.generic_visit(loop)
+        self._repeats -= 1
         loop.body.insert(0, nodes.ExprStmt(_checked(nodes.Const(None))))
         return loop
+
+    def visit_Output(self, output: nodes.Output) -> nodes.Output:
+        self.generic_visit(output)
+        output.nodes = [_checked(part) if self._repeats else part for part in output.nodes]
+        return output
 
     def visit_Concat(self, concat: nodes.Concat) -> nodes.Filter:
         self.generic_visit(concat)
@@ -131,19 +147,17 @@ def _checked(expression: nodes.Expr) -> nodes.Filter:
     return nodes.Filter(expression, _CHECKED, [], [], None, None)
 
 
-def _check_time() -> None:
-    if time.thread_time() > _deadline.get():
+def _spend(size: int = 0) -> None:
+    budget = _budget.get()
+    budget.made += size
+    if budget.made > MOST_MADE:
+        raise Declined("its Jinja makes a value that is too large")
+    if time.thread_time() > budget.deadline:
         raise Declined(f"its Jinja runs for more than {CPU_SECONDS:g} seconds")
 
 
-def _too_large() -> NoReturn:
-    raise Declined("its Jinja makes a value that is too large")
-
-
 def _within_limits(value: Any) -> Any:
-    _check_time()
-    if isinstance(value, str | list | tuple) and len(value) > LONGEST:
-        _too_large()
+    _spend(len(value) if isinstance(value, str | list | tuple) else 0)
     return value
 
 
@@ -153,25 +167,26 @@ def _check_filter(_: Context, value: Any) -> Any:
     return _within_limits(value)
 
 
-def _is_too_large(operator: str, left: Any, right: Any) -> bool:
+def _size_of_product(operator: str, left: Any, right: Any) -> int:
+    """What `*` or `**` is about to make. Unlike a sum, it can exhaust memory in one step."""
     if isinstance(left, int) and isinstance(right, int):
         bits = left.bit_length() * right if operator == "**" else left.bit_length() + right.bit_length()
-        return bits > _MOST_BITS
+        return MOST_MADE + 1 if bits > _MOST_BITS else 0
     repeated, times = (right, left) if isinstance(left, int) else (left, right)
-    is_repeat = operator == "*" and isinstance(repeated, str | list | tuple) and isinstance(times, int)
-    return is_repeat and len(repeated) * times > LONGEST
+    if operator == "*" and isinstance(repeated, str | list | tuple) and isinstance(times, int):
+        return len(repeated) * max(times, 0)
+    return 0
 
 
 class _Sandbox(SandboxedEnvironment):
     intercepted_binops = frozenset({"+", "*", "**", "%"})
 
     def call(__self, __context: Context, __obj: Any, *args: Any, **kwargs: Any) -> Any:
-        _check_time()
+        _spend()
         return _within_limits(super().call(__context, __obj, *args, **kwargs))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        if _is_too_large(operator, left, right):
-            _too_large()
+        _spend(_size_of_product(operator, left, right))
         return _within_limits(super().call_binop(context, operator, left, right))
 
     def unsafe_undefined(self, obj: Any, attribute: str) -> Undefined:
@@ -185,7 +200,7 @@ class _Undefined(Undefined):
 
     def _note(self) -> None:
         if self._undefined_obj is missing and self._undefined_hint is None:
-            _undefined_names.get(set()).add(str(self._undefined_name))
+            _budget.get().undefined_names.add(str(self._undefined_name))
 
     def __str__(self) -> str:
         self._note()

@@ -48,11 +48,17 @@ models:
       - {name: id, data_tests: [unique]}
 """,
     "models/stg.sql": "select id, amount, status, note from {{ source('raw', 'orders') }}\n{{ limit_in_dev() }}",
-    "models/paid.sql": "{{ config(materialized='ephemeral') }} select id, amount from {{ ref('stg') }} where status = 'paid'",
+    "models/paid.sql": """
+{{ config(materialized='ephemeral') }} select id, amount from {{ ref('stg') }} where status = 'paid'
+""",
     "models/marts/listed.sql": "select {{ star(ref('stg')) }} from {{ ref('stg') }}",
     "models/marts/notes.sql": "select note from {{ ref('listed') }}",
-    "models/marts/revenue.sql": "select id, {{ cents('amount') }} as cents from {{ ref('paid') }} where amount > {{ var('floor') }}",
-    "models/marts/regional.sql": "select id, '{{ var('region') }}' as region, '{{ run_started_at }}' as built from {{ ref('stg') }}",
+    "models/marts/revenue.sql": """
+select id, {{ cents('amount') }} as cents from {{ ref('paid') }} where amount > {{ var('floor') }}
+""",
+    "models/marts/regional.sql": """
+select id, '{{ var('region') }}' as region, '{{ run_started_at }}' as built from {{ ref('stg') }}
+""",
     "models/marts/converted.sql": "select currency, rate * 2 as doubled from {{ ref('rates') }}",
     "models/marts/queried.sql": "select {{ run_query('select 7').rows[0][0] if execute else 0 }} as n",
     "models/marts/facts.sql": """
@@ -106,7 +112,7 @@ class Tree:
     def effects(self, *options, command="check"):
         report = self.report(*options, command=command)
         found = {node["name"]: node["effect"] for node in report["nodes"] if node["kind"] != "test"}
-        return found | {"gap": gap["message"] for gap in report["gaps"]}
+        return found | {gap["kind"]: gap["message"] for gap in report["gaps"]}
 
 
 @pytest.fixture(scope="session")

@@ -50,10 +50,10 @@ def test_check_runs_dbt_parse_into_its_own_folder(tree_with_dbt):
     assert tree.effects() == {}
     assert (tree.folder / "target/manifest.json").read_bytes() == own_manifest
 
-    tree.edit("models/schema.yml", "not_null", '{relationships: {to: "ref(\'"}}')
+    tree.edit("models/marts/notes.sql", "listed", "lsited")
     result = tree.check()
     assert (result.exit_code, result.stdout) == (2, "")
-    assert "failed" in result.stderr
+    assert "lsited" in result.stderr
 
 
 def test_impact_takes_a_head_from_dbt_parse(tree_with_dbt, production):

@@ -27,7 +27,7 @@ CHANGES, BREAKS = "changes", "breaks"
         (PROJECT, "region: us", "region: jp", {}),
         (PROJECT, "declared-but-unread", "other", {}),
         (FACTS, "amount >= 0", "amount >= 9", {"facts": CHANGES}),
-        (FACTS, "max(id)", "max(idd)", {"facts": BREAKS}),
+        (FACTS, "where id >", "where idd >", {"facts": BREAKS}),
         (FACTS, "amount >= 0", "amuont >= 0", {"facts": BREAKS}),
         (FACTS, "unique_key='id'", "unique_key='amount'", {"facts": CHANGES}),
         ("seeds/rates.csv", "1.3", "1.4", {"rates": CHANGES, "converted": CHANGES}),

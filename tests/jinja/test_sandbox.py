@@ -27,10 +27,11 @@ def test_time_is_bounded(tmp_path, monkeypatch, template):
         "{{ 'a' * 10 ** 10 }}",
         "{{ 10 ** (10 ** 10) }}",
         "{% set n = namespace(s='a') %}{% for _ in range(99) %}{% set n.s = n.s ~ n.s %}{% endfor %}",
-        "{% for _ in range(99999) %}{{ 'a' * 9999999 }}{% endfor %}",
+        "{% for _ in range(99999) %}some text{% endfor %}",
     ],
 )
-def test_size_is_bounded(tmp_path, template):
+def test_size_is_bounded(tmp_path, monkeypatch, template):
+    monkeypatch.setattr(sandbox, "MOST_MADE", 100_000)
     with pytest.raises(Declined, match="too large"):
         rendered(tmp_path, template)
 
