@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
 
 from dbt_reach.bi.queries import Queries
 from dbt_reach.bi.snapshot import Snapshot, load_snapshot
@@ -78,7 +78,6 @@ class Production:
     It makes no network call, except to fetch a file that is given as a URL. It is not safe across threads.
     """
 
-    @relaxed_collector()
     def __init__(
         self,
         project: Project,
@@ -88,13 +87,13 @@ class Production:
         outside_tables: Location | None = None,
     ) -> None:
         self.project = project
-        self.snapshots, self._missing = _load_snapshots(metabase)
+        self._metabase = metabase
         self._exposures = exposures
         self._outside_tables = outside_tables
         self._schemas = Schemas(project)
-        self._bi = [Queries(snapshot, self._schemas) for snapshot in self.snapshots]
 
     @classmethod
+    @relaxed_collector()
     def load(cls, dbt_snapshot: Location, *, adapter: str | None = None, **readers: Any) -> Production:
         """From the file that `dbt-extract` wrote. The other arguments are those of `Production`."""
         return cls(load_dbt_snapshot(dbt_snapshot, adapter), **readers)
@@ -230,7 +229,7 @@ class Production:
                 self._schemas,
                 head,
                 bi=self._bi,
-                missing=self._missing,
+                missing=self._loaded.missing,
                 declared=declared,
                 outside_tables=outside,
                 refused=refused,
@@ -263,11 +262,25 @@ class Production:
         items = self._links_with(self._bi, declared).items if nodes else None
         return [retirement(node, items, head) for node in nodes if items]
 
+    @property
+    def snapshots(self) -> list[Snapshot]:
+        """The BI snapshots that exist."""
+        return self._loaded.snapshots
+
+    @cached_property
+    def _loaded(self) -> _Loaded:
+        """Read at the first question, by when a head's large file has been let go."""
+        return _load_snapshots(self._metabase)
+
+    @cached_property
+    def _bi(self) -> list[Queries]:
+        return [Queries(snapshot, self._schemas) for snapshot in self.snapshots]
+
     @cached_property
     def _linked_bi(self) -> list[Queries]:
         """For the questions that have no report in which to name a missing snapshot."""
-        if self._missing:
-            raise MissingFileError(f"{self._missing[0]}: no such file. Check the path.")
+        if self._loaded.missing:
+            raise MissingFileError(f"{self._loaded.missing[0]}: no such file. Check the path.")
         for queries in self._bi:
             queries.links.require_match()
         return self._bi
@@ -347,8 +360,13 @@ def _load_outside_tables(location: Location | None, *projects: Project) -> Outsi
     return load_outside_tables(location, projects)
 
 
-def _load_snapshots(given: BiSnapshots) -> tuple[list[Snapshot], list[str]]:
-    """The snapshots, and the places where one was asked for and none is."""
+class _Loaded(NamedTuple):
+    snapshots: list[Snapshot]
+    missing: list[str]
+    """The places where a snapshot was asked for, and none is."""
+
+
+def _load_snapshots(given: BiSnapshots) -> _Loaded:
     if given is None:
         given = []
     elif isinstance(given, Snapshot | str | os.PathLike):
@@ -364,4 +382,4 @@ def _load_snapshots(given: BiSnapshots) -> tuple[list[Snapshot], list[str]]:
         else:
             if snapshot not in snapshots:  # one that is named twice would count each card twice
                 snapshots.append(snapshot)
-    return snapshots, missing
+    return _Loaded(snapshots, missing)

@@ -1,7 +1,9 @@
 """The `dbt-reach` command. Each subcommand is the `command` of the module of its name, imported only when used."""
 
+import atexit
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -115,3 +117,22 @@ def main() -> None:
 
     Exit status: 0 passed, 1 a gate failed, 2 bad input or an outside failure.
     """
+
+
+def run() -> None:
+    """`main` as a program. It ends without freeing a large project object by object, which takes a tenth of a run."""
+    ending: list[SystemExit] = []
+    atexit.register(_end_at_once, ending)  # registered first, so it runs last
+    try:
+        main()
+    except SystemExit as exit:
+        ending.append(exit)  # its traceback keeps the project alive
+        raise
+
+
+def _end_at_once(ending: list[SystemExit]) -> None:
+    if ending and isinstance(status := ending[0].code, int):
+        with suppress(OSError):  # Python then reports it, as it ends in the usual way
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status)

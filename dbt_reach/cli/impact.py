@@ -22,5 +22,7 @@ def command(manifest: str, catalog: str | None, **given: Any) -> None:
 
     request = Request(**given)
     production = request.production()
-    head = api.load_project(manifest, catalog, request.adapter, project_dir=request.project_dir)
+    head = api.load_project(
+        manifest, catalog, request.adapter, project_dir=request.project_dir, like=production.project
+    )
     request.finish(production, head, production.impact(head, **request.judging()))

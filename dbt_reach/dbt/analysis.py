@@ -1,5 +1,6 @@
 """What binding one node of production gave, as plain data: a dbt snapshot stores it, and a worker sends it."""
 
+import zlib
 from typing import Any
 
 import msgspec
@@ -7,9 +8,7 @@ import msgspec
 from dbt_reach.core.graph import ROWS, Reads
 
 
-class Summary(msgspec.Struct, omit_defaults=True, gc=False):
-    """The part that is quick to decode."""
-
+class Analysis(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     named: list[str] = []
     """The nodes that it may read without `ref`."""
     reason: str | None = None
@@ -18,23 +17,23 @@ class Summary(msgspec.Struct, omit_defaults=True, gc=False):
     """Why its SQL cannot run."""
     resolved: bool = True
     """False unless it has reads, and every name in it resolved."""
+    packed_reads: bytes | None = None
+    """Compressed, since they repeat the same few names, and most are never asked for."""
+
+    @property
+    def reads(self) -> Reads | None:
+        return _READS.decode(zlib.decompress(self.packed_reads)) if self.packed_reads else None
 
 
-class Analysis(Summary, omit_defaults=True):
-    reads: Reads | None = None
-
-
-SUMMARY = msgspec.json.Decoder(Summary)
 ANALYSIS = msgspec.json.Decoder(Analysis)
+_READS = msgspec.json.Decoder(Reads)
 
 
-def encoded(analysis: Analysis) -> bytes:
+def packed(reads: Reads) -> bytes:
     """The same bytes in every process. A column that a value is made of is not listed as required too."""
-    if reads := analysis.reads:
-        in_values = {input for inputs in reads.values.values() for input in inputs if input[1] != ROWS}
-        compact = msgspec.structs.replace(reads, required=reads.required - in_values)
-        analysis = msgspec.structs.replace(analysis, reads=in_order(compact))
-    return msgspec.json.encode(analysis)
+    in_values = {input for inputs in reads.values.values() for input in inputs if input[1] != ROWS}
+    compact = msgspec.structs.replace(reads, required=reads.required - in_values)
+    return zlib.compress(msgspec.json.encode(in_order(compact)), level=1)
 
 
 def in_order(reads: Reads) -> Reads:

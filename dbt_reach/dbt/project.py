@@ -18,12 +18,12 @@ from dbt_reach.core.ordering import parents_first
 from dbt_reach.dbt.artifacts import Catalog, CatalogColumn, CatalogEntry, DependsOn, Manifest, Node, as_list, as_mapping
 from dbt_reach.dbt.inputs import Inputs
 from dbt_reach.dbt.seeds import SeedDigest
+from dbt_reach.dbt.sharing import decode_beside, share_catalog
 from dbt_reach.files import store
 
 PROJECT_FILE = "dbt_project.yml"
 RELATION_KINDS = ("model", "seed", "snapshot", "source")
 
-_BULK = ("raw_code", "compiled_code", "raw_columns", "raw_config", "raw_test_metadata", "depends_on")
 _CATALOG_COLUMNS = msgspec.json.Decoder(dict[str, CatalogColumn] | None, strict=False)
 _NAME_PART = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|\[([^\]]*)\]|([^.]+)')
 
@@ -126,17 +126,6 @@ class Project:
         return columns and {self.dialect.stored(name): type for name, type in columns.items()}
 
 
-def share_equal_parts(project: Project, other: Project) -> None:
-    """Two states of a project are mostly equal, and one copy of their bulk is enough. No value changes."""
-    for id, node in project.nodes.items():
-        if twin := other.nodes.get(id):
-            for key in _BULK:
-                if getattr(node, key) == (value := getattr(twin, key)):
-                    setattr(node, key, value)
-        if (entry := project.catalog_entry(id)) and (twin_entry := other.catalog_entry(id)) and entry == twin_entry:
-            entry.columns = twin_entry.columns
-
-
 def same_table(one: Name, other: Name) -> bool:
     """Whether two names agree in the parts that both have."""
     shared = min(len(one), len(other))
@@ -155,17 +144,19 @@ def load_project(
     catalog: store.Location | None = None,
     adapter: str | None = None,
     project_dir: str | os.PathLike[str] | None = None,
+    *,
+    like: Project | None = None,
 ) -> Project:
     """Reads raw artifacts. A folder such as `target/` stands for the file in it.
 
-    `project_dir` is the checkout that they were compiled from.
+    `project_dir` is the checkout that they were compiled from. `like` is another state of the project, with which
+    it shares the memory of what is equal.
     """
     manifest = in_folder(manifest, "manifest.json")
-    fix = "Give the target/manifest.json that `dbt compile` writes."
-    data = store.read(manifest)
-    _check_kind(data, "manifest", manifest, fix)
-    decoded = store.decode(data, Manifest, manifest, "a dbt manifest", fix)
+    decoded = _load_manifest(manifest, like)
     project = assemble(decoded, _load_catalog(catalog) if catalog else None, manifest, adapter)
+    if project.catalog and like and like.catalog:
+        share_catalog(project.catalog, like.catalog)
     if project_dir is not None:
         project.folder = Path(project_dir)
         if not (project.folder / PROJECT_FILE).is_file():
@@ -198,9 +189,19 @@ def function_parents(manifest: Manifest, node: Node) -> list[str]:
 
 def _add_parents_of_functions(manifest: Manifest) -> None:
     """What a function reads, its callers read."""
-    for node in manifest.nodes.values():
+    for node in list(manifest.nodes.values()):
         if more := [id for id in function_parents(manifest, node) if id not in node.parents]:
-            node.depends_on = DependsOn((*node.parents, *more), node.macros)
+            depends_on = DependsOn((*node.parents, *more), node.macros)
+            manifest.nodes[node.unique_id] = msgspec.structs.replace(node, depends_on=depends_on)  # it may be shared
+
+
+def _load_manifest(location: store.Location, like: Project | None) -> Manifest:
+    what, fix = "a dbt manifest", "Give the target/manifest.json that `dbt parse` or `dbt compile` writes."
+    data = store.read(location)
+    _check_kind(data, "manifest", location, fix)
+    if like:
+        return decode_beside(like.manifest, data, location, what, fix)
+    return store.decode(data, Manifest, location, what, fix)
 
 
 def _load_catalog(location: store.Location) -> Catalog:
@@ -230,3 +231,8 @@ def _check_kind(data: bytes, kind: str, location: store.Location, fix: str) -> N
     found = re.search(rb'"dbt_schema_version":\s*"[^"]*/dbt/([\w-]+)/v', data)
     if found and found[1] != kind.encode():
         raise ReachError(f"{store.shown(location)}: this is a dbt {found[1].decode()} file, not a {kind}. {fix}")
+
+
+def share_equal_parts(project: Project, other: Project) -> None:
+    if project.catalog and other.catalog:
+        share_catalog(project.catalog, other.catalog)

@@ -3,7 +3,7 @@
 import msgspec
 
 from dbt_reach.core.ordering import parents_first
-from dbt_reach.dbt.analysis import SUMMARY
+from dbt_reach.dbt.analysis import ANALYSIS
 from dbt_reach.dbt.compiled import clean_sql
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
@@ -31,7 +31,7 @@ def analyses_that_hold(earlier: Project, project: Project) -> dict[str, msgspec.
         if same_inputs or now.has_listed_columns(id):
             same_columns.add(id)
         # A name that did not resolve may be excused by a parent's SQL, which is more than its columns.
-        if same_inputs and id in earlier.stored_reads and SUMMARY.decode(earlier.stored_reads[id]).resolved:
+        if same_inputs and id in earlier.stored_reads and ANALYSIS.decode(earlier.stored_reads[id]).resolved:
             holding[id] = earlier.stored_reads[id]
     return holding
 

@@ -1,11 +1,11 @@
 """One project's relations and reads, worked out only when asked for."""
 
+import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
-from typing import TypeVar
 
 import msgspec
 
@@ -14,7 +14,7 @@ from dbt_reach.core.graph import Bound, Fault, FaultKind, Keys, Name, Reads, Rel
 from dbt_reach.core.ordering import parents_first
 from dbt_reach.core.progress import progress
 from dbt_reach.core.workers import Workers
-from dbt_reach.dbt.analysis import ANALYSIS, SUMMARY, Analysis, encoded
+from dbt_reach.dbt.analysis import ANALYSIS, Analysis, packed
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.binding import bind_node, outside
 from dbt_reach.dbt.compiled import clean_sql, generated_at
@@ -25,8 +25,6 @@ from dbt_reach.dbt.references import References
 _STALE_CATALOG = timedelta(days=1)
 _DEEPEST_PROOF = 20
 """How many models up a key is followed. Past that a join is taken to change rows."""
-
-T = TypeVar("T")
 
 
 class Schemas:
@@ -50,7 +48,7 @@ class Schemas:
         """The nodes that it may read."""
         if id not in self._parents:
             node = self.project.nodes[id]
-            known = self._known(id, SUMMARY)
+            known = self._known(id)
             self._parents[id] = self.references.declared(node) + (known.named if known else self._named(node))
         return self._parents[id]
 
@@ -146,7 +144,7 @@ class Schemas:
         """Why its SQL cannot run. Empty if it can, or if it merely cannot be followed."""
         if not self.project.nodes[id].sql:
             return []
-        if known := self._known(id, SUMMARY):
+        if known := self._known(id):
             return known.faults
         if bound := self.bound(id):
             return sorted(fault.message for fault in bound.faults)
@@ -174,8 +172,11 @@ class Schemas:
         node = self.project.nodes[id]
         if node.resource_type == "test" and (plain := plain_reads(self.project, node)):
             return plain
-        if known := self._known(id, ANALYSIS):
-            return known.reads
+        if known := self._known(id):
+            try:
+                return known.reads
+            except (zlib.error, msgspec.DecodeError) as error:
+                raise self._damaged(id, error) from None
         bound = self.bound(id)
         return bound.reads if bound else None
 
@@ -188,7 +189,7 @@ class Schemas:
 
     def reason(self, id: str) -> str | None:
         """Why it has no reads."""
-        if known := self._known(id, SUMMARY):
+        if known := self._known(id):
             return known.reason
         return None if self.reads(id) else str(self._bound[id])
 
@@ -198,8 +199,9 @@ class Schemas:
             named, reason, faults = self._named(self.project.nodes[id]), self.reason(id), self.faults(id)
             reads = self.reads_once(id)
             resolved = reads is not None and reads.complete and not faults
-            found = Analysis(named=named, reason=reason, faults=faults, resolved=resolved, reads=reads)
-            self._analysed[id] = encoded(found)
+            packed_reads = packed(reads) if reads else None
+            found = Analysis(named=named, reason=reason, faults=faults, resolved=resolved, packed_reads=packed_reads)
+            self._analysed[id] = msgspec.json.encode(found)
         return self._analysed[id]
 
     def analyse(self, ids: Sequence[str]) -> Iterator[str]:
@@ -248,16 +250,18 @@ class Schemas:
             self._analysed[id] = ready
         return id in self._analysed
 
-    def _known(self, id: str, decoder: msgspec.json.Decoder[T]) -> T | None:
+    def _known(self, id: str) -> Analysis | None:
         """Its analysis, if the snapshot, a worker or an earlier question has made it."""
         if not self._is_analysed(id):
             return None
         try:
-            return decoder.decode(self._analysed[id])
+            return ANALYSIS.decode(self._analysed[id])
         except msgspec.DecodeError as error:
-            raise ReachError(
-                f"{self.project.origin}: the reads of {id} are damaged ({error}). Run `dbt-reach dbt-extract` again."
-            ) from None
+            raise self._damaged(id, error) from None
+
+    def _damaged(self, id: str, error: Exception) -> ReachError:
+        fix = "Run `dbt-reach dbt-extract` again."
+        return ReachError(f"{self.project.origin}: the reads of {id} are damaged ({error}). {fix}")
 
     def keys(self, id: str) -> Keys:
         """The sets of columns that its SQL, with its ancestors', proves unique."""
