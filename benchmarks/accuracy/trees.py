@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from tests.fake_metabase import API_KEY
@@ -78,29 +79,49 @@ def score_check(command: list[str], built: Path, cases: list[Path]) -> list[Outc
         return outcomes
 
 
-def score_measure(command: list[str], built: Path, cases: list[Path], mode: str) -> list[Outcome]:
-    """PostgreSQL is read by a role that cannot write. DuckDB's file is compared afterwards."""
+@dataclass
+class Site:
+    """A set's production, built in its warehouse, with a checkout and a stand-in Metabase."""
+
+    checkout: Checkout
+    workspace: Workspace
+    measure: list[str | Path]
+    """The command that measures the working tree."""
+
+
+@contextmanager
+def running_site(command: list[str], built: Path, more_rows: str | None = None) -> Iterator[Site]:
     instance, twins = (json.loads((built / f"{name}.json").read_text()) for name in ("instance", "twins"))
     with (
         tempfile.TemporaryDirectory() as name,
         open_warehouse(built, scratch := Path(name).resolve()) as warehouse,
         CompilingMetabase(instance, twins) as metabase,
     ):
-        checkout = Checkout(command, built, scratch)
-        build_production(built, Workspace(scratch, warehouse))
+        if more_rows:
+            with warehouse.cursor() as cursor:
+                cursor.execute(more_rows)
+        checkout, workspace = Checkout(command, built, scratch), Workspace(scratch, warehouse)
+        build_production(built, workspace)
         shutil.rmtree(checkout.tree / "target")
+        login = ["--metabase-url", metabase.url, "--metabase-api-key", API_KEY, "--profiles-dir", checkout.tree]
+        yield Site(checkout, workspace, [*command, "measure", *checkout.options, *login, "--target", "prod"])
+
+
+def score_measure(command: list[str], built: Path, cases: list[Path], mode: str) -> list[Outcome]:
+    """PostgreSQL is read by a role that cannot write. DuckDB's file is compared afterwards."""
+    with running_site(command, built) as site:
+        tree, warehouse = site.checkout.tree, site.workspace.warehouse
         if isinstance(warehouse, PostgresWarehouse):
             warehouse.server.execute(READ_ONLY_ROLE)
-        files = {file: file.read_bytes() for file in checkout.tree.glob("*.duckdb")}
-        login = ["--metabase-url", metabase.url, "--metabase-api-key", API_KEY, "--profiles-dir", checkout.tree]
+        files = {file: file.read_bytes() for file in tree.glob("*.duckdb")}
         environment = os.environ | {"WAREHOUSE_USER": "auditor"}
         outcomes = []
         for case in cases:
-            checkout.switch_to(case)
-            args = [*command, "measure", *checkout.options, *login, "--target", "prod"]
+            site.checkout.switch_to(case)
+            args = list(site.measure)
             if manifest := MEASURE_MODES[mode]:
-                args += ["--manifest", unpack(case, manifest, scratch / "head/manifest.json")]
-            outcomes.append(score_run(args, case, mode, cwd=checkout.tree, env=environment))
+                args += ["--manifest", unpack(case, manifest, tree.parent / "head/manifest.json")]
+            outcomes.append(score_run(args, case, mode, cwd=tree, env=environment))
         if any(file.read_bytes() != before for file, before in files.items()):
             raise SystemExit("measure wrote to the warehouse")
         return outcomes

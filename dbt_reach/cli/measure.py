@@ -68,7 +68,9 @@ def command(
     if manifest is None:
         head = check.working_tree(request, production, base_branch)
     else:
-        head = api.load_project(manifest, None, request.adapter, project_dir=request.project_dir)
+        head = api.load_project(
+            manifest, None, request.adapter, project_dir=request.project_dir, like=production.project
+        )
         request.scope_git = request.scope_git or base_branch
     options = MeasureOptions(
         profiles_dir=profiles_dir,

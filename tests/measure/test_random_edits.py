@@ -6,15 +6,13 @@ MEASURE_SEEDS=0:500 runs those seeds, and `pytest -s` prints how often each outc
 import os
 from collections import Counter
 
-import duckdb
 import pytest
 
 from dbt_reach import api
 from dbt_reach.measure import comparison
 from dbt_reach.measure import run as entry
-from dbt_reach.measure.errors import failure_of
 from dbt_reach.measure.options import MeasureOptions
-from dbt_reach.measure.warehouse import Warehouse as Connection
+from tests.measure.direct import connect_directly
 from tests.soundness.examiner import NOW, Examiner, bi_snapshot, load, shown, truth_of
 from tests.soundness.pull_requests import RandomProject
 from tests.soundness.warehouse import Warehouse, compiled
@@ -34,19 +32,10 @@ def tally():
 
 
 def measured(warehouse, pull, before, folder):
-    """Through the test's own connection, since one through dbt would take seconds to make."""
-
-    def run(_, method, sql):
-        try:
-            rows = warehouse.db.execute(sql).fetchall()
-        except duckdb.Error as error:
-            raise failure_of(str(error), None, 1) from None
-        return rows if method == "rows" else [(name, str(type)) for name, type, *_ in warehouse.db.description]
-
     (folder / "dbt_project.yml").touch()
     production = api.Production(load(folder / "base", pull.base, results=before), metabase=bi_snapshot(pull.base))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Connection, "_run", run)
+        connect_directly(patch, warehouse.db)
         patch.setattr(entry.CardCompiler, "sql_of", lambda _, card: compiled(pull.base.sql(card.id)))
         report = production.measure(
             load(folder / "head", pull.head, "pr_7"), MeasureOptions(project_dir=folder), now=NOW
