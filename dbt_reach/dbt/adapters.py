@@ -18,6 +18,8 @@ class Adapter:
     default_strategy: str | None = None
     microbatch_key: Literal["required", "refused"] | None = None
     """What it makes of a `unique_key` on a microbatch model."""
+    names_delete_target: bool = True
+    """In `delete+insert`, predicates can call the table `DBT_INTERNAL_DEST`."""
     overwrites_by_position: bool = False
     """`insert_overwrite` fills the table with `select *`."""
     overwrites_whole_table: bool = False
@@ -44,9 +46,12 @@ class Adapter:
     # Names and statements
     longest_name: int | None = None
     minds_table_case: bool = False
+    refuses_near_names: bool = False
+    """It stops at an existing table whose name differs only in case from the one that it is to build."""
     has_one_database: bool = False
     refuses_byte_order_mark: bool = False
     vacuums_outside_transactions: bool = False
+    analyses_only_tables: bool = False
 
 
 _COMMON = ("append", "delete+insert", "merge", "microbatch")
@@ -64,6 +69,7 @@ _POSTGRES = Adapter(
     truncates_seeds=True,
     longest_name=63,
     minds_table_case=True,
+    refuses_near_names=True,
     has_one_database=True,
     refuses_byte_order_mark=True,
     vacuums_outside_transactions=True,
@@ -77,6 +83,7 @@ _ADAPTERS = {
         layout_keys=("partition_by", "cluster_by"),
         keeps_materialized_views=True,
         minds_table_case=True,
+        refuses_near_names=True,
         refuses_byte_order_mark=True,
     ),
     "databricks": replace(_SPARK, default_strategy="merge", layout_keys=(*_SPARK.layout_keys, "liquid_clustered_by")),
@@ -90,6 +97,9 @@ _ADAPTERS = {
         has_grants=False,
         truncates_seeds=True,
         loads_seeds_by_position=True,
+        refuses_near_names=True,
+        analyses_only_tables=True,
+        names_delete_target=False,
     ),
     "postgres": _POSTGRES,
     "redshift": Adapter(

@@ -134,7 +134,7 @@ def _history_settings(project: Project, node: Node, config: Json) -> Json:
     if materialized != "incremental":
         keys = (*keys, *_MERGING, *_OF_SNAPSHOTS)
     batched = [f"{parent.label}.{column}" for parent, column in batched_parents(project, node)]
-    settings = {key: config.get(key) for key in keys}
+    settings = {key: config.get(key) for key in keys} | {"full_refresh": config.get("full_refresh") is True}
     return settings | {"materialized": materialized, "incremental_strategy": strategy, "batched": batched}
 
 

@@ -1,7 +1,7 @@
 """Who may read a table: by its `grants`, or by a hook. Moving a grant from one to the other is no change."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from dbt_reach.core.phrases import series
@@ -13,6 +13,7 @@ from dbt_reach.edits.edit import Revoked
 from dbt_reach.edits.finding import Finding
 
 _READING = re.compile(r"\b(select|all|usage|read|dataviewer)\b|\{\{", re.IGNORECASE)
+_HAS_GRANTS = re.compile(rb'"grants":\s*\{\s*"')
 _GRANT = re.compile(r"\b(grant|revoke)\s+(.*?)\s+on\s+(.*?)\s+(?:to|from)\s+(.*)", re.IGNORECASE)
 _KIND_OF_GRANTEE = re.compile(r"^(role|group|user)\s+|\s+(with\s+grant\s+option|cascade|restrict)$", re.IGNORECASE)
 
@@ -55,9 +56,13 @@ class Access:
 
     @cached_property
     def _known(self) -> set[str]:
-        nodes = self._base.manifest.nodes.values()
-        granting = (node for node in nodes if has_hooks(node) or re.search(rb'"grants":\s*\{\s*"', node.raw_config))
-        return {"public"}.union(*(_Grants(self._base, node).named for node in granting))
+        return {"public"} | grantees(self._base, self._base.manifest.nodes.values())
+
+
+def grantees(project: Project, nodes: Iterable[Node]) -> set[str]:
+    """Everyone whom these nodes grant anything, in lower case."""
+    granting = (node for node in nodes if has_hooks(node) or _HAS_GRANTS.search(node.raw_config))
+    return set().union(*(_Grants(project, node).named for node in granting))
 
 
 class _Grants:
@@ -73,9 +78,9 @@ class _Grants:
         for hook in hooks_of(project, node):
             for statement in hook.statements:
                 if match := _GRANT.search(statement):
-                    verb, privileges, _, grantees = match.groups()
+                    verb, privileges, _, listed = match.groups()
                     # A macro's grantee is one of its arguments, so the call stands for it.
-                    names = {f"the grantee of `{hook.sql}`"} if "{{" in grantees else _names(grantees)
+                    names = {f"the grantee of `{hook.sql}`"} if "{{" in listed else _names(listed)
                     if verb.lower() == "grant":
                         self._grant(privileges, names)
                     elif _READING.search(privileges):
@@ -97,5 +102,5 @@ def _phrase(names: set[str]) -> str:
     return f"is no longer granted to {series(sorted(names))}"
 
 
-def _names(grantees: str) -> set[str]:
-    return {_KIND_OF_GRANTEE.sub("", name.strip()).strip("\"'`").lower() for name in grantees.split(",")}
+def _names(listed: str) -> set[str]:
+    return {_KIND_OF_GRANTEE.sub("", name.strip()).strip("\"'`").lower() for name in listed.split(",")}

@@ -11,6 +11,7 @@ from dbt_reach.dbt.references import References
 from dbt_reach.dbt.storage import is_microbatch, storage_of
 from dbt_reach.edits.placement import Placement
 from dbt_reach.edits.render import Pairs
+from dbt_reach.jinja.mentions import Uses, words_of
 
 _ENFORCED = re.compile(rb'"enforced":\s*true')
 
@@ -34,6 +35,11 @@ class Comparison:
     def head_is_compiled(self) -> bool:
         return any(node.sql for node in self.head.relations.values())
 
+    def reads_edited_var(self, jinja: str) -> bool:
+        """False also when it cannot be told which vars were edited."""
+        edited = self.pairs.edited_vars
+        return bool(edited and Uses(jinja, words_of(jinja), {}).vars_among(edited))
+
     def same_parents(self, old: Node, new: Node) -> bool:
         if old.depends_on == new.depends_on:
             return True
@@ -49,7 +55,7 @@ class Comparison:
 
     def config_may_differ(self, old: Node, new: Node) -> bool:
         """False for most nodes, and decodes nothing. Documented columns matter only under a contract."""
-        if old.raw_config != new.raw_config or (self.macros_differ and has_hooks(new)):
+        if old.raw_config != new.raw_config or ((self.macros_differ or self.pairs.edited_vars) and has_hooks(new)):
             return True
         same_contract = old.raw_columns == new.raw_columns and old.constraints == new.constraints
         return not same_contract and _ENFORCED.search(new.raw_config) is not None

@@ -91,11 +91,11 @@ class _Finder:
         for id, old in base.relations.items():
             if id not in head.nodes and id not in taken_over:
                 edits.by_id[id] = Edit(old, None, old_sql=clean_sql(base, old))
-                self._note_writes(HookEdit(base, old, head, None), old)
+                self._note_writes(HookEdit(self.comparison, old, None), old)
 
-        for old_id, new_id in side_effects.paired_operations(base, head):
+        for old_id, new_id in side_effects.paired_operations(self.comparison):
             self._compare_run_hook(base.operations.get(old_id or ""), head.operations.get(new_id or ""))
-        self._findings += side_effects.function_findings(base, head)
+        self._findings += side_effects.function_findings(self.comparison)
         for id in side_effects.with_edited_unit_tests(base, head):
             self._edit_of(edits.key(id), "has a new or edited unit test")
 
@@ -136,7 +136,7 @@ class _Finder:
         self._note(old, config_findings(base, old, head, new, keys))
         if new.resource_type == "test":
             return
-        hooks = HookEdit(base, old, head, new)
+        hooks = HookEdit(self.comparison, old, new)
         self._note(old, [*target_findings(old, new), *unseen_edits(base, old, head, new)])
         self._note(old, [*self._access.findings(old, new), *hooks.findings()])
         self._note_writes(hooks, old)
@@ -154,11 +154,11 @@ class _Finder:
         else:
             edit = edit_of_pair(None, new, self.comparison.pairs.pair(None, new) or Pair(None, None))
         self.edits.by_id[new.unique_id] = edit
-        self._note_writes(HookEdit(self.base, None, self.head, new), new)
+        self._note_writes(HookEdit(self.comparison, None, new), new)
 
     def _compare_run_hook(self, old: Node | None, new: Node | None) -> None:
-        hooks = HookEdit(self.base, old, self.head, new)
-        for owner in filter(None, [new or old]):
+        hooks = HookEdit(self.comparison, old, new)
+        if owner := new or old:
             self._note(owner, [*self._access.findings(old, new), *hooks.findings()])
             self._note_writes(hooks, owner)
 

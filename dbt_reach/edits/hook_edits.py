@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.hooks import WRITING, Hook, hooks_of, keeps_data, may_write
-from dbt_reach.dbt.project import Project
+from dbt_reach.edits.comparison import Comparison
 from dbt_reach.edits.finding import Finding
 
 _WRITTEN = re.compile(rf"""{WRITING}\s+(?:\{{\{{-?\s*(?:ref|source)\(([^)]*)\)|([\w."`]+))""", re.IGNORECASE)
@@ -14,17 +14,23 @@ _DEPENDS_ON_DATA = re.compile(r"create\s+unique\s+index|\sadd\s+(constraint|prim
 
 
 class HookEdit:
-    """The hooks that only one side of a node has."""
+    """The hooks that differ between the two sides of a node."""
 
-    def __init__(self, base: Project, old: Node | None, head: Project, new: Node | None) -> None:
-        self._base = base
-        before = hooks_of(base, old) if old else []
-        after = hooks_of(head, new) if new else []
+    def __init__(self, comparison: Comparison, old: Node | None, new: Node | None) -> None:
+        self._base = comparison.base
+        before = hooks_of(comparison.base, old) if old else []
+        after = hooks_of(comparison.head, new) if new else []
         self.added = _only_in(after, before)
         self.dropped = _only_in(before, after)
+        self._by_var = [hook for hook in after if hook not in self.added and comparison.reads_edited_var(hook.text)]
+        """Those whose text is the same, and that will run with another value."""
 
     def findings(self) -> Iterator[Finding]:
         """A hook that writes to a table is left to `dbt.storage` and `written_nodes`, which know to which."""
+        for hook in self._by_var:
+            if not all(map(keeps_data, hook.statements)):
+                phrase = f"has a hook that reads an edited var: `{_short(hook.sql)}`"
+                yield Finding(phrase, "a hook reads an edited var, and was not run.")
         for hook in (*self.added, *self.dropped):
             is_new = hook in self.added
             unknown = [statement for statement in hook.statements if not keeps_data(statement)]
@@ -40,7 +46,7 @@ class HookEdit:
 
     def written_nodes(self) -> Iterator[str]:
         """The ids of the base's nodes that these hooks write to."""
-        texts = [hook.text for hook in (*self.added, *self.dropped) if may_write(hook)]
+        texts = [hook.text for hook in (*self.added, *self.dropped, *self._by_var) if may_write(hook)]
         for arguments, table in _WRITTEN.findall("\n".join(texts)):
             if names := re.findall(r"""['"](\w+)['"]""", arguments):
                 yield from (id for id, node in self._base.relations.items() if node.name == names[-1])

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from dbt_reach.core.column_types import INTEGER, TEXT, family_of, holds_words, kind_of
+from dbt_reach.core.dialects import Dialect
 from dbt_reach.core.graph import ROWS
 from dbt_reach.core.phrases import count
 from dbt_reach.dbt.adapters import adapter_of
@@ -36,12 +37,28 @@ def seed_edit(comparison: Comparison, old: Node, new: Node) -> Edit | None:
         other_data = other_data or _has_other_header(base, old, after)
 
     if not (other_data or other_loading):
-        return Edit(old, new) if other_schema else None
+        return Edit(old, new, table=_retyped(comparison, old, new)) if other_schema else None
     edit = Edit(old, new, contents=_OTHER_DATA if other_data else "is loaded with other settings")
     if after:
         before = None if other_loading else stored or _from_git(head, old, new)
         edit.table = _table_edit(comparison, old, new, before, after)
     return edit
+
+
+def _retyped(comparison: Comparison, old: Node, new: Node) -> TableEdit | None:
+    """For an edit to `column_types` alone. None unless production's catalog is all that there is to go by."""
+    listed, dialect = comparison.base.catalog_types(old.unique_id), comparison.head.dialect
+    before, after = _column_types(old), _column_types(new)
+    if not listed or comparison.catalogs_differ(old, new) or before.keys() - after.keys():
+        return None
+    edited = {name.lower(): type for name, type in after.items() if type != before.get(name)}
+    types = {name: _unless_same(dialect, type, edited.get(name.lower())) for name, type in listed.items()}
+    return TableEdit(types, {})
+
+
+def _unless_same(dialect: Dialect, listed: str | None, configured: str | None) -> str | None:
+    """`float` is what PostgreSQL's catalog calls `double precision`."""
+    return configured if not listed or dialect.types_differ(listed, configured) else listed
 
 
 def new_seed(head: Project, seed: Node) -> Edit:
@@ -101,7 +118,8 @@ def _table_edit(
     new_columns = _by_name(comparison.head, new, after)
     listed = comparison.base.catalog_types(old.unique_id) or {}
     types = {
-        name: _type(old, new, old_columns.get(name), column, listed.get(name)) for name, column in new_columns.items()
+        name: _type(comparison.head.dialect, old, new, old_columns.get(name), column, listed.get(name))
+        for name, column in new_columns.items()
     }
     return TableEdit(types, _differences(before, old_columns, after, new_columns), after, before)
 
@@ -120,10 +138,12 @@ def _differences(
     return {name: "has other values" for name in new if name in old and old[name].digest != new[name].digest}
 
 
-def _type(old: Node, new: Node, was: SeedColumn | None, column: SeedColumn, listed: str | None) -> str | None:
+def _type(
+    dialect: Dialect, old: Node, new: Node, was: SeedColumn | None, column: SeedColumn, listed: str | None
+) -> str | None:
     configured = _configured(new, column)
     if configured != _configured(old, column):
-        return configured or column.type
+        return _unless_same(dialect, listed, configured) if configured else column.type
     if configured or not listed:
         return listed or configured or column.type
     gains_words = holds_words(column.type) and family_of(listed) not in (TEXT, None)

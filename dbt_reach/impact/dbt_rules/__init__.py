@@ -1,6 +1,16 @@
 """What dbt does when it builds a node, beyond running its SQL. Each rule reports only what production lacks."""
 
-from dbt_reach.impact.dbt_rules import contracts, functions, hooks, indexes, seeds, settings, snapshots, unit_tests
+from dbt_reach.impact.dbt_rules import (
+    contracts,
+    functions,
+    hooks,
+    indexes,
+    names,
+    seeds,
+    settings,
+    snapshots,
+    unit_tests,
+)
 from dbt_reach.impact.dbt_rules.incremental import incremental_run
 from dbt_reach.impact.dbt_rules.rebuild import Rebuild, Ruling
 from dbt_reach.impact.dbt_rules.withheld import withheld_columns
@@ -10,9 +20,11 @@ __all__ = ["Rebuild", "Ruling", "rule_on"]
 RULES = (
     settings.materialization,
     settings.strategy,
-    settings.table_name,
-    settings.privileges,
+    settings.pasted_sql,
     settings.file_encoding,
+    names.table_name,
+    names.database,
+    names.grants,
     hooks.header,
     hooks.statements,
     indexes.indexes,

@@ -8,8 +8,8 @@ from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.binding import outside
 from dbt_reach.dbt.hooks import THIS, Hook, has_hooks, hooks_of, statements_of, without_comments
 from dbt_reach.dbt.project import Project
+from dbt_reach.impact.dbt_rules.lookups import did_you_mean, macro_names, slip_for
 from dbt_reach.impact.dbt_rules.rebuild import Rebuild, Ruling
-from dbt_reach.impact.dbt_rules.settings import did_you_mean, macro_names, slip_for
 
 _VERBS = tuple(
     """
@@ -32,6 +32,7 @@ _ONE_COLUMN = re.compile(
 _UPDATE = re.compile(rf"update {_THIS} set (?P<values>.*?)(?: where (?P<condition>.*))?", re.IGNORECASE)
 _DELETE = re.compile(rf"delete from {_THIS} where (?P<condition>.*)", re.IGNORECASE)
 _NEEDS_NO_TRANSACTION = re.compile(r"vacuum\b|create (unique )?index concurrently\b", re.IGNORECASE)
+_ANALYSES_THIS = re.compile(rf"(analy[sz]e|vacuum) .*{_THIS}", re.IGNORECASE)
 _ONE_CALL = re.compile(r"\{\{-?\s*(\w+)\s*\(.*\)\s*-?\}\}", re.DOTALL)
 _OF_DBT = ("ref", "source", "function", "var", "env_var", "log", "print", "config", "render", "return", "debug")
 _TABLE = "dbt_reach_own_table"
@@ -80,6 +81,8 @@ def _faults(rebuild: Rebuild, project: Project, node: Node, table: Relation) -> 
                 yield statement, "grants or revokes, which this warehouse cannot"
             if is_view and rebuild.adapter.has_indexes and _COLUMN_LIST.match(statement):
                 yield statement, "puts an index or a constraint on a view"
+            if is_view and rebuild.adapter.analyses_only_tables and _ANALYSES_THIS.match(statement):
+                yield statement, "analyses or vacuums a view, which this warehouse cannot"
             if _is_refused_in_transaction(rebuild, hook, statement) and not commits:
                 yield statement, "cannot run inside a transaction: give it `transaction: false`"
             if not hook.runs_first and not is_altered and table.rest is None:

@@ -7,8 +7,8 @@ from dbt_reach.dbt.artifacts import Json, as_list, as_mapping
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.dbt.storage import LIVE
 from dbt_reach.impact.dbt_rules.kept import keeps_table, keeps_view
+from dbt_reach.impact.dbt_rules.lookups import slip_for
 from dbt_reach.impact.dbt_rules.rebuild import Rebuild, Ruling, lacks
-from dbt_reach.impact.dbt_rules.settings import slip_for
 from dbt_reach.impact.keys import ProductionKeys
 
 _FOR_ANY_TYPE = ("btree", "hash", "brin")

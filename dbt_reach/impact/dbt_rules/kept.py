@@ -63,7 +63,7 @@ def retyped_columns(rebuild: Rebuild) -> list[tuple[str, str | None, str | None]
     return [
         (name, before[name], after[name])
         for name in before
-        if name in after and types.differ(before[name], after[name])
+        if name in after and rebuild.edits.head.dialect.types_differ(before[name], after[name])
     ]
 
 

@@ -2,32 +2,19 @@
 
 import re
 
-from dbt_reach.core.spelling import closest, is_one_slip
+from dbt_reach.core.graph import Unanalysable, Unparsable
 from dbt_reach.dbt.adapters import BUILT_IN_STRATEGIES, adapter_name, strategy_of
-from dbt_reach.dbt.artifacts import as_mapping
+from dbt_reach.dbt.artifacts import as_list
 from dbt_reach.dbt.compiled import BYTE_ORDER_MARK
 from dbt_reach.dbt.project import Project
-from dbt_reach.impact.dbt_rules.rebuild import Rebuild, Ruling, stays_in_place
+from dbt_reach.dbt.storage import storage_of
+from dbt_reach.impact.dbt_rules.kept import keeps_table
+from dbt_reach.impact.dbt_rules.lookups import did_you_mean, macro_names
+from dbt_reach.impact.dbt_rules.rebuild import Rebuild, Ruling, lacks
 
 _MATERIALIZATION = re.compile(r"materialization_(\w+)_[^_]+")
+_ALIASED_COLUMN = re.compile(r"\b(DBT_INTERNAL_(?:DEST|SOURCE))\.(\w+)", re.IGNORECASE)
 _MERGE_KEYS = ("merge_update_columns", "merge_exclude_columns")
-
-
-def macro_names(project: Project) -> set[str] | None:
-    """None when the manifest lacks dbt's own macros, so that a missing one proves nothing."""
-    names = {id.rpartition(".")[2] for id in project.manifest.macros or ()}
-    return names if "materialization_table_default" in names else None
-
-
-def did_you_mean(name: str, known: set[str] | tuple[str, ...]) -> str:
-    """Ends in a space, or is empty."""
-    suggestion = closest(name, known)
-    return f"Did you mean {suggestion}? " if suggestion else ""
-
-
-def slip_for(word: str, known: tuple[str, ...]) -> str | None:
-    """For a list that may be incomplete: only a word that is one letter away from it is taken to be wrong."""
-    return None if word in known else next((other for other in known if is_one_slip(word, other)), None)
 
 
 def materialization(rebuild: Rebuild, ruling: Ruling) -> None:
@@ -80,45 +67,34 @@ def strategy(rebuild: Rebuild, ruling: Ruling) -> None:
         ruling.fail("it has both merge_update_columns and merge_exclude_columns", "Keep one of them.")
 
 
-def table_name(rebuild: Rebuild, ruling: Ruling) -> None:
-    old, new, adapter, edits = rebuild.old, rebuild.new, rebuild.adapter, rebuild.edits
-    location = edits.placement.production.get(new.unique_id)
-    if location is None:
+def pasted_sql(rebuild: Rebuild, ruling: Ruling) -> None:
+    """Settings that dbt pastes into its own statements, where the node's strategy reads them."""
+    config, edits, old, new = rebuild.config, rebuild.edits, rebuild.old, rebuild.new
+    keys = [key for key in ("incremental_predicates", "predicates", "dbt_valid_to_current") if config.get(key)]
+    if not keys or not keeps_table(edits, old, new):
         return
-    in_place = stays_in_place(edits, old, new)
-    if not in_place and adapter.longest_name and len(location[-1]) > adapter.longest_name:
-        message = f"its table's name is longer than {adapter.longest_name} characters"
-        ruling.fail(message, "Give it a shorter name or alias.")
-    if (
-        in_place
-        and old
-        and adapter.minds_table_case
-        and old.alias != new.alias
-        and (old.alias or "").lower() == (new.alias or "").lower()
-    ):
-        message = f"its name {new.alias} differs only in case from the existing {old.alias}, which dbt refuses"
-        ruling.fail(message, f"Keep the name {old.alias}.")
-    database = rebuild.config.get("database")
-    if adapter.has_one_database and database and rebuild.is_edited("database"):
-        known = {
-            node.database
-            for project in (edits.base, edits.head)
-            for node in project.relations.values()
-            if not node.config.get("database")
-        }
-        if database not in known | {node.database for node in edits.base.relations.values()}:
-            ruling.fail(f"it is built in the database {database}, and a run can use only one", "Remove `database`.")
+    used = dict(storage_of(edits.head, new).settings)
+    for key in (key for key in keys if key in used):
+        known = as_list(rebuild.old_config.get(key)) if not rebuild.is_edited("incremental_strategy") else []
+        for sql in map(str, as_list(config[key])):
+            for alias, column in _ALIASED_COLUMN.findall(sql):
+                is_deleting = used.get("incremental_strategy") == "delete+insert"
+                if is_deleting and not rebuild.adapter.names_delete_target and sql not in known:
+                    ruling.fail(f"its {key} name {alias}, which this strategy does not define", "Leave it out.")
+                elif rebuild.lacks(column) and not (sql in known and lacks(rebuild.before, column)):
+                    ruling.fail(f"its {key} name column {column}, which it lacks", f"Correct its `{key}`.", column)
+            if sql not in known and "{" not in sql and (problem := _syntax_problem(edits.head, sql)):
+                ruling.fail(f"its {key} does not parse: {problem}", f"Correct its `{key}`.")
 
 
-def privileges(rebuild: Rebuild, ruling: Ruling) -> None:
-    known = rebuild.adapter.privileges
-    if not known or rebuild.config.get("materialized") == "ephemeral":
-        return
-    old = as_mapping(rebuild.old_config.get("grants"))
-    for name, grantees in as_mapping(rebuild.config.get("grants")).items():
-        words = re.findall(r"\w+", name.lower())
-        if grantees and name not in old and words[:1] and words[0] not in known:
-            ruling.fail(f"it grants {name}, which is no privilege", f"{did_you_mean(name, known)}Correct its `grants`.")
+def _syntax_problem(project: Project, expression: str) -> str | None:
+    from dbt_reach.sql.parse import parse
+
+    try:
+        parse(f"select {expression}", project.dialect)
+    except Unanalysable as error:
+        return error.problem if isinstance(error, Unparsable) else None
+    return None
 
 
 def file_encoding(rebuild: Rebuild, ruling: Ruling) -> None:

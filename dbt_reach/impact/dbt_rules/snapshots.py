@@ -5,8 +5,8 @@ from dbt_reach.core.phrases import some
 from dbt_reach.dbt.artifacts import as_list, as_mapping
 from dbt_reach.dbt.storage import snapshot_columns
 from dbt_reach.impact.dbt_rules.kept import compares, keeps_table, retyped_columns, stored_columns, takes
+from dbt_reach.impact.dbt_rules.lookups import did_you_mean, macro_names
 from dbt_reach.impact.dbt_rules.rebuild import Rebuild, Ruling, stays_in_place
-from dbt_reach.impact.dbt_rules.settings import did_you_mean, macro_names
 
 _ALTER = "Alter its table first: a full refresh does not rebuild a snapshot."
 _DELETES = ("ignore", "invalidate", "new_record")
