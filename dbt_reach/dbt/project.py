@@ -231,8 +231,3 @@ def _check_kind(data: bytes, kind: str, location: store.Location, fix: str) -> N
     found = re.search(rb'"dbt_schema_version":\s*"[^"]*/dbt/([\w-]+)/v', data)
     if found and found[1] != kind.encode():
         raise ReachError(f"{store.shown(location)}: this is a dbt {found[1].decode()} file, not a {kind}. {fix}")
-
-
-def share_equal_parts(project: Project, other: Project) -> None:
-    if project.catalog and other.catalog:
-        share_catalog(project.catalog, other.catalog)
