@@ -8,7 +8,7 @@ import msgspec
 from dbt_reach.core.errors import ReachError
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.compiled import BYTE_ORDER_MARK, clean_sql, generated_at
-from dbt_reach.dbt.project import Project, share_equal_parts
+from dbt_reach.dbt.project import Project
 from dbt_reach.edits import limits, reasons, side_effects
 from dbt_reach.edits.access import Access
 from dbt_reach.edits.build_macros import edited_build_macros
@@ -29,7 +29,6 @@ from dbt_reach.edits.unseen import unseen_edits
 def find_edits(base: Project, head: Project) -> Edits:
     """What the step from `base` (production) to `head` (the pull request) edits."""
     _require_one_project(base, head)
-    share_equal_parts(head, base)
     _require_config_shapes(base, head)
     head = with_production_config(_without_older_catalog(head, base), base)
     comparison = Comparison(Placement(base, head))
