@@ -21,7 +21,7 @@ _MOST_REASONS = 5
 @options.manifest
 @options.catalog
 @options.adapter
-@click.option("--project-dir", metavar="PATH", help="Production's dbt project.  [default: the one around --manifest]")
+@click.option("--project-dir", metavar="PATH", help="The checkout that production was built from.")
 @click.option("--target-name", metavar="NAME", help="The name of production's target, such as prod.")
 @click.option(
     "--vars", metavar="YAML", help="What production passes to dbt's --vars.  [default: from run_results.json]"
@@ -50,7 +50,8 @@ def command(
     )
     project = load_project(manifest, catalog, adapter, project_dir=project_dir)
     require_sql(project)
-    require_current(project)
+    if project_dir:
+        require_current(project)
     earlier = _earlier(output)
     project = with_inputs(project, target_name=target_name, vars=_parsed(vars), env_vars=env_var, earlier=earlier)
     store.publish(output, dump_dbt_snapshot(project, earlier))

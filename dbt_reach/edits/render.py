@@ -3,6 +3,7 @@
 Only SQL that was rendered from the same inputs is compared. Where that cannot be had, any difference counts.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -165,20 +166,23 @@ class Pairs:
 
     def _with_unknown_vars(self, old: Node, new: Node, old_sql: str, new_sql: str | None) -> Pair | None:
         """A var may have been edited, unless production's SQL shows that it was not."""
-        try:
-            if _is_same(self._renderer.pair(old, new)):
-                return None
-        except NotRendered:
-            pass
         if new_sql is None:
-            try:
+            if self._renders_the_same(old, new):
+                return None
+            with suppress(NotRendered):
                 return Pair(old_sql, self._renderer.with_new_vars(old, new), uncertain=True)
-            except NotRendered:
-                return Pair(old_sql, None)
-        text = self._causes.new_mentions.of(new).text
-        if self._is_explained(new) and branches.vars_wrote_the_same(new.template, text, old_sql, new_sql):
-            return None
+            return Pair(old_sql, None)
+        if self._is_explained(new):
+            text = self._causes.new_mentions.of(new).text
+            if self._renders_the_same(old, new) or branches.vars_wrote_the_same(new.template, text, old_sql, new_sql):
+                return None
         return self._as_compiled(old, new, None)
+
+    def _renders_the_same(self, old: Node, new: Node) -> bool:
+        try:
+            return _is_same(self._renderer.pair(old, new))
+        except NotRendered:
+            return False
 
     def _follows_environment(self, new: Node, old: Node | None = None) -> bool:
         """Otherwise every target compiles it to the same SQL, but for the names of tables."""

@@ -10,7 +10,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
@@ -21,6 +21,7 @@ from dbt_reach.edits.render_causes import Causes
 from dbt_reach.edits.render_head import HeadSide
 from dbt_reach.edits.render_inputs import BothInputs
 from dbt_reach.edits.render_pair import Pair
+from dbt_reach.jinja.adapter import UNKNOWN_TARGET
 from dbt_reach.jinja.blocks import compared_strings
 from dbt_reach.jinja.outcomes import Broken, Declined, NotRendered
 from dbt_reach.jinja.render import Rendering, modes_of, render, reproduce
@@ -30,6 +31,8 @@ from dbt_reach.jinja.side import Side
 _ANY_OTHER_TARGET = "unnamed"
 _MOST_TARGET_NAMES = 8
 _MOST_WITNESSES = 20
+
+Answer = TypeVar("Answer")
 
 
 class _Sides(NamedTuple):
@@ -56,27 +59,24 @@ class Renderer:
         self._sides = _Sides(Side(placement.base, inputs.before), HeadSide(placement, inputs.after, causes, sql_of))
 
     def pair(self, old: Node, new: Node) -> Pair:
-        pairs = [self._pair(sides, proof, old, new) for sides, proof in self._trusted(old, new)]
-        if any(pair != pairs[0] for pair in pairs):
-            raise Declined("it reads target.name, which is not known (dbt-extract --target-name)")
-        return pairs[0]
+        return self._agreed(old, new, lambda sides, proof: self._pair(sides, proof, old, new))
 
     def added(self, new: Node) -> Pair:
-        """A new node is rendered as it is first built."""
-        rendering = self._new(self._sides.new, new, Mode())
-        _require_borne_out(rendering, [])
-        return Pair(None, rendering.sql)
+        """A new node is rendered as it is first built. An incremental one's later runs are its other mode."""
+        *later_modes, first_mode = modes_of(new)
+        first = self._new(self._sides.new, new, first_mode)
+        _require_borne_out(first, [])
+        with suppress(Declined):
+            for mode in later_modes:
+                later = self._new(self._sides.new, new, mode).sql
+                return Pair(None, first.sql, other_mode=None if later == first.sql else (later, later))
+        return Pair(None, first.sql)
 
     def in_full(self, old: Node | None, new: Node) -> tuple[str | None, str]:
         """Both sides' SQL for a full refresh."""
         if old is None:
             return None, self.added(new).new_sql or ""
-        found = set()
-        for sides, proof in self._trusted(old, new):
-            found.add(self._both(sides, proof, old, new, Mode(), Mode()).sql)
-        if len(found) > 1:
-            raise Declined("it reads target.name, which is not known")
-        return found.pop()
+        return self._agreed(old, new, lambda sides, proof: self._both(sides, proof, old, new, Mode(), Mode()).sql)
 
     def with_new_vars(self, old: Node, new: Node) -> str:
         """An unedited node's SQL with the pull request's vars, in the mode that production compiled it in."""
@@ -96,6 +96,20 @@ class Renderer:
         """dbt's first pass finds broken Jinja and missing refs, even in a model that needs the warehouse."""
         with suppress(Declined):
             render(self._sides.new, new, PARSING)
+
+    def _agreed(self, old: Node, new: Node, answer: Callable[[_Sides, Rendering], Answer]) -> Answer:
+        """The answer that holds whichever of the possible targets is production's."""
+        answers, faults = set(), []
+        for sides, proof in self._trusted(old, new):
+            try:
+                answers.add(answer(sides, proof))
+            except Broken as fault:
+                faults.append(fault)
+        if not answers:
+            raise faults[0]
+        if faults or len(answers) > 1:
+            raise Declined(UNKNOWN_TARGET)
+        return answers.pop()
 
     def _trusted(self, old: Node, new: Node) -> list[tuple[_Sides, Rendering]]:
         """Each setting in which production's SQL is reproduced, with the render that does it."""

@@ -1,5 +1,6 @@
 """Why a node may render to other SQL than production has. A node with no cause is not rendered at all."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from dbt_reach.edits.render_inputs import BothInputs
 from dbt_reach.jinja.mentions import Mentions
 
 LISTS_COLUMNS = "get_columns_in_relation"
+_READS_CONFIG = re.compile(r"\bconfig\.|\bmodel[.\[]|is_incremental|should_full_refresh")
 
 
 class Cause(NamedTuple):
@@ -43,6 +45,11 @@ class Causes:
     def is_edited(self, old: Node, new: Node) -> bool:
         cause = self._own_cause(old, new)
         return cause is not None and cause.is_edit
+
+    def is_surely_unedited(self, id: str) -> bool:
+        old, new = self._base.nodes[id], self._head.nodes[id]
+        knows_vars = self._inputs.has_declarations or "var" not in self.new_mentions.of(new).words
+        return knows_vars and self.of(old, new) is None
 
     def same_jinja(self, old: Node, new: Node) -> bool:
         """Whether its file, and every macro that it may reach, are as they were."""
@@ -89,7 +96,15 @@ class Causes:
         if any(self._is_edited_inside(id) for id in new.parents if id in self._head.ephemeral):
             return Cause(is_edit=True)
         has_moved = new.unique_id in self._moved or not self._moved.isdisjoint(new.parents)
-        return Cause(is_edit=False) if has_moved or old.raw_config != new.raw_config else None
+        return Cause(is_edit=False) if has_moved or self._reads_edited_config(old, new) else None
+
+    def _reads_edited_config(self, old: Node, new: Node) -> bool:
+        """Two versions of dbt can give every node another config, so few must count."""
+        if old.raw_config == new.raw_config:
+            return False
+        if new.resource_type == "test":
+            return old.config.get("where") != new.config.get("where")
+        return bool(_READS_CONFIG.search(self.new_mentions.of(new).text)) and old.config != new.config
 
     def _is_edited_inside(self, ephemeral_id: str) -> bool:
         """An ephemeral model that production has no SQL for is known only where it is pasted."""

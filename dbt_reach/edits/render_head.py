@@ -45,6 +45,9 @@ class HeadSide(Side):
                 self._columns[ancestor] = self._work_out(self.project.nodes[ancestor])
         return self._columns[id]
 
+    def is_as_in_production(self, id: str) -> bool:
+        return id in self.production.ephemeral and self._causes.is_surely_unedited(id)
+
     def _parents_to_work_out(self, id: str) -> list[str]:
         if id in self._columns or not self._causes.is_below_an_edit(id):
             return []

@@ -1,6 +1,7 @@
 """The inputs that each side is rendered with: production's, but for the vars that the pull request declares."""
 
 from functools import cached_property
+from pathlib import Path
 
 import msgspec
 
@@ -18,9 +19,17 @@ class BothInputs:
 
     @cached_property
     def _in_checkout(self) -> Inputs | None:
-        folder = checkout_of(self._head)
+        folder = self._checkout()
         project_file = read_project_file(folder) if folder else None
         return declared_in(project_file) if project_file and project_file.name == self._head.name else None
+
+    def _checkout(self) -> Path | None:
+        """A compiled manifest that merely lies in a project may have been made from other vars than those there."""
+        head = self._head
+        folder = checkout_of(head)
+        if folder is None or head.folder or Path(head.origin).resolve().is_relative_to(folder / "target"):
+            return folder
+        return None if any(node.sql for node in head.relations.values()) else folder
 
     @property
     def has_declarations(self) -> bool:

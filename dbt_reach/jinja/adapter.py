@@ -12,6 +12,8 @@ from dbt_reach.jinja.relations import Relation, RelationClass
 from dbt_reach.jinja.run import Mode, Trace
 from dbt_reach.jinja.side import Columns, Side
 
+UNKNOWN_TARGET = "it reads target.name, which is not known (dbt-extract --target-name)"
+
 
 class Adapter(StandIn):
     _name = "adapter"
@@ -89,7 +91,7 @@ class Target(_Settings):
     @property
     def name(self) -> str:
         if self._side.inputs.target_name is None:
-            raise Declined("it reads target.name, which is not known (dbt-extract --target-name)")
+            raise Declined(UNKNOWN_TARGET)
         return self._side.inputs.target_name
 
     @property
@@ -108,7 +110,8 @@ class Target(_Settings):
         reason = f"it reads target.{part}, which no artifact records"
         if part not in self._side.default_places:
             raise Declined(reason)
-        self._trace.guesses.add(reason)
+        if self._side.has_naming_macros:
+            self._trace.guesses.add(reason)
         return self._side.default_places[part]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from typing import Any
 
-from jinja2 import Undefined
+from jinja2 import TemplateSyntaxError, Undefined
 
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.jinja import sandbox
@@ -17,6 +17,7 @@ from dbt_reach.jinja.outcomes import Broken, Declined, StandIn
 from dbt_reach.jinja.relations import Relation, RelationClass
 from dbt_reach.jinja.run import Mode, Trace
 from dbt_reach.jinja.side import Side
+from dbt_reach.jinja.syntax import where_broken
 from dbt_reach.jinja.variables import ABSENT, value_in_force
 
 
@@ -36,6 +37,7 @@ class Names(Mapping[str, Any]):
         names = {
             "ref": self._ref,
             "source": self._source,
+            "function": self._function,
             "this": Relation.of_node(place, node.unique_id, side.style),
             "database": place.database,
             "schema": place.schema,
@@ -85,7 +87,7 @@ class Names(Mapping[str, Any]):
             if macro.id == "macro.dbt.is_incremental":  # dbt's would ask the warehouse
                 return self._mode.incremental
             if macro.id not in self._callables:
-                self._callables[macro.id] = sandbox.macro_of(macro.source, macro.name, self)
+                self._callables[macro.id] = self._compiled(macro)
             self._depth += 1
             try:
                 return self._callables[macro.id](*arguments, **keywords)
@@ -95,6 +97,12 @@ class Names(Mapping[str, Any]):
                 self._depth -= 1
 
         return call
+
+    def _compiled(self, macro: Definition) -> Callable[..., Any]:
+        try:
+            return sandbox.macro_of(macro.source, macro.name, self)
+        except TemplateSyntaxError as error:
+            raise Broken(f"it calls {macro.name}, whose Jinja is broken {where_broken(error)}") from None
 
     def _ref(self, *names: Any, version: object = None, v: object = None) -> Relation:
         if len(names) not in (1, 2) or not all(isinstance(name, str) for name in names):
@@ -106,6 +114,10 @@ class Names(Mapping[str, Any]):
         if len(names) != 2 or not all(isinstance(name, str) for name in names):
             raise Broken("it calls source() without a source's and a table's name in quotes")
         return self._relation(self._side.find_source(names[0], names[1], self._node))
+
+    def _function(self, *names: str) -> Relation:
+        self._trace.functions.add(names[-1])
+        return self._side.function(names[-1])
 
     def _relation(self, id: str) -> Relation:
         self._trace.refs[id] = None

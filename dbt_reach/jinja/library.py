@@ -16,7 +16,7 @@ from dbt_reach.jinja.sandbox import JINJA_GLOBALS
 _MOST_ITEMS = 1_000_000
 _QUERIES = "run_query statement load_result store_result store_raw_result load_agate_table submit_python_job".split()
 _NOT_KNOWN = (
-    "column compiled_code context_macro_stack dbt_metadata_envs debug defer_relation function invocation_args_dict "
+    "column compiled_code context_macro_stack dbt_metadata_envs debug defer_relation invocation_args_dict "
     "metric post_hooks pre_hooks selected_resources sql sql_now thread_id try_or_compiler_error validation write"
 ).split()
 _FROM_RE = (

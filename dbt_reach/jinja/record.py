@@ -15,7 +15,7 @@ from dbt_reach.core.errors import ReachError
 from dbt_reach.core.progress import progress
 from dbt_reach.core.workers import ordered_map
 from dbt_reach.dbt.artifacts import Json, Node, as_mapping
-from dbt_reach.dbt.checkout import checkout_of
+from dbt_reach.dbt.checkout import posix
 from dbt_reach.dbt.inputs import Inputs
 from dbt_reach.dbt.project import Project
 from dbt_reach.files import store
@@ -124,12 +124,15 @@ def _environment(names: Iterable[str]) -> dict[str, str | None]:
 
 
 def _from_checkout(project: Project, earlier: Inputs | None) -> Inputs:
-    folder = checkout_of(project)
-    project_file = read_project_file(folder) if folder else None
-    if project_file is None or (project_file.name != project.name and not project.folder):
+    """The project that lies around the manifest is not taken unasked: it may be a pull request's."""
+    if project.folder is None:
         return Inputs()
+    project_file = read_project_file(project.folder)
     if project_file.name != project.name:
-        raise ReachError(f"{folder} holds the project {project_file.name!r}, but {project.origin} is {project.name!r}.")
+        raise ReachError(
+            f"{project.folder} holds the project {project_file.name}, but {project.origin} is {project.name}."
+        )
+    _require_same_code(project, project.folder)
     inputs, known = declared_in(project_file), earlier or Inputs()
     for path in source_files(project_file):
         data = store.read(project_file.folder / path)
@@ -140,6 +143,24 @@ def _from_checkout(project: Project, earlier: Inputs | None) -> Inputs:
             with suppress(ReachError):  # dbt may ignore the file; any edit to it will count
                 inputs.outlines[path] = outline_digest(path, data)
     return inputs
+
+
+def _require_same_code(project: Project, folder: Path) -> None:
+    """The files are about to be recorded as production's, so any edit that they hold would never be seen again."""
+    macros = (project.manifest.macros or {}).items()
+    code = [(id, macro.original_file_path, macro.macro_sql) for id, macro in macros]
+    # The code of a generic test, or of a snapshot in YAML, is in no file.
+    code += [(id, node.original_file_path, node.template) for id, node in project.nodes.items()]
+    for id, path, text in code:
+        if id.split(".")[1] != project.name or not path or not text or not path.endswith(".sql"):
+            continue
+        file = folder / posix(path)
+        written = store.read(file).decode(errors="replace") if file.is_file() else ""
+        if "".join(text.split()) not in "".join(written.split()):
+            raise ReachError(
+                f"{project.origin} was not made from the files now in {folder}: {posix(path)} was edited or removed. "
+                "Give the checkout that production was built from as --project-dir."
+            )
 
 
 def _is_checked(node: Node, mentions: Mentions) -> bool:

@@ -17,6 +17,7 @@ from dbt_reach.jinja.library import Return
 from dbt_reach.jinja.outcomes import Broken, Declined, NotRendered
 from dbt_reach.jinja.run import Mode, Trace
 from dbt_reach.jinja.side import Side
+from dbt_reach.jinja.syntax import where_broken
 
 _COMPILING_COMMANDS = ("compile", "generate", "build")
 _BARE_CALL = re.compile(r"\s*(env_var|ref|var|source|doc)\s*\(.+\)\s*")
@@ -37,7 +38,7 @@ def render(side: Side, node: Node, mode: Mode) -> Rendering:
     ctes: dict[str, str] = {}
     if mode.execute:
         _collect_ctes(side, trace, mode, ctes, trace, [node.unique_id])
-    return Rendering(with_ctes(sql, ctes), mode, trace)
+    return Rendering(with_ctes(sql, ctes, side.is_fusion), mode, trace)
 
 
 def modes_of(node: Node) -> list[Mode]:
@@ -85,11 +86,11 @@ def _collect_ctes(side: Side, reader: Trace, mode: Mode, ctes: dict[str, str], t
     for id in reader.refs:
         if id not in side.project.ephemeral or side.cte_name(id) in ctes:
             continue
-        node, trace = side.project.nodes[id], Trace()
+        node = side.project.nodes[id]
         if id in path:
             raise Broken(f"it is in a cycle with {node.label}")
         try:
-            sql = _own_sql(side, node, replace(mode, incremental=False), trace)
+            sql, trace = _ephemeral_sql(side, node, replace(mode, incremental=False))
         except NotRendered as error:
             raise type(error)(f"{error}, through the ephemeral model {node.label}") from None
         _collect_ctes(side, trace, mode, ctes, total, [*path, id])
@@ -97,6 +98,18 @@ def _collect_ctes(side: Side, reader: Trace, mode: Mode, ctes: dict[str, str], t
         total.vars |= trace.vars
         total.guesses |= trace.guesses
         total.flags |= trace.flags
+
+
+def _ephemeral_sql(side: Side, node: Node, mode: Mode) -> tuple[str, Trace]:
+    """One that needs the warehouse, as a date spine does, is taken as production compiled it while it is unedited."""
+    trace = Trace()
+    try:
+        return _own_sql(side, node, mode, trace), trace
+    except Declined:
+        compiled = side.compiled_alone(node.unique_id) if side.is_as_in_production(node.unique_id) else None
+        if compiled is None:
+            raise
+        return compiled, Trace(refs=dict.fromkeys(node.parents))
 
 
 def _own_sql(side: Side, node: Node, mode: Mode, trace: Trace) -> str:
@@ -117,7 +130,7 @@ def _own_sql(side: Side, node: Node, mode: Mode, trace: Trace) -> str:
 def _explained(error: Exception, side: Side) -> NotRendered:
     """Only an error that dbt is sure to meet too is a break. Any other may come from one of our stand-ins."""
     if isinstance(error, TemplateSyntaxError):
-        return Broken(f"its Jinja is broken at line {error.lineno} ({str(error.message).rstrip('.')})")
+        return Broken(f"its Jinja is broken {where_broken(error)}")
     if isinstance(error, Return):
         return Broken("it calls return() outside a macro")
     undefined = _UNDEFINED_NAME.fullmatch(str(error)) if isinstance(error, UndefinedError) else None

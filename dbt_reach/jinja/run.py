@@ -25,6 +25,7 @@ class Trace:
 
     refs: dict[str, None] = field(default_factory=dict)
     """The ids that `ref` and `source` gave, in order."""
+    functions: set[str] = field(default_factory=set)
     macros: dict[str, None] = field(default_factory=dict)
     """The ids of the macros that the template itself called."""
     config: list[Json] = field(default_factory=list)

@@ -7,10 +7,13 @@ from functools import cached_property
 
 from dbt_reach.core.clock import aware
 from dbt_reach.core.graph import EPHEMERAL_PREFIX
+from dbt_reach.core.ordering import parents_first
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.compiled import generated_at
 from dbt_reach.dbt.inputs import Inputs
 from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.templates import naming_macros
+from dbt_reach.jinja.ephemeral import without_ctes
 from dbt_reach.jinja.macros import Macros
 from dbt_reach.jinja.outcomes import Broken
 from dbt_reach.jinja.relations import Relation, Style, quote_mark, style_of
@@ -20,7 +23,7 @@ Columns = Mapping[str, str | None]
 
 
 class Side:
-    """This is production itself. A pull request's side overrides `in_production` and `columns`."""
+    """This is production itself. A pull request's side overrides the first three methods."""
 
     def __init__(self, project: Project, inputs: Inputs, production: Project | None = None) -> None:
         self.project, self.inputs, self.production = project, inputs, production or project
@@ -33,6 +36,25 @@ class Side:
     def columns(self, id: str) -> Columns | None:
         """None when they are not known."""
         return self.project.catalog_columns(id)
+
+    def is_as_in_production(self, id: str) -> bool:
+        """Whether all that it is rendered from is known to be production's."""
+        return True
+
+    def compiled_alone(self, id: str) -> str | None:
+        """Production's SQL of an ephemeral model, less the ephemeral models that are pasted into it."""
+        production = self.production
+
+        def ephemeral_parents(child: str) -> list[str]:
+            return [parent for parent in production.nodes[child].parents if parent in production.ephemeral]
+
+        alone: dict[str, str] = {}
+        for ancestor in parents_first([id], ephemeral_parents):
+            sql = production.nodes[ancestor].sql
+            if not sql or ancestor not in self.project.nodes or not (sql := without_ctes(sql, alone)):
+                return None
+            alone[self.cte_name(ancestor)] = sql
+        return alone[self.cte_name(id)]
 
     @cached_property
     def macros(self) -> Macros:
@@ -51,6 +73,10 @@ class Side:
         built = (node for id, node in self.production.relations.items() if id.startswith("model."))
         name = next((node.relation_name for node in built if node.relation_name), "database.schema.table")
         return style_of(name, quote_mark(self.adapter))
+
+    @cached_property
+    def has_naming_macros(self) -> bool:
+        return bool(naming_macros(self.production))
 
     @cached_property
     def default_places(self) -> dict[str, str | None]:
@@ -79,10 +105,24 @@ class Side:
             return Relation(None, None, self.cte_name(id), self.style._replace(quoted=frozenset()), "cte", _id=id)
         return Relation.of_node(self.in_production(id), id, self.style)
 
+    def function(self, name: str) -> Relation:
+        for id, function in (self.project.manifest.functions or {}).items():
+            if function.get("name") == name:
+                built = (self.production.manifest.functions or {}).get(id, function)
+                return Relation(built.get("database"), built.get("schema"), function.get("alias") or name, self.style)
+        raise Broken(f"it calls the function {name}, which does not exist")
+
+    @property
+    def is_fusion(self) -> bool:
+        return self._dbt_version.startswith("2.")
+
+    @property
+    def _dbt_version(self) -> str:
+        return self.production.manifest.metadata.dbt_version or ""
+
     def cte_name(self, id: str) -> str:
         node = self.project.nodes[id]
-        version = self.production.manifest.metadata.dbt_version or ""
-        is_by_name = version.startswith(tuple(f"1.{minor}." for minor in range(9)))
+        is_by_name = self._dbt_version.startswith(tuple(f"1.{minor}." for minor in range(9)))
         return EPHEMERAL_PREFIX + (node.name if is_by_name else node.alias or node.name)
 
     def find_ref(self, name: str, package: str | None, version: object, reader: Node) -> str:

@@ -68,3 +68,7 @@ def tree_of(template: str) -> nodes.Template | None:
         return parse(template)
     except (TemplateSyntaxError, RecursionError):
         return None
+
+
+def where_broken(error: TemplateSyntaxError) -> str:
+    return f"at line {error.lineno} ({str(error.message).rstrip('.')})"

@@ -128,7 +128,7 @@ def production(tmp_path_factory):
     tree.dbt("docs", "generate", "--target", "prod", "--vars", PASSED)
     artifacts = tree.folder / "target"
     options = ["--manifest", artifacts, "--catalog", artifacts, "--target-name", "prod", "-o", tree.snapshot]
-    tree.extracted = tree.run("dbt-extract", *options)
+    tree.extracted = tree.run("dbt-extract", *options, "--project-dir", tree.folder)
     assert tree.extracted.exit_code == 0, tree.extracted.output
     return tree
 

@@ -10,7 +10,18 @@ pytestmark = pytest.mark.slow
 def extract(tree, *options):
     output = tree.folder / "snapshot.json"
     artifacts = tree.folder / "target"
-    result = tree.run("dbt-extract", "--manifest", artifacts, "--catalog", artifacts, "-o", output, *options)
+    result = tree.run(
+        "dbt-extract",
+        "--manifest",
+        artifacts,
+        "--catalog",
+        artifacts,
+        "--project-dir",
+        tree.folder,
+        "-o",
+        output,
+        *options,
+    )
     return result, json.loads(output.read_text()) if output.exists() else None
 
 
@@ -45,8 +56,9 @@ def test_environment_variables(tree, monkeypatch):
     }
 
 
-def test_a_folder_that_was_edited_since_the_compile_is_refused(tree):
-    tree.edit("models/stg.sql", ", note", "")
+@pytest.mark.parametrize(("path", "old"), [("models/stg.sql", ", note"), ("macros/helpers.sql", "* 100")])
+def test_a_folder_that_was_edited_since_the_compile_is_refused(tree, path, old):
+    tree.edit(path, old, "")
     result, snapshot = extract(tree)
     assert (result.exit_code, snapshot) == (2, None)
 

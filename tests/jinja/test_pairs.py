@@ -110,3 +110,37 @@ def test_a_guess_needs_production_to_have_made_it_too(tmp_path):
 def test_a_cycle_breaks(tmp_path):
     base = {"m": SELECT, "child": "select * from {{ ref('m') }}"}
     assert verdict(tmp_path, base, model("select * from {{ ref('child') }}", None)) == "breaks"
+
+
+def test_an_error_for_a_target_that_production_may_not_be_is_no_break(tmp_path):
+    guard = "{% if target.name == 'ci' %}{{ exceptions.raise_compiler_error('No.') }}{% endif %}"
+    report = assess(tmp_path, model(SELECT, COMPILED), model(SELECT + guard, None))
+    assert effects(report)["m"] != "breaks"
+    assert report.gaps[0].blocks
+
+
+def test_a_manifest_that_merely_lies_in_a_project_does_not_take_its_vars(tmp_path):
+    (tmp_path / "dbt_project.yml").write_text("name: shop\nvars: {floor: 1}")
+    template = SELECT + " where id > {{ var('floor') }}{{ trim() }}"
+    base, head = (model(template, f"{COMPILED} where id > {floor}") for floor in (1, 2))
+    assert verdict(tmp_path, base, head, macros=TRIM) == "changes"
+
+
+@pytest.mark.parametrize(("spine_edit", "expected"), [("", "changes"), (" -- edited", "not rendered")])
+def test_an_ephemeral_model_that_queries_is_pasted_as_production_compiled_it(tmp_path, spine_edit, expected):
+    ephemeral = {"materialized": "ephemeral"}
+    one = " __dbt__cte__one as (\nselect 1 as n\n)"
+    spine, spine_sql = (
+        f"select n, {QUERY} as days from {{{{ ref('one') }}}}",
+        "select n, 7 as days from __dbt__cte__one",
+    )
+    compiled = f"with{one},  __dbt__cte__spine as (\n{spine_sql}\n) select n, days from __dbt__cte__spine"
+    base = {
+        "one": {"sql": "select 1 as n", "config": ephemeral},
+        "spine": {"sql": spine, "compiled_code": f"with{one} {spine_sql}", "config": ephemeral},
+        **model("select n, days from {{ ref('spine') }}", compiled),
+    }
+    head = {"spine": base["spine"] | {"sql": spine + spine_edit, "compiled_code": None}}
+    report = assess(tmp_path, base, head | model("select n from {{ ref('spine') }}", None))
+    is_refused = any("model.shop.m" in gap.subjects for gap in report.gaps)
+    assert ("not rendered" if is_refused else effects(report)["m"]) == expected

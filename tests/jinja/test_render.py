@@ -171,3 +171,20 @@ def test_reproduction_is_exact_but_for_the_clock(tmp_path):
     assert not reproduces(tmp_path, "select 1 -- a\n{{- ', 2' }}", "select 1 -- a\n, 2")
     assert reproduces(tmp_path, "select '{{ run_started_at }}'", "select '2025-12-31 23:59:58.123456+00:00'")
     assert reproduces(tmp_path, "select {{ 1 if flags.WHICH == 'run' else 2 }}", "select 2")
+
+
+def test_fusion_wraps_the_reader_of_an_ephemeral_model(tmp_path):
+    wrapper = "--EPHEMERAL-SELECT-WRAPPER"
+    compiled = f"with __dbt__cte__a as (\n1\n)\n{wrapper}-START\nselect * from (\nfrom __dbt__cte__a\n{wrapper}-END\n)"
+    models = {
+        "a": {"sql": "1", "config": {"materialized": "ephemeral"}},
+        "m": {"sql": "from {{ ref('a') }}", "compiled_code": compiled},
+    }
+    side = side_of(tmp_path, models)
+    side.project.manifest.metadata.dbt_version = "2.0.0"
+    assert "WRAPPER" in reproduce(side, side.project.nodes["model.shop.m"]).sql
+
+
+def test_a_function(tmp_path):
+    functions = {"function.shop.net": {"name": "net", "database": "warehouse", "schema": "udfs"}}
+    assert rendered(tmp_path, "{{ function('net') }}(1)", functions=functions) == '"warehouse"."udfs"."net"(1)'

@@ -40,6 +40,8 @@ def reparsed(placement: Placement, inputs: BothInputs) -> Iterator[Node]:
         except Declined as reason:
             raise NeedsDbt(f"{new.label} cannot be parsed here: {reason}") from None
         before = _first_pass(old_side, old) if old else Trace()
+        if after.functions != before.functions:
+            raise NeedsDbt(f"{new.label} calls other functions")
         _require_access(new, [head.nodes[parent] for parent in after.refs if parent not in before.refs])
         yield _with_config(_with_dependencies(new, before, after), _settings(before), _settings(after))
 

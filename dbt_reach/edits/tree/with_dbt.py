@@ -1,6 +1,7 @@
 """Makes the head by running `dbt parse`, which never connects to the warehouse."""
 
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -10,6 +11,7 @@ from dbt_reach.dbt.project import Project, load_project
 
 OWN_TARGET = Path("target", "dbt-reach")
 """Apart from the user's own artifacts, and kept, so that dbt parses only what changed the next time."""
+_SETTINGS = {"DBT_QUIET": "true", "DBT_USE_COLORS": "false", "DBT_WRITE_JSON": "true"}
 _SECONDS = 900
 _SHOWN_LINES = 12
 
@@ -22,13 +24,20 @@ def head_from_dbt(base: Project, folder: Path, why: str) -> Project:
     target = folder.resolve() / OWN_TARGET
     manifest = target / "manifest.json"
     manifest.unlink(missing_ok=True)  # so that a failed run cannot leave an earlier answer
-    command = [program, "parse", "--quiet", "--no-use-colors", "--write-json", "--project-dir", str(folder.resolve())]
+    command = [program, "parse", "--project-dir", str(folder.resolve())]
     command += ["--target-path", str(target), "--log-path", str(target)]
     if base.inputs and base.inputs.passed:
         command += ["--vars", json.dumps(base.inputs.passed)]
     try:
         done = subprocess.run(
-            command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=_SECONDS, check=False
+            command,
+            cwd=folder,
+            env=os.environ | _SETTINGS,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_SECONDS,
+            check=False,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise ReachError(f"This needs `dbt parse`, as {why}, but it did not finish ({type(error).__name__}).") from None
