@@ -122,6 +122,7 @@ _ADAPTERS = {
         layout_keys=("cluster_by",),
         truncates_seeds=True,
         quotes_seed_columns=False,
+        minds_table_case=True,
     ),
     "spark": _SPARK,
     "trino": Adapter(default_strategy="append", assignment="same_family"),

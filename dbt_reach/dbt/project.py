@@ -154,7 +154,7 @@ def load_project(
     """
     manifest = in_folder(manifest, "manifest.json")
     decoded = _load_manifest(manifest, like)
-    project = assemble(decoded, _load_catalog(catalog) if catalog else None, manifest, adapter)
+    project = assemble(decoded, load_catalog(catalog) if catalog else None, manifest, adapter)
     if project.catalog and like and like.catalog:
         share_catalog(project.catalog, like.catalog)
     if project_dir is not None:
@@ -204,7 +204,7 @@ def _load_manifest(location: store.Location, like: Project | None) -> Manifest:
     return store.decode(data, Manifest, location, what, fix)
 
 
-def _load_catalog(location: store.Location) -> Catalog:
+def load_catalog(location: store.Location) -> Catalog:
     location = in_folder(location, "catalog.json")
     fix = "Give the target/catalog.json that `dbt docs generate` writes."
     data = store.read(location)

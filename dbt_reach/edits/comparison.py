@@ -6,7 +6,7 @@ from functools import cached_property
 
 from dbt_reach.core.column_types import differ, differ_in_kind
 from dbt_reach.dbt.artifacts import Node
-from dbt_reach.dbt.hooks import has_hooks
+from dbt_reach.dbt.hooks import Hook, has_hooks, hooks_of
 from dbt_reach.dbt.references import References
 from dbt_reach.dbt.storage import is_microbatch, storage_of
 from dbt_reach.edits.placement import Placement
@@ -34,6 +34,12 @@ class Comparison:
     @cached_property
     def head_is_compiled(self) -> bool:
         return any(node.sql for node in self.head.relations.values())
+
+    @cached_property
+    def production_hooks(self) -> list[Hook]:
+        """Those of the base's relations. Most nodes share one config, which is read once."""
+        by_config = {bytes(node.raw_config): node for node in self.base.relations.values() if has_hooks(node)}
+        return [hook for node in by_config.values() for hook in hooks_of(self.base, node)]
 
     def reads_edited_var(self, jinja: str) -> bool:
         """False also when it cannot be told which vars were edited."""

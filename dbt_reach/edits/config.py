@@ -24,7 +24,7 @@ HARMLESS = frozenset(
     """.split()
 )
 """No query's result depends on these, and no value that dbt accepts makes a build fail."""
-_PLACE = ("enabled", "database", "schema", "alias", "target_database", "target_schema", "quoting")
+_PLACE = ("enabled", "database", "schema", "alias", "target_database", "target_schema")
 _BUILD = (
     *("materialized", "full_refresh", "on_schema_change", "on_configuration_change", "contract", "grants", *HOOK_KEYS),
     *("indexes", "sort", "dist", "cluster_by", "clustered_by", "liquid_clustered_by", "partition_by"),
@@ -71,14 +71,17 @@ def require_config_shape(project: Project, node: Node) -> None:
 
 
 def edited_keys(base: Project, old: Node, head: Project, new: Node) -> list[str]:
-    """Those that are not harmless. A key that is left at its default equals one that is absent."""
+    """Those that are not harmless. A key that is left at its default equals one that is absent.
+
+    `quoting` is left out too: it shows in the name of the node's table.
+    """
     if old.raw_config == new.raw_config:
         return []
     before, after = old.config, new.config
     keys = [
         key
         for key in before | after
-        if key not in HARMLESS and _plain(before.get(key), key) != _plain(after.get(key), key)
+        if key not in HARMLESS and key != "quoting" and _plain(before.get(key), key) != _plain(after.get(key), key)
     ]
     if keys and base.manifest.metadata.dbt_version != head.manifest.metadata.dbt_version:
         # Another version of dbt knows other keys, and fills in its defaults for them.

@@ -128,8 +128,7 @@ class _Finder:
 
     def _compare_config(self, old: Node, new: Node) -> None:
         base, head = self.base, self.head
-        same_text = old.template == new.template and old.unrendered_config == new.unrendered_config
-        if same_text and old.alias == new.alias and not self.comparison.config_may_differ(old, new):
+        if _is_written_alike(old, new) and not self.comparison.config_may_differ(old, new):
             return
         keys = edited_keys(base, old, head, new)
         self._note(old, config_findings(base, old, head, new, keys))
@@ -153,7 +152,9 @@ class _Finder:
         else:
             edit = edit_of_pair(None, new, self.comparison.pairs.pair(None, new) or Pair(None, None))
         self.edits.by_id[new.unique_id] = edit
-        self._note_writes(HookEdit(self.comparison, None, new), new)
+        hooks = HookEdit(self.comparison, None, new)
+        self._note(new, [*self._access.findings(None, new), *hooks.findings()])
+        self._note_writes(hooks, new)
 
     def _compare_run_hook(self, old: Node | None, new: Node | None) -> None:
         hooks = HookEdit(self.comparison, old, new)
@@ -177,6 +178,14 @@ class _Finder:
             sql = clean_sql(self.base, old)
             self.edits.by_id[id] = Edit(old, self.head.nodes[heir], sql, sql, only_sql=True, reason=reason)
         return self.edits.by_id[id]
+
+
+def _is_written_alike(old: Node, new: Node) -> bool:
+    """Its file, its YAML config and the spelling of its table's last name."""
+    if old is new:
+        return True
+    same_name = (old.relation_name or "").rpartition(".")[2] == (new.relation_name or "").rpartition(".")[2]
+    return same_name and old.template == new.template and old.unrendered_config == new.unrendered_config
 
 
 def _with_borrowed_sql(comparison: Comparison, ids: list[str]) -> Project:

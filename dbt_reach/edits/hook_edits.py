@@ -20,9 +20,12 @@ class HookEdit:
         self._base = comparison.base
         before = hooks_of(comparison.base, old) if old else []
         after = hooks_of(comparison.head, new) if new else []
-        self.added = _only_in(after, before)
+        # A new node inherits the hooks of its folder, which production runs already.
+        self.added = _only_in(after, before if old or not after else comparison.production_hooks)
         self.dropped = _only_in(before, after)
-        self._by_var = [hook for hook in after if hook not in self.added and comparison.reads_edited_var(hook.text)]
+        self._by_var = [
+            hook for hook in after if old and hook not in self.added and comparison.reads_edited_var(hook.text)
+        ]
         """Those whose text is the same, and that will run with another value."""
 
     def findings(self) -> Iterator[Finding]:

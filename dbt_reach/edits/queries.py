@@ -6,6 +6,7 @@ from enum import Enum, auto
 from dbt_reach.dbt import templates
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.compiled import clean_sql
+from dbt_reach.dbt.storage import storage_of
 from dbt_reach.edits.comparison import Comparison
 from dbt_reach.edits.edit import Edit, SqlPair
 from dbt_reach.edits.render import Pair
@@ -43,7 +44,7 @@ def query_edit(comparison: Comparison, old: Node, new: Node) -> tuple[Edit | Non
     doubt = _doubt(comparison, old, new, edit.old_sql)
     if edit.old_sql:
         return (None if only_sql else replace(edit, new_sql=edit.old_sql)), doubt
-    if not same_settings:
+    if not same_settings and not _only_layout_differs(comparison, old, new):
         return Edit(old, new, contents="has other parents or settings"), doubt
     return (Edit(old, new) if comparison.catalogs_differ(old, new) else None), doubt
 
@@ -66,6 +67,11 @@ def edit_of_pair(old: Node | None, new: Node, pair: Pair, only_sql: bool = False
 
 def _same_in_other_mode(edit: Edit) -> bool:
     return edit.other_mode is None or templates.same_lines(*edit.other_mode)
+
+
+def _only_layout_differs(comparison: Comparison, old: Node, new: Node) -> bool:
+    before, after = storage_of(comparison.base, old), storage_of(comparison.head, new)
+    return comparison.same_parents(old, new) and replace(before, named=after.named) == after
 
 
 def _doubt(comparison: Comparison, old: Node, new: Node, old_sql: str | None) -> Doubt | None:

@@ -9,7 +9,7 @@ import msgspec
 from dbt_reach.dbt.artifacts import Node, mapping
 from dbt_reach.dbt.hooks import HOOK_KEYS
 from dbt_reach.dbt.project import Project
-from dbt_reach.dbt.templates import same_lines
+from dbt_reach.dbt.templates import same_lines, same_source, whole_text
 from dbt_reach.edits.config import HARMLESS
 from dbt_reach.edits.finding import Finding
 
@@ -17,6 +17,9 @@ _FOLLOWS_TARGET = re.compile(r"\btarget[.\[]|\benv_var\s*\(")
 _CONFIG_CALL = re.compile(r"\bconfig\s*\((.*?)\)\s*-?\}\}", re.DOTALL)
 _CONFIG_TAG = re.compile(rf"\{{\{{-?\s*{_CONFIG_CALL.pattern}", re.DOTALL)
 _ARGUMENT = re.compile(r"(?:^|,)\s*(\w+)\s*=(?!=)")
+_WORKED_OUT = re.compile(r"(?:^|,)\s*(\w+)\s*=\s*(?![Tt]rue\b|[Ff]alse\b|[Nn]one\b)[A-Za-z_(]")
+"""An argument whose value is no literal."""
+_VAR = re.compile(r"\bvar\s*\(")
 _IN_PRODUCTION = {"enabled": "may be disabled in production"} | dict.fromkeys(
     ("alias", "schema", "database", "target_schema", "target_database"), "may move in production"
 )
@@ -34,7 +37,7 @@ def _with_production_values(head: Project, base: Project) -> dict[str, Node]:
     nodes = {}
     for id, old in base.manifest.nodes.items():
         new = head.manifest.nodes.get(id)
-        if new and new.raw_config != old.raw_config and (keys := _following_target(old, new)):
+        if new and new.raw_config != old.raw_config and (keys := _following_target(base, old, head, new)):
             config = new.config | {key: old.config.get(key) for key in keys}
             nodes[id] = msgspec.structs.replace(new, raw_config=msgspec.Raw(msgspec.json.encode(config)))
     return nodes
@@ -78,17 +81,27 @@ def target_findings(old: Node, new: Node) -> Iterator[Finding]:
 
 
 def _is_harmless_choice(key: str, text: str) -> bool:
-    """Hooks are compared as they are written, and a view shows what a table would."""
+    """Hooks are compared as they are written, a view shows what a table would, and all targets have one type."""
+    if not _FOLLOWS_TARGET.search(text.replace("target.type", "")):
+        return True
     if key == "materialized":
         return not re.search(r"incremental|ephemeral|materialized_view|var\s*\(", text)
     return key in HOOK_KEYS
 
 
-def _following_target(old: Node, new: Node) -> list[str]:
+def _following_target(base: Project, old: Node, head: Project, new: Node) -> list[str]:
     """The keys whose values differ, although both sides write them with the same Jinja."""
     before, after = old.config, new.config
     differing = (key for key in before | after if before.get(key) != after.get(key))
-    return [key for key in differing if (text := _as_written(old, key)) and text == _as_written(new, key)]
+    # `config(hours=hours)` may get its value from a `{% set %}` or a macro that asks for the target.
+    jinja = whole_text(head, new)
+    asks_only_target = _FOLLOWS_TARGET.search(jinja) and not _VAR.search(jinja) and same_source(base, old, head, new)
+    worked_out = _WORKED_OUT.findall(_config_arguments(new)) if asks_only_target else []
+    return [
+        key
+        for key in differing
+        if key in worked_out or ((text := _as_written(old, key)) and text == _as_written(new, key))
+    ]
 
 
 def _as_written(node: Node, key: str) -> str | None:

@@ -24,7 +24,7 @@ def unseen_edits(base: Project, old: Node, head: Project, new: Node) -> Iterator
         yield Finding("is given other settings")
     if _is_live(old) != _is_live(new) and _reads_clock(head, new):
         yield Finding(f"reads the clock, and now does so when it is {'queried' if _is_live(new) else 'built'}")
-    if adapter_of(head).minds_table_case and (name := _recased(old, new)):
+    if name := _recased(head, old, new):
         yield Finding(f"moves to {name}, which differs only in case", "queries that use its old name will fail.")
     if _constraints(new) - _constraints(old) and old.constraints is not None:
         yield Finding(unchecked="a new constraint fails the run if the data breaks it.")
@@ -56,16 +56,28 @@ def _reads_clock(project: Project, node: Node) -> bool:
     return any(_CLOCK.search(without_comments(each.sql or each.template)) for each in nodes)
 
 
-def _recased(old: Node, new: Node) -> str | None:
+def _recased(project: Project, old: Node, new: Node) -> str | None:
     """Locations are kept in lower case, so `Placement` does not see such a move."""
-    for before, after in (
-        (old.schema, new.schema),
-        (old.config.get("schema"), new.config.get("schema")),
-        (old.alias, new.alias),
-    ):
-        if before and after and before != after and before.lower() == after.lower():
-            return str(after)
-    return None
+    if not adapter_of(project).minds_table_case or not (old.relation_name and new.relation_name):
+        return None
+    names = [(_stored_name(project, old), _stored_name(project, new))]
+    if _is_quoted(old) and _is_quoted(new):
+        names += [
+            (old.schema or "", new.schema or ""),
+            (old.config.get("schema") or "", new.config.get("schema") or ""),
+        ]
+    return next((after for before, after in names if before != after and before.lower() == after.lower()), None)
+
+
+def _stored_name(project: Project, node: Node) -> str:
+    name = node.identifier or node.alias or node.name
+    if _is_quoted(node):
+        return name
+    return name.upper() if project.dialect.case == "folds_upper" else name.lower()
+
+
+def _is_quoted(node: Node) -> bool:
+    return (node.relation_name or "").endswith(('"', "`"))
 
 
 def _constraints(node: Node) -> set[str]:

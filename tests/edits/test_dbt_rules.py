@@ -3,6 +3,7 @@
 import pytest
 
 from dbt_reach import api
+from dbt_reach.edits.finder import find_edits
 from tests.impact.runs import ORDERS, assess, effects
 
 SQL = f"select id, amount, status, ordered_at from {ORDERS}"
@@ -279,10 +280,8 @@ def test_an_edit_to_a_model_that_only_production_enables_is_not_hidden(tmp_path)
         return {"m": model(sql) | {"raw_code": f"{{{{ config(enabled=target.name == 'prod') }}}} {sql}"}}
 
     assert assess(tmp_path, only_in_production(SQL), {}, tweak=disable).verdict == "allow"
-    assert (
-        assess(tmp_path, only_in_production(SQL), only_in_production(f"{SQL} limit 1"), tweak=disable).verdict
-        != "allow"
-    )
+    report = assess(tmp_path, only_in_production(SQL), only_in_production(f"{SQL} limit 1"), tweak=disable)
+    assert effects(report) == {"m": "changes"}
 
 
 def test_a_var_in_the_naming_macro_may_be_what_moved_the_tables(tmp_path):
@@ -341,3 +340,60 @@ def test_a_wrongly_shaped_config_is_named(tmp_path, config, place):
     with pytest.raises(api.ReachError, match=r"the config of model\.shop\.m") as error:
         assess(tmp_path, {"m": SQL}, {}, tweak=damage)
     assert place in str(error.value)
+
+
+def test_config_that_a_macro_works_out_from_the_target_is_no_edit(tmp_path):
+    def expiring(hours):
+        template = "{% set hours = none if target.name == 'prod' else 24 %}{{ config(hours_to_expiration=hours) }}"
+        return model(hours_to_expiration=hours) | {"raw_code": template + SQL}
+
+    report = edit(tmp_path, expiring(None), expiring(24), schema="pr_1")
+    assert (report.changes, report.gaps) == ([], [])
+
+
+@pytest.mark.parametrize(("inherited", "verdict"), [(True, "allow"), (False, "warn")])
+def test_a_new_models_hook_is_not_checked_unless_production_runs_it(tmp_path, inherited, verdict):
+    hooked = model(**{"post-hook": "call notify()"})
+    assert assess(tmp_path, {"m": hooked if inherited else SQL}, {"new": hooked}).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("grantees", "verdict"),
+    [(["reporter", "analyst"], "allow"), (["reporter", "analysts"], "warn"), (["reporter", "anlayst"], "block")],
+)
+def test_a_new_grantee(tmp_path, grantees, verdict):
+    models = {"m": model(grants={"select": ["reporter"]}), "other": model(grants={"select": ["analyst"]})}
+    report = assess(tmp_path, models, {"m": model(grants={"select": grantees})}, adapter="postgres")
+    assert report.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "from_all"),
+    [
+        ({"grants": {"select": ["bi", "ml"]}}, {"grants": {"select": ["ml"]}}, False),
+        ({"grants": {"select": ["bi"]}}, {}, True),
+        ({"post-hook": "grant select on {{ this }} to bi"}, {}, True),
+        ({}, {"post-hook": "revoke select on {{ this }} from bi"}, False),
+    ],
+)
+def test_a_lost_grant_reaches_outside_readers_and_no_model(tmp_path, before, after, from_all):
+    exposures = {"exposure.shop.app": {"name": "app", "depends_on": {"nodes": ["model.shop.m"]}}}
+    report = edit(tmp_path, model(**before), model(**after), exposures=exposures)
+    assert "reader" not in effects(report)
+    assert [exposure.effect for exposure in report.exposures] == ["changes"]
+    edits = find_edits(api.load_project(tmp_path / "base"), api.load_project(tmp_path / "head"))
+    assert edits.by_id["model.shop.m"].revoked == ("is no longer granted to bi", from_all)
+
+
+@pytest.mark.parametrize(("name", "moves"), [("warehouse.analytics.M", False), ('warehouse.analytics."m"', True)])
+def test_quoting_a_name_on_snowflake_makes_another_table(tmp_path, name, moves):
+    report = edit(tmp_path, model(), model() | {"relation_name": name, "alias": name.strip('"')[-1]}, "snowflake")
+    assert (report.verdict == "warn") is moves
+
+
+def test_harmless_config_of_a_python_model(tmp_path):
+    def python(**config):
+        return model(f"# {ORDERS}", **config) | {"language": "python"}
+
+    report = edit(tmp_path, python(), python(on_schema_change="fail", cluster_by=["id"]), "snowflake")
+    assert (report.nodes, report.gaps) == ([], [])
