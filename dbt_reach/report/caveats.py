@@ -64,8 +64,7 @@ def repairs(report: Report, limit: int) -> Section:
 
 def backfills(report: Report, limit: int) -> Section:
     def entry(backfill: Backfill) -> Entry:
-        outcome = "will fail its next run:" if backfill.fails else "may need a full refresh:"
-        return Entry([Span(backfill.name, "code"), Span(f"{outcome} {backfill.reason}")])
+        return Entry([Span(backfill.name, "code"), Span(wording.backfill(backfill))])
 
     listed = sorted(report.backfills, key=lambda backfill: not backfill.fails)
     return Section("Backfills", first(listed, limit, entry), count(len(listed), "model"))

@@ -1,4 +1,4 @@
-"""What the page's scripts are given: boxes, and links between their columns."""
+"""What the page's scripts are given: boxes, the links between their columns, and the report's own lines."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -7,35 +7,106 @@ from itertools import count
 import msgspec
 
 from dbt_reach.core.escape import web_address
-from dbt_reach.core.graph import Effect, Input
+from dbt_reach.core.graph import Input
+from dbt_reach.dbt.artifacts import Node
 from dbt_reach.explore.lineage.items import Item, Items
 from dbt_reach.explore.lineage.links import Link
+from dbt_reach.report.wording import clip
+from dbt_reach.result.owners import owner_text
 
 _LIST_ORDER = ("dashboard", "exposure", "card", "saved_query", "metric", "model", "snapshot", "seed", "source", "test")
-_LONGEST_DESCRIPTION = 400
+_LONGEST_DESCRIPTION = 600
+
+Point = tuple[int, str]
+"""The index of a box, and one of its columns or `EVERY_COLUMN`."""
+
+
+class Figure(msgspec.Struct, omit_defaults=True):
+    label: str
+    text: str
+    move: float | None = None
+
+
+class Finding(msgspec.Struct, omit_defaults=True):
+    """What the report says of one box."""
+
+    fate: str
+    position: int
+    """Its place in the report, where the most used come first."""
+    cause: list[str]
+    path: tuple[str, ...] = ()
+    fix: str | None = None
+    edits: list[int] = []
+    """Those that reach it, the nearest first, as indexes into the page's `changes`."""
+    edits_by_column: dict[str, list[int]] = {}
+    """The same for each reached column. The empty name stands for its rows."""
+    figures: list[Figure] = []
+    """Its measurement, then that of each column."""
 
 
 class Box(msgspec.Struct, omit_defaults=True):
     title: str
     kind: str
     order: int
-    has_columns: bool
+    has_columns: bool = False
     name: str | None = None
-    """What `--node` calls it, where that is not its title."""
+    """What `--node` and the page's address call it, where that is not its title."""
     url: str | None = None
-    owner: str | None = None
+    file: str | None = None
+    facts: list[str] = []
     description: str | None = None
-    effect: Effect | None = None
-    edited: bool = False
+    columns: list[int] = []
+    """Indexes into the page's `words`."""
+    described: dict[str, str] = {}
+    """The descriptions of its columns."""
+    links: list[int] = []
+    """Four numbers for each link into it: the source's box, then in `words` both columns and the label."""
+    coarse: str | None = None
+    """Why its links are between whole tables."""
+    travelled: list[int] = []
+    """The links along which the change arrives, in the same form."""
+    finding: Finding | None = None
+    unchecked: str | None = None
+    """Why nothing is known of it."""
+    remarks: list[str] = []
+    """On a backfill or a repair."""
     marks: dict[str, str] = {}
     """By column, its kind of change or its effect."""
-    changes: list[str] = []
-    cause: list[str] = []
-    path: tuple[str, ...] = ()
-    fix: str | None = None
+    edited: bool = False
     diff: list[str] = []
-    origin: int | None = None
-    """The index of the edited box behind its cause."""
+
+
+class ShownChange(msgspec.Struct, omit_defaults=True):
+    point: Point
+    text: str
+    kind: str
+    is_edit: bool = False
+    file: str | None = None
+    doubt: str | None = None
+
+
+class ShownSpan(msgspec.Struct, omit_defaults=True):
+    text: str
+    style: str = "plain"
+    url: str | None = None
+    point: Point | None = None
+
+
+class ShownEntry(msgspec.Struct, omit_defaults=True):
+    spans: list[ShownSpan]
+    children: list["ShownEntry"] = []
+    inline: bool = False
+    paste: list[str] = []
+    figure: Figure | None = None
+
+
+class ShownReport(msgspec.Struct):
+    verdict: str
+    lead: list[ShownEntry]
+    basis: list[ShownEntry]
+    sections: list[tuple[str, str | None, list[ShownEntry]]]
+    """Each with its title and summary."""
+    changes: list[ShownChange]
 
 
 class Page(msgspec.Struct, kw_only=True):
@@ -43,48 +114,68 @@ class Page(msgspec.Struct, kw_only=True):
     headline: str
     items: list[Box]
     words: list[str]
-    links: list[tuple[int, int, int, int, int]]
-    """Source item and column, target item and column, label. Columns and labels are indexes into `words`."""
-    roots: list[tuple[int, str]]
+    roots: list[Point]
+    """What the first drawing starts from."""
     notes: list[str]
-    gaps: list[str] = []
-    verdict: str | None = None
+    left_out: str
+    """What the page does not hold, for when a search or a list comes up short."""
+    is_partial: bool = False
+    """Whether "Used by" and "Comes from" know only some of the links."""
+    report: ShownReport | None = None
 
 
 def box(items: Items, item: Item) -> Box:
-    node = items.project.nodes.get(item.id)
-    return Box(
+    shown = Box(
         title=item.title,
         kind=item.kind,
         order=_LIST_ORDER.index(item.kind) if item.kind in _LIST_ORDER else 1,
         has_columns=item.has_columns,
-        name=None if item.name == item.title or item.kind == "test" else item.name,
+        name=None if item.name == item.title else item.name,
         url=web_address(item.url),
-        owner=item.owner,
-        description=node.description[:_LONGEST_DESCRIPTION] if node and node.description else None,
     )
+    meta = items.records[item.id].meta if item.id in items.records else {}
+    if owner := item.owner or owner_text(meta.get("owner")):
+        shown.facts.append(f"owner {owner}")
+    if meta.get("personal"):
+        shown.facts.append("personal")
+    elif meta.get("collection"):
+        shown.facts.append(f"in {meta['collection']}")
+    if meta.get("last_used"):
+        shown.facts.append(f"last used {meta['last_used']}")
+    if node := items.project.nodes.get(item.id):
+        _describe(shown, node, items)
+    return shown
 
 
-def page(
-    project: str,
-    headline: str,
-    boxes: Mapping[str, Box],
-    links: Iterable[Link],
-    roots: Iterable[Input],
-    notes: list[str],
-) -> Page:
-    index = {id: position for position, id in enumerate(boxes)}
-    words: dict[str, int] = defaultdict(count().__next__)
-    packed = [
-        (index[source[0]], words[source[1]], index[target[0]], words[target[1]], words[label])
-        for source, target, label in sorted(links)
-    ]
-    return Page(
-        project=project,
-        headline=headline,
-        items=list(boxes.values()),
-        words=list(words),
-        links=packed,
-        roots=[(index[id], column) for id, column in roots],
-        notes=notes,
-    )
+def _describe(shown: Box, node: Node, items: Items) -> None:
+    shown.file = node.original_file_path
+    shown.description = clip(node.description, _LONGEST_DESCRIPTION) if node.description else None
+    for name, column in node.documented_columns.items():
+        if text := column.get("description"):
+            shown.described[items.project.dialect.stored(name)] = clip(str(text), _LONGEST_DESCRIPTION)
+
+
+class Packer:
+    """Turns ids and names into numbers, which keeps the page of a large project small."""
+
+    def __init__(self, boxes: Mapping[str, Box]) -> None:
+        self._index = {id: position for position, id in enumerate(boxes)}
+        self._words: dict[str, int] = defaultdict(count().__next__)
+
+    @property
+    def words(self) -> list[str]:
+        return list(self._words)
+
+    def point(self, point: Input) -> Point:
+        return self._index[point[0]], point[1]
+
+    def names(self, names: Iterable[str]) -> list[int]:
+        return [self._words[name] for name in dict.fromkeys(names)]
+
+    def links(self, links: Iterable[Link]) -> dict[str, list[int]]:
+        """By the id of their target."""
+        words = self._words
+        packed: dict[str, list[int]] = defaultdict(list)
+        for (source, source_column), (target, target_column), label in sorted(links):
+            packed[target] += (self._index[source], words[source_column], words[target_column], words[label])
+        return packed

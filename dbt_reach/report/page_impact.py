@@ -1,138 +1,96 @@
-"""An impact report as the page's data: the links along which the change travels, and where its columns come from."""
+"""An impact report as the page's data."""
 
-from collections.abc import Mapping
-from difflib import unified_diff
-from itertools import islice
+import sys
+from collections.abc import Iterable, Mapping
 
-from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Input, Precision
-from dbt_reach.core.progress import progress
+from dbt_reach.core.escape import web_address
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
-from dbt_reach.explore.lineage.items import Item, Items, dashboard_id, exposure_id
-from dbt_reach.explore.lineage.links import VALUE_LABELS, Label, Link, LinkIndex, table_links
-from dbt_reach.explore.lineage.walk import walk
-from dbt_reach.report import wording
-from dbt_reach.report.page_data import Box, Page, box, page
-from dbt_reach.result.owners import owner
-from dbt_reach.result.reading import card_key, first_edits, is_discovered, second_halves_of_renames
-from dbt_reach.result.report import Affected, AffectedExposure, ChangeKind, Report
+from dbt_reach.explore.lineage.items import Item, Items
+from dbt_reach.explore.lineage.links import LinkIndex
+from dbt_reach.report import edit_list, opening, page_findings, page_links, wording
+from dbt_reach.report.entries import Entry
+from dbt_reach.report.outline import sections
+from dbt_reach.report.page_data import Box, Figure, Packer, Page, ShownEntry, ShownReport, ShownSpan, box
+from dbt_reach.report.page_ids import id_of, point_of
+from dbt_reach.result.reading import affected
+from dbt_reach.result.report import Affected, Report
 
-_LONGEST_DIFF = 400
+_FAR_AWAY = "it lies outside this change's reach in a large project. `dbt-reach lineage --format html` has its columns"
 
 
 def impact_data(report: Report, before: LinkIndex, head: Project) -> Page:
-    base, after = before.items.project, LinkIndex(Items(Schemas(head)))
-    affected = _affected_by_id(report)
-    boxes = {id: box(side.items, item) for side in (before, after) for id, item in side.items.listed.items()}
-    boxes = {id: shown for id, shown in boxes.items() if shown.kind != "test" or id in affected}
-    for exposure in report.exposures:
-        if exposure.source == "declared":
-            id = exposure_id(exposure.name)
-            boxes[id] = box(after.items, Item(id, id, "exposure", exposure.name, exposure.url))
+    after = LinkIndex(Items(Schemas(head)))
+    reached = {id_of(report, item): item for item in affected(report)}
+    boxes = _boxes(report, reached, before.items, after.items)
+    page_findings.mark_changes(report, boxes, before.items.project, head)
+    page_findings.mark_effects(report, boxes, reached)
+    page_findings.mark_remarks(report, boxes)
+    page_findings.mark_unchecked(report, boxes, before.items)
+
+    origins = page_links.origins(report, before)
+    travelled = page_links.travelled(report, boxes, reached, before, after) | origins
+    involved = {*reached, *(change.unique_id for change in report.changes)}
+    by_column = page_links.followed_by_column(boxes, involved, before) | {link.target[0] for link in origins}
+    links = page_links.production_links(boxes, by_column, before) | page_links.new_links(report, before, after)
+    for id in sorted({link.source[0] for link in links | travelled} - boxes.keys()):
+        boxes[id] = box(before.items, before.items[id])  # a table outside dbt
+
+    packer = Packer(boxes)
+    packed_links, packed_travelled = packer.links(links), packer.links(travelled)
+    for id, shown in boxes.items():
+        items = before.items if id in before.items.listed else after.items
+        shown.columns = packer.names([*_columns(items, id, id in by_column), *shown.marks] if shown.has_columns else [])
+        shown.links, shown.travelled = packed_links.get(id, []), packed_travelled.get(id, [])
+        shown.coarse = before.coarse.get(id) if id in by_column or not shown.links else _FAR_AWAY
+    return Page(
+        project=report.project,
+        headline=wording.headline(report),
+        items=list(boxes.values()),
+        roots=[packer.point(point_of(report, change)) for change in edit_list.edits(report)],
+        notes=[],
+        left_out="Tests that the change does not reach are not on this page.",
+        report=_report(report, packer),
+        words=packer.words,
+    )
+
+
+def _boxes(report: Report, reached: Mapping[str, Affected], before: Items, after: Items) -> dict[str, Box]:
+    """The head describes what both sides have, since a dbt snapshot keeps no descriptions."""
+    named = {*reached, *(change.unique_id for change in report.changes)}
+    sides = {id: side for side in (before, after) for id in side.listed}
+    boxes = {id: box(side, side[id]) for id, side in sides.items() if side[id].kind != "test" or id in named}
+    # What lineage does not know, such as a macro or a unit test, has only what the report says of it.
+    for subject in (*reached.values(), *report.not_checked, *report.repaired):
+        if (id := id_of(report, subject)) not in boxes:
+            boxes[id] = box(after, Item(id, id, subject.kind, subject.name, getattr(subject, "url", None)))
+            boxes[id].file = getattr(subject, "file", None)
     for change in report.changes:
-        boxes.setdefault(change.unique_id, box(after.items, after.items[change.unique_id]))
-    for id in affected:
-        boxes.setdefault(id, box(before.items, before.items[id]))
-    _mark_changes(report, boxes, base, head)
-    _mark_effects(report, boxes, affected)
-    links = _travelled(report, boxes, affected, before, after) | _origins(report, before)
-    for id in sorted({link.source[0] for link in links} - boxes.keys()):
-        boxes[id] = box(before.items, before.items[id])
-
-    edits = sorted((change for change in report.changes if not change.follows), key=lambda change: not change.breaking)
-    roots = [(change.unique_id, change.column or EVERY_COLUMN) for change in edits]
-    notes = [*report.notes]
-    data = page(report.project, wording.headline(report), boxes, links, roots, notes)
-    data.verdict, data.gaps = report.verdict, [gap.message for gap in report.gaps]
-    return data
+        if (id := change.unique_id) not in boxes:
+            boxes[id] = box(after, Item(id, id, id.partition(".")[0], change.model))
+            boxes[id].file = change.file
+    return boxes
 
 
-def _affected_by_id(report: Report) -> dict[str, Affected]:
-    found: dict[str, Affected] = {node.unique_id: node for node in report.nodes}
-    found |= {card_key(report, card): card for card in report.cards}
-    for exposure in report.exposures:
-        id = dashboard_id(exposure.source, exposure.id) if is_discovered(exposure) else exposure_id(exposure.name)
-        found[id] = exposure
-    return found
+def _columns(items: Items, id: str, is_bound: bool) -> Iterable[str]:
+    if is_bound or id not in items.project.relations:
+        return items.columns(id)
+    return items.schemas.listed_types(id) or items.project.nodes[id].documented_columns
 
 
-def _mark_changes(report: Report, boxes: Mapping[str, Box], base: Project, head: Project) -> None:
-    repeats = second_halves_of_renames(report.changes)
-    for index, change in enumerate(report.changes):
-        shown = boxes[change.unique_id]
-        if index not in repeats:
-            shown.changes.append(f"{wording.subject(change)} {change.detail}")
-        if change.column:
-            shown.marks[change.column] = change.kind
-        if not change.follows and not shown.edited:
-            shown.edited, shown.diff = True, _difference(change.unique_id, base, head)
+def _report(report: Report, packer: Packer) -> ShownReport:
+    def shown(entry: Entry) -> ShownEntry:
+        spans = [
+            ShownSpan(text, style, web_address(url), packer.point(point_of(report, about)) if about else None)
+            for text, style, url, about in entry.spans
+        ]
+        figure = Figure("", entry.figure, entry.move) if entry.figure else None
+        return ShownEntry(spans, list(map(shown, entry.children)), entry.layout == "inline", list(entry.paste), figure)
 
-
-def _mark_effects(report: Report, boxes: Mapping[str, Box], affected: Mapping[str, Affected]) -> None:
-    index = {id: position for position, id in enumerate(boxes)}
-    edits = first_edits(report.changes)
-    for id, item in affected.items():
-        shown = boxes[id]
-        shown.effect, shown.path, shown.fix = item.effect, item.cause.path, item.cause.fix
-        shown.cause = [item.cause.message]
-        if item.precision is not Precision.COLUMN:
-            shown.cause.append("Only the tables that it reads are known, so it may be spared.")
-        if shown.has_columns:
-            shown.marks = {route.column: route.effect for route in item.routes if route.column} | shown.marks
-        if isinstance(item, AffectedExposure):
-            shown.owner = owner(item)
-        if item.cause.change is not None:
-            shown.origin = index[report.changes[edits[item.cause.change]].unique_id]
-
-
-def _difference(id: str, base: Project, head: Project) -> list[str]:
-    """Of the file; or of the compiled SQL, when what changed is a macro or a var."""
-    nodes = [project.nodes.get(id) for project in (base, head)]
-    texts = [node.template if node else "" for node in nodes]
-    if texts[0] == texts[1]:
-        texts = [(node and node.sql) or "" for node in nodes]
-    lines = list(islice(unified_diff(texts[0].splitlines(), texts[1].splitlines(), lineterm="", n=2), 2, None))
-    rest = len(lines) - _LONGEST_DIFF
-    return lines[:_LONGEST_DIFF] + ([f"@@ and {rest:,} more lines"] if rest > 0 else [])
-
-
-def _travelled(
-    report: Report, boxes: Mapping[str, Box], affected: Mapping[str, Affected], before: LinkIndex, after: LinkIndex
-) -> set[Link]:
-    changed = {change.unique_id for change in report.changes}
-    gone = {change.unique_id for change in report.changes if not change.column and change.kind is ChangeKind.REMOVED}
-    other_rows = {id for id, item in affected.items() if any(route.column is None for route in item.routes)}
-    involved = changed | affected.keys()
-    by_title = {boxes[id].title: id for id in sorted(involved)}
-
-    def is_hit(point: Input) -> bool:
-        id, column = point
-        if id not in involved or column == ROWS:
-            return id in other_rows or id in gone
-        return column == EVERY_COLUMN or not boxes[id].has_columns or column in boxes[id].marks
-
-    found: set[Link] = set()
-    for id in progress(sorted(involved), len(involved), "Drawing"):
-        sides = [before, after] if id in changed else [before]
-        links = [link for side in sides if id in side.items.listed for link in side.into(id)]
-        kept = [link for link in links if is_hit(link.source)]
-        if not kept and id in affected and not boxes[id].edited:
-            # No column explains it (an added one broke a union), or it is declared and only its cause names a parent.
-            parents = involved.intersection(link.source[0] for link in links)
-            kept = list(table_links(id, parents or _last_on_path(id, affected[id], by_title)))
-        for source, target, label in kept:
-            # A join key is linked to the rows, though what it changes may be some of the columns.
-            found.add(Link(source, (id, EVERY_COLUMN) if target[1] == ROWS else target, label))
-    return {link._replace(label=Label.FILTER) if link.label is Label.MENTIONS else link for link in found}
-
-
-def _last_on_path(id: str, item: Affected, by_title: Mapping[str, str]) -> list[str]:
-    """The nearest other box that its cause names, if any. A step of the path is `model` or `model.column`."""
-    titles = (title for step in reversed(item.cause.path) for title in (step, step.rpartition(".")[0]))
-    return [by_title[title] for title in titles if by_title.get(title, id) != id][:1]
-
-
-def _origins(report: Report, before: LinkIndex) -> set[Link]:
-    """Where the values of the edited columns came from."""
-    edited = [(c.unique_id, c.column) for c in report.changes if c.column and not c.follows]
-    return walk(before, edited, upstream=True, labels=VALUE_LABELS).links
+    return ShownReport(
+        verdict=report.verdict,
+        lead=list(map(shown, opening.lead(report))),
+        basis=list(map(shown, opening.basis(report))),
+        sections=[(part.title, part.summary, list(map(shown, part.entries))) for part in sections(report, sys.maxsize)],
+        changes=page_findings.shown_changes(report, packer),
+    )

@@ -8,7 +8,7 @@ from dbt_reach.core.graph import Effect
 from dbt_reach.core.phrases import count, series
 from dbt_reach.result.measured import Outcome
 from dbt_reach.result.reading import affected, is_discovered
-from dbt_reach.result.report import Affected, AffectedCard, AffectedExposure, AffectedNode, Change, Report
+from dbt_reach.result.report import Affected, AffectedCard, AffectedExposure, AffectedNode, Backfill, Change, Report
 
 NAMES_IN_A_LINE = 3
 
@@ -128,6 +128,12 @@ def subject(change: Change) -> str:
 def deed(change: Change) -> str:
     """What follows the name of what was edited: the clause where it is known."""
     return change.clause or change.detail
+
+
+def backfill(found: Backfill) -> str:
+    """What follows the model's name."""
+    outcome = "will fail its next run" if found.fails else "may need a full refresh"
+    return f"{outcome}: {found.reason.removesuffix('.')}"
 
 
 def dotted(model: str | None, column: str | None) -> str:
