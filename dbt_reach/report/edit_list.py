@@ -64,9 +64,9 @@ def _columns(changes: Sequence[Change], limit: int) -> Entry:
     if len(changes) == 1:
         return Entry([Span(change.column, "code", about=change), Span(deed)])
     verb, _, rest = deed.partition(" ")
-    shared = f"{_PLURAL_VERBS[verb]} {rest}" if verb in _PLURAL_VERBS else f"alike, each {deed}"
+    shared = f" {_PLURAL_VERBS[verb]} {rest}" if verb in _PLURAL_VERBS else f", each of which {deed}"
     names = first(changes, limit, lambda each: Entry([Span(str(each.column), "code", about=each)]))
-    return Entry([Span(f"{len(changes):,} columns {shared}:")], names, "inline")
+    return Entry([Span(f"{len(changes):,} columns{shared}:")], names, "inline")
 
 
 def _file(change: Change) -> list[Span]:

@@ -74,6 +74,7 @@ class Box(msgspec.Struct, omit_defaults=True):
     """By column, its kind of change or its effect."""
     edited: bool = False
     diff: list[str] = []
+    is_compiled_diff: bool = False
 
 
 class ShownChange(msgspec.Struct, omit_defaults=True):

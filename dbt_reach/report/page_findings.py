@@ -23,7 +23,8 @@ def mark_changes(report: Report, boxes: Mapping[str, Box], base: Project, head: 
         if change.column:
             shown.marks[change.column] = change.kind
         if not change.follows and not shown.edited:
-            shown.edited, shown.diff = True, _difference(change.unique_id, base, head)
+            shown.edited = True
+            _mark_difference(shown, change.unique_id, base, head)
 
 
 def shown_changes(report: Report, packer: Packer) -> list[ShownChange]:
@@ -41,14 +42,15 @@ def shown_changes(report: Report, packer: Packer) -> list[ShownChange]:
     ]
 
 
-def _difference(id: str, base: Project, head: Project) -> list[str]:
+def _mark_difference(shown: Box, id: str, base: Project, head: Project) -> None:
     """Of the file; or of the compiled SQL, when what changed is a macro that it calls, or a var."""
     old, new = (_source(id, project) for project in (base, head))
     if old == new:
+        shown.is_compiled_diff = True
         old, new = ((id in project.nodes and project.nodes[id].sql) or "" for project in (base, head))
     lines = list(islice(unified_diff(old.splitlines(), new.splitlines(), lineterm="", n=2), 2, None))
     rest = len(lines) - _LONGEST_DIFF
-    return lines[:_LONGEST_DIFF] + ([f"@@ and {rest:,} more lines"] if rest > 0 else [])
+    shown.diff = lines[:_LONGEST_DIFF] + ([f"@@ and {rest:,} more lines"] if rest > 0 else [])
 
 
 def _source(id: str, project: Project) -> str:

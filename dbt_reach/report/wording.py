@@ -116,8 +116,11 @@ def _leading(report: Report) -> list[Affected]:
         major += having(filter(is_minor, items), Fate.BREAKS)  # or the block would go unexplained
     if not major:
         return items
-    # Models that wait behind a failing one, or came out the same, add nothing to the count of cards that do.
-    shown = [item for item in major if not isinstance(item, AffectedNode) or fate(item) in (Fate.BREAKS, Fate.CHANGES)]
+    # Models that go stale or came out the same add nothing; nor do those that change, alone beside a break.
+    counted = {Fate.BREAKS, Fate.CHANGES}
+    if having(major, Fate.BREAKS) and not having([*report.exposures, *report.cards], Fate.CHANGES):
+        counted.remove(Fate.CHANGES)
+    shown = [item for item in major if not isinstance(item, AffectedNode) or fate(item) in counted]
     return shown or major
 
 

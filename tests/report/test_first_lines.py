@@ -16,7 +16,7 @@ NEW_YEAR = datetime(2026, 1, 1, tzinfo=UTC)
     ("fields", "headline"),
     [
         ({"cards": [card(1, "A")], "nodes": [node("t", kind="test"), node("m", kind="metric")]}, "1 card breaks."),
-        ({"nodes": [node("t", kind="test"), node("orders", CHANGES)]}, "1 test breaks; 1 model changes."),
+        ({"nodes": [node("t", kind="test"), node("orders", CHANGES)]}, "1 test breaks."),
         ({"nodes": [node("t", CHANGES, "test"), node("orders", CHANGES)]}, "1 model changes."),
         ({"nodes": [node("m", CHANGES, "metric")]}, "1 metric changes."),
         ({"backfills": [Backfill("model.shop.a", "a", True, "why")]}, "the next run of 1 model will fail."),

@@ -1,6 +1,6 @@
 // The boxes and wires of a drawing. A box is as tall as its text needs, so it is measured before it is placed.
-const MAX_ROWS = 10;
 const LONGEST_TITLE = 110;
+const MANY_WIRES = 40;
 const MARGIN = 16;
 const DASHED = new Set(["filter", "rows", "mentions", "table"]);
 const SVG = "http://www.w3.org/2000/svg";
@@ -12,7 +12,7 @@ function startDrawing() {
   return drawing;
 }
 
-function addBox(drawing, index, columns, width, selected) {
+function addBox(drawing, index, columns, width, mostRows, selected) {
   const item = items[index];
   const state = stateOf(whole(index));
   const mark = (column) => (selected?.[0] === index && selected[1] === column ? "selected" : "");
@@ -24,8 +24,9 @@ function addBox(drawing, index, columns, width, selected) {
   const kind = element("span", "kind", element("span", "", kindOf(item)), element("span", "", state === "same" ? "same" : standing));
   const head = linkTo(whole(index), "head", kind, element("span", "name", wrappable(title)), move && bar(move));
   const row = (column) => linkTo([index, column], `row ${own(item.marks, column) ? stateOf([index, column]) : ""} ${mark(column)}`, wrappable(column));
-  const rows = new Map(columns.slice(0, MAX_ROWS).map((column) => [column, row(column)]));
-  const rest = columns.length > MAX_ROWS && linkTo(whole(index), "row faint", `and ${columns.length - MAX_ROWS} more`);
+  const listed = columns.length > mostRows + 1 ? columns.slice(0, mostRows) : columns;
+  const rows = new Map(listed.map((column) => [column, row(column)]));
+  const rest = listed !== columns && linkTo(whole(index), "row faint", `and ${number(columns.length - mostRows)} more`);
   const made = drawing.appendChild(element("div", `box ${state} ${mark(EVERY)}`, head, [...rows.values()], rest));
   made.style.width = `${width}px`;
   const box = { made, head, rows, rest, width, wires: [] };
@@ -55,8 +56,14 @@ function port(box, point, isSource) {
   return { x: box.left + (isSource ? box.width : 0), y: box.top + offset };
 }
 
+// The milder of its two ends: a card that only changes is not why its dashboard breaks.
+function wireState(source, target) {
+  const states = [source, target].map((end) => stateOf(whole(end))).filter((state) => state !== "edited");
+  return states.includes("") ? "" : (STATE_ORDER.findLast((state) => states.includes(state)) ?? "");
+}
+
 // `gaps` gives the stretches that a long wire runs straight along, to pass between boxes.
-function addWires(drawing, boxes, links, gaps = () => []) {
+function addWires(drawing, boxes, links, gaps) {
   const pair = (link) => `${link.source[0]} ${link.target[0]}`;
   const joinedByColumn = new Set(links.filter((link) => link.label !== "rows").map(pair));
   const telling = links.filter((link) => link.label !== "rows" || !joinedByColumn.has(pair(link)));
@@ -70,12 +77,13 @@ function addWires(drawing, boxes, links, gaps = () => []) {
     }
     return shape;
   });
+  drawing.classList.toggle("busy", byShape.size > MANY_WIRES);
   for (const [shape, same] of byShape) {
     const [source, target] = [same[0].source[0], same[0].target[0]];
     const wire = drawing.firstChild.appendChild(document.createElementNS(SVG, "path"));
     const dashed = same.every((link) => DASHED.has(link.label)) ? "dashed" : "";
     wire.setAttribute("d", shape);
-    wire.setAttribute("class", `${stateOf(whole(source)) && stateOf(whole(target))} ${dashed}`);
+    wire.setAttribute("class", `${wireState(source, target)} ${dashed}`);
     wire.appendChild(document.createElementNS(SVG, "title")).textContent = [...new Set(same.map((link) => link.label))].join(", ");
     for (const end of [source, target]) boxes.get(end).wires.push(wire);
   }

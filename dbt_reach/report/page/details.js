@@ -16,7 +16,11 @@ const changeLines = (title, changes) => changes.length > 0 && part(title, growin
 // Each file once, narrowed to the edited column where only one of its edits is concerned.
 function sqlBehind(edits) {
   const byItem = [...Map.groupBy(edits.map((edit) => edit.point), ([index]) => index)].filter(([index]) => items[index].diff);
-  const shown = ([index, points]) => part(element("span", "", "SQL difference in ", element("code", "", wrappable(items[index].title))), difference(points.length === 1 ? points[0] : whole(index)));
+  const shown = ([index, points]) => {
+    const { title, is_compiled_diff: isCompiled } = items[index];
+    const heading = element("span", "", `${isCompiled ? "Compiled SQL" : "SQL"} difference in `, element("code", "", wrappable(title)));
+    return part(heading, difference(points.length === 1 ? points[0] : whole(index)));
+  };
   return growing(element("div", ""), byItem, shown, DIFFERENCES_SHOWN);
 }
 
@@ -85,13 +89,15 @@ function comesFrom(point) {
 function usedBy(point) {
   const taken = walk(lineage, point, DOWNSTREAM);
   const downstream = [...taken.keys()].filter((index) => index !== point[0]).sort(worstFirst);
-  const [relations, consumers] = [true, false].map((wanted) => downstream.filter((index) => Boolean(items[index].has_columns) === wanted));
+  const sortOf = ({ has_columns: isRelation, kind }) => (isRelation ? "relations" : kind === "test" ? "tests" : "consumers");
+  const { relations = [], tests = [], consumers = [] } = Object.groupBy(downstream, (index) => sortOf(items[index]));
   const feeds = isColumn(point) ? distinctPoints(taken.get(point[0]).map((link) => link.target).filter(isColumn)) : [];
   const isUnused = !downstream.length && !isContainer(items[point[0]]) && !data.is_partial;
   return [
-    isUnused ? part("Used by", paragraph("Nothing that this page knows of.", "faint")) : group("Used by", consumers.map(whole), undefined, 20),
+    isUnused ? part("Used by", paragraph("No model, card or dashboard that this page knows of.", "faint")) : group("Used by", consumers.map(whole), undefined, 20),
     group("Feeds the columns", feeds, undefined, 12),
     group("Models downstream", relations.map(whole), undefined, 12),
+    group("Affected tests downstream", tests.map(whole), undefined, 5),
   ];
 }
 

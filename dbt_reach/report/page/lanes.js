@@ -2,11 +2,12 @@
 // It always fits the width at full size. Lanes that do not fit are left out, and their wires joined up.
 const LANE_GAP = 48;
 const LANE_TITLE = 30;
-const BOX_GAP = 10;
+const BOX_GAP = 12;
 const NARROWEST_LANE = 148;
 const WIDEST_LANE = 230;
 const BOXES_IN_A_LANE = 12;
-const LANE_TITLES = ["Edited", "Read an edit", "Further down", "Cards and checks", "Dashboards"];
+const EDITS_IN_A_BOX = 4;
+const LANE_TITLES = ["Edited", "Direct readers", "Further down", "Queries", "Dashboards"];
 const [EDITED, NEAR, FAR, CARDS, DASHBOARDS] = LANE_TITLES.keys();
 
 function laneOf(index) {
@@ -28,36 +29,66 @@ function chooseLanes(room) {
 }
 
 function laneTitle({ lane, all, shown }) {
-  const kinds = [...new Set(all.map((index) => kindOf(items[index])))];
-  const isOneKind = lane >= CARDS && kinds.length === 1;
-  const title = isOneKind ? `${kinds[0].replace(/y$/, "ie")}s` : LANE_TITLES[lane];
+  const kinds = [...new Set(all.map((index) => `${kindOf(items[index]).replace(/y$/, "ie")}s`))];
+  const title = lane >= CARDS && kinds.length === 1 ? kinds[0] : LANE_TITLES[lane];
   return shown.length < all.length ? `${title}: ${shown.length} of ${number(all.length)}` : title;
 }
 
 // The links into `target` from boxes in earlier lanes, passing through whatever is not drawn there.
 function linksFromEarlier(target, isEarlier) {
-  const found = [];
-  const passed = new Set([target]);
-  for (const index of passed) {
-    for (const link of travelled.into(index)) {
-      const parent = link.source[0];
-      if (isEarlier(parent)) found.push({ ...link, target: whole(target) });
-      else if (items[parent].finding || items[parent].edited) passed.add(parent);
-    }
-  }
-  return found;
+  const passes = (index) => !isEarlier(index) && Boolean(items[index].finding || items[index].edited);
+  const followed = [...walk(travelled, whole(target), UPSTREAM, passes).values()].flat();
+  return followed.filter((link) => isEarlier(link.source[0])).map((link) => ({ ...link, target: whole(target) }));
 }
 
-// From the right, so that each lane shows what feeds the boxes beside it, level with them.
+// The members of a lane that lead to a box, the worst first.
+function feeders(target, members) {
+  const links = linksFromEarlier(target, (other) => members.has(other));
+  return [...new Set(links.map((link) => link.source[0]))].sort(worstFirst);
+}
+
+// From the right, so that each box has one of its feeders drawn, about level with it, before any has a second.
 function fillLanes(lanes) {
-  let feeding = [];
+  const isBroken = (index) => Number(items[index].finding?.fate === "breaks");
+  const brokenFirst = (indexes) => [...new Set(indexes)].sort((a, b) => isBroken(b) - isBroken(a));
+  let fed = [];
   for (const lane of lanes.toReversed()) {
     const members = new Set(lane.all);
-    const fed = feeding.flatMap((index) => linksFromEarlier(index, (other) => members.has(other)).map((link) => link.source[0]).sort(worstFirst));
-    const isBroken = (index) => Number(items[index].finding?.fate === "breaks");
-    const ordered = lane.lane === EDITED ? lane.all : [...new Set([...fed, ...lane.all])].sort((a, b) => isBroken(b) - isBroken(a));
-    lane.shown = feeding = ordered.slice(0, BOXES_IN_A_LANE);
+    const feeding = lane.lane === EDITED ? [] : fed.map((target) => feeders(target, members));
+    const chosen = new Set(brokenFirst([...feeding.flatMap((each) => each.slice(0, 1)), ...lane.all]).slice(0, BOXES_IN_A_LANE));
+    lane.shown = fed = brokenFirst([...feeding.flat(), ...lane.all].filter((index) => chosen.has(index)));
   }
+  // Edits keep the report's order, so the models that read them follow that.
+  const [edited, near] = lanes;
+  if (near?.lane === NEAR) {
+    const readersFirst = edited.shown.flatMap((index) => travelled.readers(index)).filter((index) => near.shown.includes(index));
+    near.shown = brokenFirst([...readersFirst, ...near.shown]);
+  }
+}
+
+// Only from the nearest lane that feeds it, which keeps the wires few.
+function wiresInto(target, earlierLanes) {
+  const laneAt = (link) => earlierLanes.findIndex((lane) => lane.shown.includes(link.source[0]));
+  const links = linksFromEarlier(target, (other) => earlierLanes.some((lane) => lane.shown.includes(other)));
+  // What breaks is joined to what breaks it, even where something milder stands nearer.
+  const isHarmful = (link) => ["breaks", "edited"].includes(stateOf(whole(link.source[0])));
+  const telling = stateOf(whole(target)) === "breaks" && links.some(isHarmful) ? links.filter(isHarmful) : links;
+  const nearest = Math.max(...new Set(telling.map(laneAt)));
+  return links.filter((link) => laneAt(link) >= nearest);
+}
+
+// A wire crosses a lane between two of its boxes, so that it never seems to pass through one.
+function crossings(link, lanes, boxes) {
+  const [from, to] = [link.source, link.target].map(([index]) => lanes.findIndex((lane) => lane.shown.includes(index)));
+  const { top, headPort } = boxes.get(link.target[0]);
+  const distance = (y) => Math.abs(y - top - headPort);
+  return lanes.slice(from + 1, to).map((lane) => {
+    const crossed = lane.shown.map((index) => boxes.get(index));
+    const gaps = crossed.map((box) => box.top - BOX_GAP / 2);
+    const free = Math.max(crossed.at(-1).top + crossed.at(-1).height + BOX_GAP / 2, top + headPort);
+    const [y] = [...gaps, free].sort((a, b) => distance(a) - distance(b));
+    return { x: crossed[0].left, y, length: crossed[0].width };
+  });
 }
 
 function drawLanes() {
@@ -68,12 +99,12 @@ function drawLanes() {
   fillLanes(lanes);
 
   const drawing = startDrawing();
-  const editedColumns = (index) => report.changes.filter((change) => change.is_edit && change.point[0] === index && isColumn(change.point)).map((change) => change.point[1]);
-  const boxes = new Map(lanes.flatMap((lane) => lane.shown).map((index) => [index, addBox(drawing, index, editedColumns(index), width)]));
+  const editedPoints = report.changes.filter((change) => change.is_edit).map((change) => change.point).filter(isColumn);
+  const editedColumns = (index) => [...new Set(editedPoints.filter((point) => point[0] === index).map((point) => point[1]))];
+  const boxes = new Map(lanes.flatMap((lane) => lane.shown).map((index) => [index, addBox(drawing, index, editedColumns(index), width, EDITS_IN_A_BOX)]));
   measure(boxes);
 
   const links = [];
-  const earlier = new Set();
   let bottom = 0;
   lanes.forEach((lane, position) => {
     const left = MARGIN + position * step;
@@ -83,12 +114,11 @@ function drawLanes() {
     for (const index of lane.shown) {
       place(boxes.get(index), left, top);
       top += boxes.get(index).height + BOX_GAP;
-      links.push(...linksFromEarlier(index, (other) => earlier.has(other)));
+      links.push(...wiresInto(index, lanes.slice(0, position)));
     }
     bottom = Math.max(bottom, top);
-    lane.shown.forEach((index) => earlier.add(index));
   });
-  addWires(drawing, boxes, links);
+  addWires(drawing, boxes, links, (link) => crossings(link, lanes, boxes));
   Object.assign(drawing.style, { width: `${2 * MARGIN + (lanes.length - 1) * step + width}px`, height: `${bottom + MARGIN}px` });
   canvas.scrollTo(0, 0);
   return boxes.size < total ? `Showing ${boxes.size} of ${number(total)}, the worst first. The report lists them all` : "";

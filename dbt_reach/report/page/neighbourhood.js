@@ -1,5 +1,6 @@
 // Draws what leads to a point and from it. dagre places the boxes, and each link runs from a column to a column.
 const BOX_WIDTH = 184;
+const MAX_ROWS = 10;
 const MAX_WIRES = 120;
 const SMALLEST_FIT = 0.9;
 
@@ -10,7 +11,8 @@ function drawNeighbourhood(root) {
   const view = path?.links.length ? path : neighbourhood(lineage, root);
   // Too many wires say nothing. Boxes are then joined whole.
   const isCrowded = view.links.length > MAX_WIRES;
-  const joinedWhole = (link) => ({ ...link, source: link.source[0] === root[0] && isColumn(root) ? link.source : whole(link.source[0]), target: whole(link.target[0]) });
+  const coarse = (point) => (point[0] === root[0] && isColumn(root) ? point : whole(point[0]));
+  const joinedWhole = (link) => ({ ...link, source: coarse(link.source), target: coarse(link.target) });
   const links = isCrowded ? view.links.map(joinedWhole) : view.links;
 
   const columns = new Map([...view.shown].map((index) => [index, new Set()]));
@@ -18,7 +20,7 @@ function drawNeighbourhood(root) {
     columns.get(point[0]).add(point[1]);
   }
   const drawing = startDrawing();
-  const boxes = new Map([...columns].map(([index, names]) => [index, addBox(drawing, index, [...names], BOX_WIDTH, root)]));
+  const boxes = new Map([...columns].map(([index, names]) => [index, addBox(drawing, index, [...names], BOX_WIDTH, MAX_ROWS, root)]));
   measure(boxes);
 
   const graph = new dagre.graphlib.Graph();

@@ -2,7 +2,7 @@
 function span({ text, style = "plain", url, point }) {
   const content = style === "plain" ? prose(text) : wrappable(text);
   const shown = point ? linkTo(point, `span ${style}`, content) : element("span", `span ${style}`, content);
-  return url ? [shown, " ", outsideLink(url, "↗", `Open ${text}`)] : [shown];
+  return url ? [shown, outsideLink(url, "\u00a0↗", `Open ${text}`)] : [shown];
 }
 
 const spans = (line) => line.spans.flatMap((each, index) => (index ? [" ", ...span(each)] : span(each)));
@@ -20,7 +20,8 @@ const reportLines = (lines) => growing(element("ul", "lines"), lines, reportLine
 function differences() {
   const edited = [...new Set(data.roots.map(([index]) => index))].filter((index) => items[index].diff);
   const fold = (index) => {
-    const made = element("details", "file", element("summary", "", wrappable(items[index].file ?? items[index].title)), difference(whole(index)));
+    const { file, title, is_compiled_diff: isCompiled } = items[index];
+    const made = element("details", "file", element("summary", "", wrappable(file ?? title), isCompiled && ", compiled"), difference(whole(index)));
     return Object.assign(made, { open: index === edited[0] });
   };
   return group("SQL differences", edited, fold, 20);

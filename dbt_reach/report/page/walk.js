@@ -5,7 +5,7 @@ const UPSTREAM = { near: "target", far: "source", from: (links, index) => links.
 const DOWNSTREAM = { near: "source", far: "target", from: (links, index) => links.outOf(index) };
 
 // The same walk as explore/lineage/walk.py. Gives each item reached, with the links by which the walk left it.
-function walk(links, root, direction) {
+function walk(links, root, direction, passes = () => true) {
   const unused = new Map();
   const taken = new Map();
   const queue = [root];
@@ -21,7 +21,7 @@ function walk(links, root, direction) {
       for (const link of byColumn.get(key) ?? []) {
         taken.get(index).push(link);
         const far = link[direction.far];
-        queue.push(link.label === "mentions" ? [far[0], null] : far);
+        if (passes(far[0])) queue.push(link.label === "mentions" ? [far[0], null] : far);
       }
       byColumn.delete(key);
     }
