@@ -51,7 +51,7 @@ class Findings:
 
     def _by_cause(self, title: str, items: Sequence[Affected]) -> Section:
         # The report has the most used first, so the causes of dashboards and cards keep their order.
-        causes = grouped(items, lambda item: item.cause.message)
+        causes = grouped(items, lambda item: (item.cause.message, item.cause.fix))
         causes.sort(key=lambda alike: len(alike[0].cause.path) if isinstance(alike[0], AffectedNode) else -1)
         # The fewer the causes, the more each may list.
         share = _LISTS_IN_A_SECTION * self._limit
@@ -61,7 +61,7 @@ class Findings:
         return Section(title, entries, wording.tally(items), "start")
 
     def _cause(self, items: Sequence[Affected], limit: int) -> Entry:
-        entries = [entry for item in items for entry in self._fix(item.cause)]
+        entries = self._fix(items[0].cause)
         rows = _with_cards_under_dashboards(items)
         cards_each = max(limit // max(len(rows), 1), self._limit // 3)
         entries += first(rows, limit, lambda row: self._with_its_cards(row, cards_each), _more_in_groups)

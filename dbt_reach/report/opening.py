@@ -1,5 +1,6 @@
 """The lines below the headline: what was done, what is at stake, what to do, and why the verdict is what it is."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from dbt_reach.core.phrases import count, plural, sentence, series, some
@@ -35,9 +36,10 @@ def basis(report: Report) -> list[Entry]:
     return [line(text) for text in (status.counts(report), status.snapshots(report)) if text]
 
 
-def first_fix(report: Report) -> str | None:
-    broken = wording.having(affected(report), Fate.BREAKS)
-    return next((item.cause.fix for item in broken if item.cause.fix), None)
+def main_fix(report: Report) -> str | None:
+    """The fix that mends the most."""
+    fixes = Counter(item.cause.fix for item in wording.having(affected(report), Fate.BREAKS) if item.cause.fix)
+    return fixes.most_common(1)[0][0] if fixes else None
 
 
 def _sentences(sentences: Sequence[str]) -> list[Span]:
@@ -102,7 +104,7 @@ def _steps(report: Report) -> Iterator[str]:
     blocking = [gap for gap in report.gaps if gap.blocks]
     failing = [backfill for backfill in report.backfills if backfill.fails]
     changing = [item for item in wording.having(items, Fate.CHANGES) if isinstance(item, AffectedExposure)]
-    if fix := first_fix(report):
+    if fix := main_fix(report):
         yield fix
     elif broken:
         reason = measurements.figure(broken[0]) if measurements.tells_of(broken[0]) else broken[0].cause.message

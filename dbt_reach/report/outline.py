@@ -8,7 +8,7 @@ from dbt_reach.result.report import Report
 
 def sections(report: Report, limit: int) -> list[Section]:
     """`limit` bounds the length of each list."""
-    findings = Findings(report, limit, opening.first_fix(report))
+    findings = Findings(report, limit, opening.main_fix(report))
     found = [
         findings.breaks(),
         measurements.section(report, limit),

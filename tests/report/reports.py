@@ -105,7 +105,7 @@ def blocked(**fields):
             card(1, "Revenue by day", dashboards=["7"], fix="Stop reading it."),
             card(2, "All orders", CHANGES, precision=Precision.TABLE, message="Loses a column."),
         ],
-        "exposures": [dashboard(7, "Board pack", via_cards=[1], meta={"owner": "finance"})],
+        "exposures": [dashboard(7, "Board pack", via_cards=[1], meta={"owner": "finance"}, fix="Stop reading it.")],
         "snapshot": status(),
     }
     return report(**found | fields)

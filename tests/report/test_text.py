@@ -78,9 +78,14 @@ def test_a_rename_is_one_edit():
 def test_a_dashboard_that_breaks_through_a_filter_gives_its_own_cause():
     broken = dashboard(7, "Board pack", message="Its Region filter reads orders.amount.", fix="Remap the filter.")
     breaks = text.render(blocked(exposures=[broken])).partition("What changes")[0]
-    assert "To do: Remap the filter.\n" in breaks
-    assert "Its Region filter reads orders.amount.\n    dashboard Board pack" in breaks
-    assert "    Fix: Stop reading it.\n    card Revenue by day (on Board pack)" in breaks
+    assert "To do: Stop reading it.\n" in breaks
+    assert "Its Region filter reads orders.amount.\n    Fix: Remap the filter.\n    dashboard Board pack" in breaks
+
+
+def test_a_fix_stands_only_over_the_cards_that_it_mends():
+    cards = [card(1, "A", fix="Stop reading it."), card(2, "B", fix="Save the model again.")]
+    shown = text.render(blocked(cards=cards, exposures=[]))
+    assert shown.index("card A") < shown.index("Fix: Save the model again.\n    card B")
 
 
 def test_policy_hits_and_overrides_are_shown():
