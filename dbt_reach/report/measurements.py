@@ -31,14 +31,22 @@ def section(report: Report, limit: int) -> Section:
     items = [item for item in affected(report) if tells_of(item)]
     same = wording.having(items, Fate.SAME)
     containers = [item for item in items if isinstance(item, AffectedExposure) and wording.fate(item) is not Fate.SAME]
+    moving = {
+        (card.snapshot, card.id) for card in report.cards if card.measured and card.measured.outcome is Outcome.DIFFERS
+    }
     differing = moved(report)
     cards = [item for item in differing if not isinstance(item, AffectedNode) or wording.fate(item) is Fate.BREAKS]
     nodes = differing[len(cards) :]
 
+    def container(item: AffectedExposure) -> Entry:
+        own = sum((item.snapshot, id) in moving for id in set(item.via_cards))
+        told = f"{count(own, 'card')} {'differs' if own == 1 else 'differ'}" if own else figure(item)
+        return Entry(names.spans(item), figure=told)
+
     entries = first(cards, 2 * limit, _entry, wording.more)
     if same:
         entries.append(_same(same, limit))
-    entries += first(containers, limit, lambda item: Entry(names.spans(item)), wording.more)
+    entries += first(containers, limit, container, wording.more)
     entries += first(nodes, limit, _entry, wording.more)
     return Section("Measured on today's data", entries, wording.tally(items), "start")
 

@@ -24,11 +24,15 @@ def overrides(report: Report, limit: int) -> Section:
 
 
 def approvals(report: Report, limit: int) -> Section:
+    hits = report.policy_verdict.hits if report.policy_verdict else []
+
     def entry(signoff: Signoff) -> Entry:
         spans = [Span(signoff.rule_id, "code")]
         notes = first(signoff.notes, limit, line)
         if signoff.approved:
-            return Entry([*spans, Span(f"was approved by {series(signoff.approved_by)}.")], notes)
+            reasons = {hit.override_reason for hit in hits if hit.rule_id == signoff.rule_id}
+            told = "; ".join(sorted(filter(None, reasons))) or f"approved by {series(signoff.approved_by)}"
+            return Entry([*spans, Span(f"was {told.removesuffix('.')}.")], notes)
         if not signoff.approvers:
             return Entry([*spans, Span("needs an approval.")], notes)
         names = first(signoff.approvers, max(limit, 20), lambda name: Entry([Span(name, "mention")]))
@@ -93,7 +97,7 @@ def _hit(hit: Hit, titles: dict[str, str]) -> Entry:
         why = "a value that it asks for is missing" if hit.unknown_cause == "missing" else "it could not be evaluated"
         spans.append(Span(f"(the rule fails closed, and {why})", "faint"))
     if hit.overridden:
-        spans.append(Span(f"(lowered from {hit.original_decision} by an override)", "faint"))
+        spans.append(Span(f"(lowered from {hit.original_decision})", "faint"))
     return Entry(spans)
 
 

@@ -183,7 +183,9 @@ def measured_report():
         snapshot=status(),
         changes=[change(column=None, kind=ChangeKind.LOGIC_CHANGED, detail="selects other rows")],
         nodes=[node("unique_orders_order_id", CHANGES, "test", measured=failing)],
-        exposures=[dashboard(7, "Sales", CHANGES, via_cards=[2], measured=Measured(outcome=Outcome.DIFFERS))],
+        exposures=[
+            dashboard(7, "Sales", CHANGES, via_cards=[2], snapshot=0, measured=Measured(outcome=Outcome.DIFFERS))
+        ],
         cards=[
             moved(1, "Orders per channel", rows_before=200, rows_after=199, rows_differing=1),
             moved(2, "Revenue by month", rows_before=24, rows_after=24, rows_differing=12, columns=revenue),

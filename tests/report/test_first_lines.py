@@ -6,7 +6,7 @@ import pytest
 
 from dbt_reach.report import markdown, text, wording
 from dbt_reach.result.report import Assumption, Backfill, BaseStatus, ChangeKind, Checked, Gap, Repaired, Use
-from dbt_reach.result.verdict import Reader, Remedy, Retirement, Signoff, Verdict
+from dbt_reach.result.verdict import Hit, PolicyVerdict, Reader, Remedy, Retirement, Signoff, Verdict
 from tests.report.reports import CHANGES, blocked, card, change, dashboard, node, report, status, unchecked
 
 NEW_YEAR = datetime(2026, 1, 1, tzinfo=UTC)
@@ -114,6 +114,13 @@ def test_only_approvers_are_mentioned():
     comment = markdown.render(blocked(signoffs=[waiting], exposures=[dashboard(7, "A", meta={"owner": "@cy"})]))
     assert "Get an approval from @ana or @org/finance\n" in comment
     assert (comment.count("@bo"), comment.count("@cy")) == (comment.count("`@bo`"), comment.count("`@cy`")) == (1, 2)
+
+
+def test_an_approval_is_shown_with_its_reason():
+    hit = Hit(rule_id="board", decision=Verdict.ALLOW, override_reason="approved by finance: the cards move with it")
+    given = Signoff(rule_id="board", approved=True, approvers=[], approved_by=["finance"])
+    shown = text.render(report(signoffs=[given], policy_verdict=PolicyVerdict(decision=Verdict.ALLOW, hits=[hit])))
+    assert "Approvals\n  board was approved by finance: the cards move with it.\n" in shown
 
 
 def test_a_retirement_lists_its_readers_and_a_lookup_join_its_test():

@@ -18,7 +18,7 @@ Measured on today's data
   Revenue by month             12 of 24 rows differ; revenue -8.1%  https://bi.test/question/2
   Orders per channel           rows -0.5%  https://bi.test/question/1
   15 cards are the same on today's data
-  dashboard Sales  https://bi.test/dashboard/7
+  dashboard Sales              1 card differs  https://bi.test/dashboard/7
 
 What changes
   May return other rows.

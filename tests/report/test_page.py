@@ -241,7 +241,8 @@ def test_measurements_are_drawn_to_scale(show, tmp_path):
     moves = {2: -0.4, 3: 0.02}
     for card in report.cards:
         columns = [ColumnMove(name="n", move=moves[card.id])] if card.id in moves else []
-        card.measured = Measured(outcome=Outcome.DIFFERS if columns else Outcome.SAME, columns=columns)
+        outcome = Outcome.DIFFERS if columns else Outcome.SAME
+        card.measured = Measured(outcome=outcome, rows_before=1, rows_after=1, columns=columns)
     page = show(production.render(report, "html", head))
 
     measured = section(page, "Measured on today's data")
