@@ -1,5 +1,3 @@
-import subprocess
-
 import pytest
 from msgspec.structs import replace
 
@@ -9,6 +7,7 @@ from dbt_reach.impact.branch_scope import restrict
 from dbt_reach.result.report import Backfill, Gap
 from tests.projects import project
 from tests.report.reports import BREAKS, CHANGES, card, change, dashboard, node, report, route
+from tests.repositories import Repository
 
 PROJECT = "name: shop\nvars: {rate: 1, floor: 1, zone: a}\nmodels:\n  shop:\n    finance: {+materialized: view}\n"
 PROPERTIES = "models:\n- {name: orders, config: {alias: a}}\n- {name: visits, config: {alias: b}}\n"
@@ -47,27 +46,12 @@ MACROS = (
 )
 
 
-class Repository:
+class Shop(Repository):
     def __init__(self, root):
-        self.root = root
-        self.git("init", "-b", "main")
+        super().__init__(root)
         self.commit(FILES | {".gitignore": "target"})
         self.git("switch", "-c", "feature")
         self.project = project(root / "dbt/target", MODELS, macros=MACROS)
-
-    def git(self, *arguments):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-        subprocess.run(["git", *identity, *arguments], cwd=self.root, check=True, capture_output=True)
-
-    def write(self, files):
-        for path, text in files.items():
-            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / path).write_text(text)
-
-    def commit(self, files):
-        self.write(files)
-        self.git("add", ".")
-        self.git("commit", "-m", "edit")
 
     def restrict(self, report, ref="main"):
         return restrict(report, self.project, self.project, ref)
@@ -79,7 +63,7 @@ class Repository:
 
 @pytest.fixture
 def repository(tmp_path):
-    return Repository(tmp_path)
+    return Shop(tmp_path)
 
 
 @pytest.mark.parametrize(

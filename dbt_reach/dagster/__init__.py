@@ -5,18 +5,24 @@ Modules here must not use `from __future__ import annotations`: Dagster reads th
 
 from dbt_reach.dagster.component import DbtReachComponent
 from dbt_reach.dagster.definitions import build_dbt_reach_defs
+from dbt_reach.dagster.gating import gated
 from dbt_reach.dagster.impact_op import impact_op
 from dbt_reach.dagster.keys import COMMIT_TAG, DEPLOY_GATE, PULL_REQUESTS
-from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource, SlackResource
+from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource, SlackResource, WarehouseResource
+from dbt_reach.dagster.translator import DashboardData, DashboardTranslator
 
 __all__ = [
     "COMMIT_TAG",
     "DEPLOY_GATE",
     "PULL_REQUESTS",
+    "DashboardData",
+    "DashboardTranslator",
     "DbtReachComponent",
     "DbtReachResource",
     "MetabaseResource",
     "SlackResource",
+    "WarehouseResource",
     "build_dbt_reach_defs",
+    "gated",
     "impact_op",
 ]

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import dagster as dg
 from pydantic import Field
 
-from dbt_reach.deployment.snapshots import Pointer, Snapshots, sharp_falls
+from dbt_reach.bi import acceptance
+from dbt_reach.deployment.snapshots import Pointer, Snapshots
 from dbt_reach.files import store
 
 NAME = "coverage"
@@ -13,7 +14,7 @@ NAME = "coverage"
 
 class RefreshConfig(dg.Config):
     max_fall: float = Field(
-        default=0.25,
+        default=acceptance.MAX_FALL,
         ge=0,
         le=1,
         description="The share of a count that may go between snapshots. Launch one run with 1 after a real clean-up.",
@@ -25,7 +26,8 @@ def check_spec(asset: dg.AssetKey, description: str) -> dg.AssetCheckSpec:
 
 
 def falls(counts: dict[str, int], snapshots: Snapshots, config: RefreshConfig) -> list[str]:
-    found = sharp_falls(counts, snapshots.latest(), config.max_fall)
+    last_good = snapshots.latest()
+    found = acceptance.sharp_falls(counts, last_good.counts if last_good else {}, config.max_fall)
     return [*found, "If that is right, launch this job once with `max_fall: 1`."] if found else []
 
 

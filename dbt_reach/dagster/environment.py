@@ -13,6 +13,7 @@ _REQUIRED = ("DBT_REACH_STORE", "DBT_REACH_ARTIFACTS", "METABASE_URL", "METABASE
 _OPTIONAL = {
     "DBT_REACH_POLICY": "policy",
     "DBT_REACH_EXPOSURES": "exposures",
+    "DBT_REACH_OUTSIDE_TABLES": "outside_tables",
     "DBT_REACH_FAIL_ON": "fail_on",
 }
 _LOGIN = {"METABASE_USERNAME": "username", "METABASE_PASSWORD": "password"}
@@ -44,12 +45,22 @@ def build_defs_from_environment() -> dg.Definitions:
             **(login or {"api_key": dg.EnvVar("METABASE_API_KEY")}),
         ),
         slack=SlackResource(**slack) if slack else None,
+        project_dir=os.environ.get("DBT_REACH_PROJECT_DIR") or None,
+        target_name=os.environ.get("DBT_REACH_TARGET_NAME") or None,
+        autostart=_autostart(os.environ.get("DBT_REACH_AUTOSTART", "")),
     )
 
 
 def _bound(fields: dict[str, str]) -> dict[str, Any]:
     """Only the variables that are set: Dagster fails a run for an unset one, even on an optional field."""
     return {field: dg.EnvVar(name) for name, field in fields.items() if os.environ.get(name)}
+
+
+def _autostart(text: str) -> bool | None:
+    choices = {"": None, "1": True, "true": True, "0": False, "false": False}
+    if text.lower() not in choices:
+        raise ReachError(f"DBT_REACH_AUTOSTART is {text!r}. Give 1 or 0.")
+    return choices[text.lower()]
 
 
 def _database_ids(text: str) -> list[int]:

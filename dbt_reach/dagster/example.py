@@ -13,9 +13,9 @@ from dbt_reach import api, demo
 from dbt_reach.dagster.dashboard_assets import UNIQUE_ID
 from dbt_reach.dagster.definitions import build_dbt_reach_defs
 from dbt_reach.dagster.keys import PULL_REQUESTS
-from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource
+from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource, WarehouseResource
 from dbt_reach.dagster.sensor import run_request
-from dbt_reach.demo import metabase
+from dbt_reach.demo import metabase, warehouse
 from dbt_reach.deployment.layout import Store
 from dbt_reach.report import formats
 
@@ -52,13 +52,21 @@ def submit_example_pull_requests() -> None:
     submit_examples()
 
 
-def build_example_defs(home: str | None = None) -> dg.Definitions:
+@dg.sensor(job_name="refresh_snapshots", minimum_interval_seconds=600, default_status=dg.DefaultSensorStatus.RUNNING)
+def first_refresh() -> dg.RunRequest:
+    """Bundled example: starts one refresh, so that the UI has a run of it before the schedule's first."""
+    return dg.RunRequest(run_key="first")
+
+
+def build_example_defs(home: str | None = None, measure: WarehouseResource | None = None) -> dg.Definitions:
     models = _dbt_specs(api.load_project(demo.PRODUCTION))
     reach = build_dbt_reach_defs(
         DbtReachResource(store=_store(home), policy=str(demo.POLICY)),
         production=demo.PRODUCTION,
         metabase=example_metabase(),
         dbt_assets=models,
+        measure=measure,
+        autostart=True,  # its store is its own
     )
     assets: list[Any] = [*models, *(reach.assets or ())]
     return dg.Definitions(
@@ -66,7 +74,7 @@ def build_example_defs(home: str | None = None) -> dg.Definitions:
         asset_checks=reach.asset_checks,
         jobs=[*(reach.jobs or ()), submit_example_pull_requests],
         schedules=reach.schedules,
-        sensors=reach.sensors,
+        sensors=[*(reach.sensors or ()), first_refresh],
         resources=reach.resources,
     )
 
@@ -99,23 +107,40 @@ def run_jobs(home: str) -> None:
     with dg.DagsterInstance.local_temp(home, overrides=_NO_TELEMETRY) as instance:
         definitions.resolve_job_def("refresh_snapshots").execute_in_process(_QUIET, instance=instance)
         click.echo("Dagster job refresh_snapshots: succeeded\n")
-        job = definitions.resolve_job_def("assess_pull_request")
-        # The blocked one runs last, because the UI opens on a check's latest result.
-        results = {one: _assess(one, job, store, instance) for one in reversed(demo.PULL_REQUESTS)}
         for pull_request in demo.PULL_REQUESTS:
-            click.secho(f"{pull_request.heading}\n", underline=True)
-            formats.echo(store.reports.report(store.inbox.find(pull_request.number)), "text")
-            click.echo(f"\nDagster job {job.name}: {_summary(results[pull_request])}\n")
+            _assess(pull_request, definitions, store, instance)
+        project = warehouse.build(Path(home, "warehouse"))
+        measuring = build_example_defs(home, WarehouseResource(project_dir=str(project)))
+        _assess(demo.MEASURED, measuring, store, instance)
+
+
+def prepare(home: str) -> None:
+    """Fills the store for `dagster dev`, whose sensors then start the runs.
+
+    A run that was made outside a code location cannot be re-executed from the UI, so none is kept.
+    """
+    with dg.DagsterInstance.ephemeral(settings=_NO_TELEMETRY) as instance:
+        build_example_defs(home).resolve_job_def("refresh_snapshots").execute_in_process(_QUIET, instance=instance)
+    inbox = Store(_store(home)).inbox
+    for pull_request in demo.PULL_REQUESTS:
+        inbox.submit(pull_request.number, pull_request.commit, pull_request.manifest)
 
 
 def _assess(
-    pull_request: demo.PullRequest, job: dg.JobDefinition, store: Store, instance: dg.DagsterInstance
-) -> dg.ExecuteInProcessResult:
-    request = run_request(store.inbox.submit(pull_request.number, pull_request.commit, pull_request.manifest))
+    pull_request: demo.PullRequest, definitions: dg.Definitions, store: Store, instance: dg.DagsterInstance
+) -> None:
+    submission = store.inbox.submit(pull_request.number, pull_request.commit, pull_request.manifest)
+    request, job = run_request(submission), definitions.resolve_job_def("assess_pull_request")
     instance.add_dynamic_partitions(str(PULL_REQUESTS.name), [pull_request.number])
-    return job.execute_in_process(
+    result = job.execute_in_process(
         _QUIET, instance=instance, partition_key=request.partition_key, tags=request.tags, raise_on_error=False
     )
+    outcome = store.reports.outcome(submission)
+    if not (outcome and outcome.assessed):
+        raise click.ClickException(f"{submission} could not be assessed: {outcome and outcome.shut}")
+    click.secho(f"{pull_request.heading}\n", underline=True)
+    formats.echo(store.reports.report(submission), "text")
+    click.echo(f"\nDagster job {job.name}: {_summary(result)}\n")
 
 
 def _summary(result: dg.ExecuteInProcessResult) -> str:
@@ -127,9 +152,12 @@ def _summary(result: dg.ExecuteInProcessResult) -> str:
 @click.command()
 @click.argument("home", required=False, type=click.Path(exists=True, file_okay=False))
 def main(home: str | None) -> None:
-    """Runs the example's jobs and prints the reports. Given HOME, keeps the runs there for the Dagster UI."""
+    """Runs the example's jobs and prints the reports. Given HOME, leaves that to a `dagster dev` that uses it."""
+    if home:
+        prepare(home)
+        return
     with TemporaryDirectory() as scratch:
-        run_jobs(home or scratch)
+        run_jobs(scratch)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,9 @@ import dagster as dg
 
 from dbt_reach.core.errors import ReachError
 
+NO_RUN_RETRY = {"dagster/retry_on_asset_or_op_failure": "false"}
+"""Tags for a job whose failed step is an answer, such as a block. A run that crashes is still retried."""
+
 
 @contextmanager
 def explained(allow_retries: bool = True) -> Iterator[None]:

@@ -13,7 +13,7 @@ from dbt_reach.dagster.resources import DbtReachResource
 
 @dg.op(name="dbt_reach_impact", out=dg.Out(description="The report, in the form of `impact --format json`."))
 def impact_op(dbt_reach: DbtReachResource, manifest: str, catalog: str | None = None) -> dg.Output[dict[str, Any]]:
-    """Assesses a compiled manifest against the stored snapshots. Fails, with the report, if the gate is shut."""
+    """Assesses a manifest against the stored snapshots. Fails, with the report, if the gate is shut."""
     with explained():
         report, _ = dbt_reach.assess(api.load_project(manifest, catalog))
     if shut := checks.why_shut(report):

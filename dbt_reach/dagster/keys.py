@@ -7,7 +7,9 @@ GROUP = "dbt_reach"
 DBT_SNAPSHOT = dg.AssetKey([GROUP, "dbt_snapshot"])
 METABASE_SNAPSHOT = dg.AssetKey([GROUP, "metabase_snapshot"])
 IMPACT_REPORT = dg.AssetKey([GROUP, "impact_report"])
+MEASURED_REPORT = dg.AssetKey([GROUP, "measured_report"])
 DEPLOY_GATE = dg.AssetKey([GROUP, "deploy_gate"])
+METABASE_SYNC = dg.AssetKey([GROUP, "metabase_sync"])
 
 PULL_REQUESTS = dg.DynamicPartitionsDefinition(name="pull_request")
 

@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 
 from dbt_reach import api
-from dbt_reach.bi.queries import Queries
+from dbt_reach.bi import acceptance
 from dbt_reach.bi.snapshot import dump_snapshot
 from dbt_reach.core import escape
 from dbt_reach.core.graph import Precision
@@ -17,8 +17,6 @@ from dbt_reach.dagster.dashboard_assets import publish_index
 from dbt_reach.dagster.failures import explained
 from dbt_reach.dagster.keys import DBT_SNAPSHOT, GROUP, METABASE_SNAPSHOT, PULL_REQUESTS
 from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource
-from dbt_reach.dbt.schemas import Schemas
-from dbt_reach.explore.audit import broken_cards
 
 _BROKEN_CARDS = "broken_cards"
 _CARDS_LISTED = 50
@@ -47,33 +45,27 @@ def build_metabase_snapshot(freshness: dg.FreshnessPolicy) -> dg.AssetsDefinitio
         with explained():
             store = dbt_reach.open_store()
             project = api.load_dbt_snapshot(store.dbt.location(store.production()))
-            snapshot = dbt_reach_metabase.extract(project)
+            last_good = store.metabase.latest()
+            previous = last_good and acceptance.last_good(store.metabase.location(last_good))
+            snapshot = dbt_reach_metabase.extract(project, previous)
             for message in (*snapshot.warnings, *snapshot.blind_spots):
                 context.log.warning(message)
-            queries = Queries(snapshot, Schemas(project))
-            counts = _counts(snapshot)
+            counts = acceptance.counts(snapshot)
             figures = counts | _precision(snapshot)
-            broken = _broken_cards_check(queries)
-            problems = _shortfall(snapshot, dbt_reach_metabase.min_coverage)
+            problems = acceptance.shortfall(snapshot, dbt_reach_metabase.min_coverage, "`min_coverage`")
             if problems := problems or coverage.falls(counts, store.metabase, config):
-                yield from (broken, coverage.refusal(problems, figures))
+                yield coverage.refusal(problems, figures)
                 return
-            queries.links.require_match()
+            production = dbt_reach.production(project, snapshot)
+            broken, reads = _broken_cards_check(production), production.dashboard_reads()
             pointer = store.metabase.publish(dump_snapshot(snapshot), snapshot.generated_at, counts)
             passed = dg.AssetCheckResult(check_name=coverage.NAME, passed=True, metadata=figures)
             yield coverage.published(store.metabase, pointer, figures, passed, broken)
-            publish_index(store.lineage, queries, dbt_reach.exposures)
+            publish_index(store.lineage, reads, project)
             for pull_request in store.prune(datetime.now(UTC) - timedelta(days=dbt_reach.keep_days)):
                 context.instance.delete_dynamic_partition(str(PULL_REQUESTS.name), pull_request)
 
     return metabase_snapshot
-
-
-def _counts(snapshot: api.Snapshot) -> dict[str, int]:
-    return {
-        "cards": sum(card.listed for card in snapshot.cards),
-        "dashboards": sum(dashboard.kind == "dashboard" for dashboard in snapshot.dashboards),
-    }
 
 
 def _precision(snapshot: api.Snapshot) -> dict[str, float]:
@@ -85,16 +77,8 @@ def _precision(snapshot: api.Snapshot) -> dict[str, float]:
     }
 
 
-def _shortfall(snapshot: api.Snapshot, floor: float) -> list[str]:
-    if not any(card.listed for card in snapshot.cards):
-        return ["Metabase gave no cards. Check `database_ids`, and what the API key's group may see."]
-    if snapshot.coverage < floor:
-        return [f"{snapshot.coverage:.1%} of the cards resolve, under the `min_coverage` of {floor:.1%}."]
-    return []
-
-
-def _broken_cards_check(queries: Queries) -> dg.AssetCheckResult:
-    broken = broken_cards(queries)
+def _broken_cards_check(production: api.Production) -> dg.AssetCheckResult:
+    broken = production.audit().broken_cards
     lines = []
     for card in broken[:_CARDS_LISTED]:
         name, url = escape.markdown(card.name), escape.web_address(card.url)

@@ -6,8 +6,7 @@ import dagster as dg
 
 from dbt_reach.dagster.failures import explained
 from dbt_reach.dagster.resources import DbtReachResource, SlackResource
-from dbt_reach.dagster.sensor import INTERVAL_SECONDS
-from dbt_reach.deployment.layout import Store
+from dbt_reach.dagster.sensor import polling_sensor
 
 _SUBMISSION_TAG = "dbt_reach/submission"
 
@@ -35,11 +34,11 @@ def notify_job() -> None:
     post_to_slack()
 
 
-def build_notify_defs(slack: SlackResource, store: Store) -> dg.Definitions:
-    @dg.sensor(job=notify_job, minimum_interval_seconds=INTERVAL_SECONDS, default_status=dg.DefaultSensorStatus.RUNNING)
+def build_notify_defs(slack: SlackResource, dbt_reach: DbtReachResource, running: bool) -> dg.Definitions:
+    @polling_sensor(notify_job, running)
     def dbt_reach_notifications() -> list[dg.RunRequest]:
         """Starts one run for each report that has something to send."""
-        paths = [submission.path for submission in store.outbox.pending()]
+        paths = [submission.path for submission in dbt_reach.open_store().outbox.pending()]
         return [dg.RunRequest(run_key=f"notify/{path}", tags={_SUBMISSION_TAG: path}) for path in paths]
 
     return dg.Definitions(jobs=[notify_job], sensors=[dbt_reach_notifications], resources={"dbt_reach_slack": slack})

@@ -1,84 +1,94 @@
-"""The assets of a pull request: its report, and the gate after it. Neither needs a credential."""
+"""The assets of a pull request: its report, perhaps a measured one, and the gate after them."""
 
-import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
 
-from dbt_reach import api
-from dbt_reach.dagster import checks, staleness
+from dbt_reach.dagster import checks
 from dbt_reach.dagster.failures import explained
 from dbt_reach.dagster.keys import (
-    COMMIT_TAG,
     DBT_SNAPSHOT,
     DEPLOY_GATE,
     GROUP,
     IMPACT_REPORT,
+    MEASURED_REPORT,
     METABASE_SNAPSHOT,
     PULL_REQUESTS,
 )
-from dbt_reach.dagster.resources import DbtReachResource
-from dbt_reach.deployment.inbox import Submission
-from dbt_reach.deployment.reports import Outcome
-from dbt_reach.files.store import shown
-from dbt_reach.policy.language import Rule
+from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource, WarehouseResource
+from dbt_reach.dagster.verdict import VerdictStep, assess, current_submission
+
+_SNAPSHOTS = [DBT_SNAPSHOT, METABASE_SNAPSHOT]
 
 
-def build_impact_report(rules: Mapping[str, Rule], notify: bool) -> dg.AssetsDefinition:
-    # The checks are inline and the asset cannot be subset, so no launch can leave them out.
+def build_pull_request_assets(step: VerdictStep, measure: bool) -> list[dg.AssetsDefinition]:
+    """The checks are inline on the asset that gives the verdict, so no launch can leave them out."""
+    if measure:
+        return [unmeasured_report, _build_measured_report(step), _build_deploy_gate(MEASURED_REPORT)]
+    return [_build_impact_report(step), _build_deploy_gate(IMPACT_REPORT)]
+
+
+def _build_impact_report(step: VerdictStep) -> dg.AssetsDefinition:
     @dg.asset(
         key=IMPACT_REPORT,
-        deps=[DBT_SNAPSHOT, METABASE_SNAPSHOT],
+        deps=_SNAPSHOTS,
         group_name=GROUP,
         partitions_def=PULL_REQUESTS,
-        check_specs=_check_specs(rules),
+        check_specs=checks.specs(IMPACT_REPORT, step.rules, measured=False),
     )
     def impact_report(context: dg.AssetExecutionContext, dbt_reach: DbtReachResource) -> Iterator[Any]:
         """What a pull request breaks or changes, and the verdict."""
-        with explained():
-            store = dbt_reach.open_store()
-            submission = store.inbox.find(context.partition_key, context.run.tags.get(COMMIT_TAG))
-            report = _record(dbt_reach, submission, context.run.run_id)
-            if notify and report.policy_verdict and report.policy_verdict.notifications:
-                store.outbox.add(submission)
-        path = dg.MetadataValue.path(shown(store.reports.location(submission)))
-        yield dg.MaterializeResult(
-            metadata={"commit": submission.commit, **checks.summary(report), "path": path},
-            check_results=list(checks.check_results(report, rules, submission.commit)),
-        )
+        yield step.run(context, dbt_reach)
 
     return impact_report
 
 
-@dg.asset(key=DEPLOY_GATE, deps=[IMPACT_REPORT], group_name=GROUP, partitions_def=PULL_REQUESTS)
-def deploy_gate(context: dg.AssetExecutionContext, dbt_reach: DbtReachResource) -> dg.MaterializeResult[None]:
-    """Materializes only for a pull request's newest commit, once that has passed. Put deploys downstream of it."""
-    return dg.MaterializeResult(metadata={"commit": dbt_reach.require_approval(context)})
+# Measuring can raise a verdict or lower it, so this one has none, and no check that could stop the run.
+@dg.asset(key=IMPACT_REPORT, deps=_SNAPSHOTS, group_name=GROUP, partitions_def=PULL_REQUESTS)
+def unmeasured_report(context: dg.AssetExecutionContext, dbt_reach: DbtReachResource) -> dg.MaterializeResult[None]:
+    """What a pull request can break or change, going by its SQL. The verdict is on measured_report."""
+    with explained():
+        store = dbt_reach.open_store()
+        submission = current_submission(context, store)
+        if submission is None:
+            return dg.MaterializeResult(metadata={"overtaken_by": store.inbox.find(context.partition_key).commit})
+        report, _ = assess(context, dbt_reach, submission)
+    found = checks.summary(report)
+    del found["verdict"], found["gate"]
+    found["before_measuring"] = found.pop("report")
+    return dg.MaterializeResult(metadata={"commit": submission.commit, **found})
 
 
-def _check_specs(rules: Mapping[str, Rule]) -> list[dg.AssetCheckSpec]:
-    described = {
-        checks.POLICY: "The verdict: `block` is an error and `warn` a warning.",
-        staleness.NAME: "The report rests on a Metabase snapshot, and a recent one.",
-        **{name: rule.description for name, rule in rules.items()},
-    }
-    # Without partitions of its own, a check has one status, and one pull request's pass hides another's failure.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Specifying a partitions_def on an AssetCheckSpec", dg.PreviewWarning)
-        return [
-            dg.AssetCheckSpec(name, asset=IMPACT_REPORT, description=text, blocking=True, partitions_def=PULL_REQUESTS)
-            for name, text in described.items()
-        ]
+def _build_measured_report(step: VerdictStep) -> dg.AssetsDefinition:
+    @dg.asset(
+        key=MEASURED_REPORT,
+        deps=[IMPACT_REPORT],
+        group_name=GROUP,
+        partitions_def=PULL_REQUESTS,
+        check_specs=checks.specs(MEASURED_REPORT, step.rules, measured=True),
+    )
+    def measured_report(
+        context: dg.AssetExecutionContext,
+        dbt_reach: DbtReachResource,
+        dbt_reach_metabase: MetabaseResource,
+        dbt_reach_warehouse: WarehouseResource,
+    ) -> Iterator[Any]:
+        """How far the numbers move on today's data, and the verdict. It only reads the warehouse."""
+        yield step.run(context, dbt_reach, dbt_reach_warehouse.options(dbt_reach_metabase, context.log.info))
+
+    return measured_report
 
 
-def _record(dbt_reach: DbtReachResource, submission: Submission, run_id: str) -> api.Report:
-    store = dbt_reach.open_store()
-    try:
-        report, digests = dbt_reach.assess(store.inbox.project(submission))
-    except api.ReachError as error:
-        store.reports.record_failure(submission, run_id, str(error))
-        raise
-    outcome = Outcome(run_id=run_id, shut=checks.why_shut(report), assessed=True, snapshots=digests)
-    store.reports.record(submission, report, outcome)
-    return report
+def _build_deploy_gate(report: dg.AssetKey) -> dg.AssetsDefinition:
+    @dg.asset(key=DEPLOY_GATE, deps=[report], group_name=GROUP, partitions_def=PULL_REQUESTS)
+    def deploy_gate(context: dg.AssetExecutionContext, dbt_reach: DbtReachResource) -> dg.MaterializeResult[None]:
+        """Materializes only for a pull request's newest commit, once that has passed. Put deploys behind it with
+        `@gated`.
+
+        "Report materialization events" turns it green but approves nothing: a gated asset reads the stored verdict
+        itself. To approve, launch the job approve_pull_request.
+        """
+        return dg.MaterializeResult(metadata={"commit": dbt_reach.require_approval(context)})
+
+    return deploy_gate

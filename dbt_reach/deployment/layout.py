@@ -1,9 +1,10 @@
-"""The parts of a store, and the two rules that span them: what may be deployed, and what is kept."""
+"""The parts of a store, and the rules that span them: what is assessed, deployed and kept."""
 
 import os
 from datetime import datetime
 
 from dbt_reach.core.errors import ReachError
+from dbt_reach.deployment.approval_log import ApprovalLog
 from dbt_reach.deployment.folder import Folder
 from dbt_reach.deployment.inbox import Inbox, Submission
 from dbt_reach.deployment.outbox import Outbox
@@ -24,6 +25,7 @@ class Store:
         self.lineage = root.file("snapshots/lineage.json")
         self.inbox = Inbox(root / "inbox")
         self.reports = Reports(root / "reports")
+        self.approvals = ApprovalLog(root / "approvals")
         self.outbox = Outbox(root / "outbox")
 
     def production(self) -> Pointer:
@@ -31,6 +33,17 @@ class Store:
         if pointer := self.dbt.latest():
             return pointer
         raise ReachError("There is no dbt snapshot of production. Run the refresh_snapshots job first.")
+
+    def waiting(self) -> dict[Submission, int]:
+        """The newest submissions that have no outcome or a newer approval, each with its count of approvals."""
+        finished, approvals = self.reports.finished(), self.approvals.counts()
+        found = {}
+        for submission in self.inbox.newest():
+            count = approvals[submission.pull_request, submission.commit]
+            outcome = self.reports.outcome(submission) if count else None
+            if submission not in finished or (outcome and outcome.approvals < count):
+                found[submission] = count
+        return found
 
     def require_approval(self, pull_request: str, commit: str | None = None) -> Submission:
         """The pull request's newest submission, if it passed. It has to be of `commit` if that is given."""
@@ -49,6 +62,6 @@ class Store:
         quiet = self.inbox.prune(before)
         for pull_request in quiet:
             # The inbox goes first: a submission without its report would be assessed again.
-            for part in (self.inbox, self.reports, self.outbox):
+            for part in (self.inbox, self.reports, self.approvals, self.outbox):
                 part.folder.remove(pull_request)
         return quiet

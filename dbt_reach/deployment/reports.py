@@ -25,6 +25,8 @@ class Outcome(msgspec.Struct, kw_only=True):
     """False when the run ended without a report."""
     snapshots: dict[str, str] = {}
     """The digests of the snapshots that the report rests on, under `dbt` and `metabase`."""
+    approvals: int = 0
+    """How many approvals of the commit were recorded when it was assessed."""
 
 
 @dataclass(frozen=True)

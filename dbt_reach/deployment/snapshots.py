@@ -40,6 +40,10 @@ class Snapshots:
     def location(self, pointer: Pointer) -> str:
         return self.folder.file(pointer.file)
 
+    def location_or_missing(self, pointer: Pointer | None) -> str:
+        """With no snapshot, a place that is empty, so that a report says that one was asked for and is missing."""
+        return self.location(pointer) if pointer else self.folder.file(_POINTER)
+
     def publish(self, data: bytes, generated_at: datetime, counts: dict[str, int]) -> Pointer:
         """Moves the pointer last, so that an interruption leaves the previous snapshot in use."""
         digest = sha256(data).hexdigest()[:16]
@@ -54,13 +58,3 @@ class Snapshots:
         for file in filter(_FILE.fullmatch, self.folder.files()):
             if latest and file != latest.file and file < f"{before:{TIME_IN_NAME}}":
                 self.folder.remove(file)
-
-
-def sharp_falls(counts: dict[str, int], last_good: Pointer | None, max_fall: float) -> list[str]:
-    """A sentence for each count that lost more than the share `max_fall`."""
-    before = last_good.counts if last_good else {}
-    return [
-        f"The number of {name.replace('_', ' ')} fell from {before[name]:,} to {count:,}."
-        for name, count in counts.items()
-        if count < before.get(name, 0) * (1 - max_fall)
-    ]

@@ -1,15 +1,19 @@
 """The store, on a folder and on an fsspec file system."""
 
+import shutil
 import uuid
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
 from dbt_reach import demo
 from dbt_reach.core.errors import ReachError
+from dbt_reach.dbt.checkout import checkout_of
 from dbt_reach.deployment.layout import Store
 from dbt_reach.files import store
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 MANIFEST = demo.PASSING.manifest
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 
@@ -50,8 +54,31 @@ def test_an_unfinished_upload_is_not_a_submission(shared):
 
 def test_a_catalog_travels_with_its_manifest(shared):
     with_catalog = shared.inbox.submit("7", "aaa", demo.PRODUCTION, demo.PRODUCTION)
-    assert shared.inbox.project(with_catalog).catalog is not None
-    assert shared.inbox.project(shared.inbox.submit("7", "bbb", MANIFEST)).catalog is None
+    with shared.inbox.opened(with_catalog) as submitted:
+        assert submitted.head.catalog is not None
+    with shared.inbox.opened(shared.inbox.submit("7", "bbb", MANIFEST)) as submitted:
+        assert submitted.head.catalog is None
+
+
+def test_the_projects_files_travel_with_it_and_its_profile_does_not(shared, tmp_path):
+    checkout = shutil.copytree(EXAMPLES / "shop", tmp_path / "checkout")
+    (checkout / ".env").write_text("PASSWORD=hunter2")
+    with shared.inbox.opened(shared.inbox.submit("7", "aaa", demo.PRODUCTION, project_dir=checkout)) as submitted:
+        files = {path.name for path in submitted.head.folder.rglob("*")}
+    assert {"dbt_project.yml", "orders.sql", "raw_orders.csv"} <= files
+    assert files.isdisjoint({"profiles.yml", ".env"})
+
+
+def test_a_manifest_that_is_older_than_its_files_is_refused(shared):
+    with pytest.raises(ReachError, match="was not made from the files now in"):
+        shared.inbox.submit("7", "aaa", MANIFEST, project_dir=EXAMPLES / "shop")
+    assert shared.inbox.folder.files() == []
+
+
+def test_a_store_inside_a_dbt_project_does_not_lend_it_to_a_pull_request(tmp_path):
+    inbox = Store(shutil.copytree(EXAMPLES / "shop", tmp_path / "shop") / "store").inbox
+    with inbox.opened(inbox.submit("7", "aaa", MANIFEST)) as submitted:
+        assert checkout_of(submitted.head) is None
 
 
 def test_a_snapshot_cut_off_before_its_pointer_is_never_used(shared, monkeypatch):

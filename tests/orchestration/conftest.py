@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -6,6 +7,12 @@ import pytest
 from tests.orchestration.deployment import Deployment
 
 PRIVATE = {"telemetry": {"enabled": False}, "nux": {"enabled": False}}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent == Path(__file__).parent:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

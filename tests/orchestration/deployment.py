@@ -2,6 +2,7 @@
 
 import json
 from datetime import timedelta
+from pathlib import Path
 
 import dagster as dg
 
@@ -11,6 +12,7 @@ from dbt_reach.dagster import PULL_REQUESTS, DbtReachResource, build_dbt_reach_d
 from dbt_reach.dagster.example import example_metabase
 from dbt_reach.deployment.layout import Store
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 HARMFUL, HARMLESS = demo.BLOCKED.manifest, demo.PASSING.manifest
 
 

@@ -6,12 +6,22 @@ import warnings
 
 import dagster as dg
 import pytest
+import yaml
+from dagster._core.snap.snap_to_yaml import default_values_yaml_from_type_snap
 
 from dbt_reach import demo
 from dbt_reach.core.errors import ReachError
-from dbt_reach.dagster import DbtReachResource, MetabaseResource, SlackResource
+from dbt_reach.dagster import (
+    DashboardData,
+    DashboardTranslator,
+    DbtReachResource,
+    MetabaseResource,
+    SlackResource,
+    example,
+)
 from dbt_reach.dagster.example import ExampleMetabase, example_metabase
 from dbt_reach.demo import metabase
+from dbt_reach.deployment.layout import Store
 from dbt_reach.files import store
 from tests.fake_metabase import API_KEY, FakeMetabase
 from tests.orchestration.deployment import HARMLESS, explanation
@@ -129,3 +139,70 @@ def test_a_model_with_no_asset_is_counted_not_guessed(site):
 def test_a_damaged_index_does_not_take_the_code_location_down(site):
     store.publish(site.store.lineage, b"{")
     assert exposures(site.load()) == {}
+
+
+def statuses(defs):
+    repository = defs.get_repository_def()
+    return {one.default_status.value for one in (*repository.schedule_defs, *repository.sensor_defs)}
+
+
+@pytest.mark.parametrize("variable", ["DAGSTER_IS_DEV_CLI", "DAGSTER_CLOUD_IS_BRANCH_DEPLOYMENT"])
+def test_a_laptop_or_a_branch_deployment_starts_nothing_against_the_store(empty, monkeypatch, variable):
+    slack = SlackResource(token="xoxb-test")
+    assert statuses(empty.load(slack=slack).defs) == {"RUNNING"}
+    monkeypatch.setenv(variable, "1")
+    assert statuses(empty.load(slack=slack).defs) == {"STOPPED"}
+    assert statuses(empty.load(slack=slack, autostart=True).defs) == {"RUNNING"}
+
+
+def test_the_stores_variable_is_read_when_it_is_used(site, monkeypatch):
+    site.load(settings={"store": dg.EnvVar("SHOP_STORE")}, slack=SlackResource(token="xoxb-test"))
+    dg.Definitions.validate_loadable(site.defs)
+    monkeypatch.setenv("SHOP_STORE", site.location)
+    assert site.assess("7", HARMLESS).success
+    assert len(exposures(site.load(settings={"store": dg.EnvVar("SHOP_STORE")}))) == 3
+
+
+def test_the_launchpad_offers_no_resource_setting_and_opens_valid(site):
+    job = site.defs.resolve_job_def("refresh_snapshots")
+    schema = job.get_job_snapshot().config_schema_snapshot
+    offered = yaml.safe_load(
+        default_values_yaml_from_type_snap(schema, schema.get_config_snap(job.run_config_schema.config_type.key))
+    )
+    assert "resources" not in offered
+    assert site.run("refresh_snapshots", run_config=offered).success
+
+
+@pytest.mark.parametrize(
+    ("title", "description", "tag"),
+    [
+        ("Sales & Ops (EU) #2 - v1.5!", "Sales & Ops (EU) #2 - v1.5!", "Sales_Ops_EU_2_v1_5"),
+        ("revenue_by_month", "revenue_by_month", "revenue_by_month"),
+        ("Résumé *draft*", "`Résumé *draft*`", "Resume_draft"),
+        ("[click](https://example.com)", "`[click](https://example.com)`", "click_https_example_com"),
+        ("売上", "売上", None),
+    ],
+)
+def test_a_title_shows_no_escape_and_makes_no_markup(title, description, tag):
+    data = DashboardData(
+        source="metabase", kind="dashboard", id="1", name=title, url=None, owner={}, meta={}, reads={}, dbt_keys={}
+    )
+    spec = DashboardTranslator().get_asset_spec(data)
+    assert (spec.key.path[-1], spec.description, spec.tags.get("title")) == ("1", description, tag)
+
+
+def test_a_translator_can_key_dashboards_by_title(site):
+    class ByTitle(DashboardTranslator):
+        def get_asset_spec(self, data):
+            return super().get_asset_spec(data).replace_attributes(key=["metabase", f"{data.slug}_{data.id}"])
+
+    assert parents(exposures(site.load(translator=ByTitle()))["metabase/Executive_overview_1"]) == {
+        "orders",
+        "customers",
+    }
+
+
+def test_preparing_the_example_for_the_ui_keeps_no_run_that_could_not_be_re_executed(tmp_path):
+    example.prepare(str(tmp_path))
+    assert [path.name for path in tmp_path.iterdir()] == ["example_store"]
+    assert len(Store(tmp_path / "example_store").waiting()) == len(demo.PULL_REQUESTS)

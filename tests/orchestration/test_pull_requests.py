@@ -1,6 +1,7 @@
 """From `dbt-reach submit` through the sensor to each pull request's checks."""
 
 import json
+import shutil
 
 import dagster as dg
 import pytest
@@ -11,7 +12,10 @@ from dbt_reach.cli import main, submit
 from dbt_reach.core.errors import ReachError
 from dbt_reach.dagster import COMMIT_TAG, PULL_REQUESTS
 from dbt_reach.dagster.keys import IMPACT_REPORT
-from tests.orchestration.deployment import HARMFUL, HARMLESS, failed_checks, metadata
+from dbt_reach.result.report import load_report
+from tests.orchestration.conftest import PRIVATE
+from tests.orchestration.deployment import EXAMPLES, HARMFUL, HARMLESS, failed_checks, metadata
+from tests.repositories import Repository
 
 
 def policy(folder, **actions):
@@ -21,7 +25,7 @@ def policy(folder, **actions):
     return {"policy": str(folder / "policy.yml")}
 
 
-def wait(site, monkeypatch, manifest, meanwhile=None):
+def wait(site, monkeypatch, manifest, meanwhile=None, options=()):
     """Runs `submit --wait`, with the daemon's work done while it sleeps."""
     meanwhile = meanwhile or (lambda: [site.launch(request) for request in site.requests()])
     monkeypatch.setattr(submit, "sleep", lambda seconds: meanwhile())
@@ -37,7 +41,7 @@ def wait(site, monkeypatch, manifest, meanwhile=None):
         "--timeout",
         "60",
     ]
-    return CliRunner().invoke(main, ["submit", "--wait", *arguments], catch_exceptions=False)
+    return CliRunner().invoke(main, ["submit", "--wait", *arguments, *options], catch_exceptions=False)
 
 
 def test_the_sensor_registers_the_partition_and_asks_once_for_the_newest_commit(site):
@@ -115,8 +119,12 @@ def test_wait_does_not_take_an_earlier_answer_for_the_same_commit(site, monkeypa
 def test_wait_exits_1_when_no_dashboard_was_checked(site, monkeypatch):
     site.store.metabase.folder.remove("latest.json")
     result = wait(site, monkeypatch, HARMLESS)
-    assert result.exit_code == 1
-    assert "no dashboard was checked" in result.stderr
+    assert (result.exit_code, result.stdout.partition(":")[0]) == (1, "BLOCK")
+
+
+def test_wait_saves_the_report_for_the_comment(site, monkeypatch, tmp_path):
+    result = wait(site, monkeypatch, HARMFUL, options=["--save", "json", str(tmp_path / "report.json")])
+    assert (result.exit_code, load_report(tmp_path / "report.json").verdict) == (1, "block")
 
 
 def test_wait_exits_2_with_the_reason_when_the_run_fails(empty, monkeypatch):
@@ -147,3 +155,56 @@ def test_steps_share_nothing_but_the_store(empty):
     events = [*empty.run("refresh_snapshots").all_events, *empty.assess("7", HARMLESS).all_events]
     assert sum(event.is_step_success for event in events) >= 4
     assert not any(event.is_handled_output or event.is_loaded_input for event in events)
+
+
+def test_a_blocked_run_says_why_in_its_log_and_its_rules_check_names_the_dashboard(site):
+    blocked = site.assess("7", HARMFUL)
+    errors = [entry.user_message for entry in site.instance.all_logs(blocked.run_id) if not entry.is_dagster_event]
+    assert any(message.startswith("BLOCK") and "Revenue by month" in message for message in errors)
+    (rule,) = (check for check in blocked.get_asset_check_evaluations() if check.check_name.startswith("rule_"))
+    assert "Executive overview" in rule.description
+    assert "Executive overview" in rule.metadata["fired_on"].value
+
+
+@pytest.fixture
+def retrying(site, tmp_path):
+    (tmp_path / "retrying").mkdir()
+    settings = PRIVATE | {"run_retries": {"enabled": True, "max_retries": 1}}
+    with dg.DagsterInstance.local_temp(str(tmp_path / "retrying"), overrides=settings) as site.instance:
+        yield site
+
+
+def test_a_block_is_not_retried(retrying):
+    run = retrying.instance.get_run_by_id(retrying.assess("7", HARMFUL).run_id)
+    assert (run.is_failure, run.tags["dagster/will_retry"]) == (True, "false")
+
+
+def test_a_crashed_run_is_no_final_failure_while_its_retry_is_pending(retrying):
+    instance, job = retrying.instance, retrying.defs.resolve_job_def("assess_pull_request")
+    submission = retrying.store.inbox.submit("7", "c1", HARMLESS)
+    (request,) = retrying.requests()
+    tags = {**job.run_tags, "dagster/run_key": request.run_key}
+    first = instance.create_run_for_job(job, tags=tags)
+    instance.report_run_failed(first)
+    assert (retrying.requests(), retrying.store.reports.outcome(submission)) == ([], None)
+
+    lineage = {"dagster/root_run_id": first.run_id, "dagster/parent_run_id": first.run_id}
+    retry = instance.create_run_for_job(job, tags=tags | lineage, root_run_id=first.run_id, parent_run_id=first.run_id)
+    instance.report_run_failed(retry)
+    assert retrying.requests() == []
+    assert retrying.store.reports.outcome(submission).run_id == retry.run_id
+
+
+def test_a_teammates_merged_rename_does_not_block_a_harmless_pull_request(site, monkeypatch, tmp_path):
+    checkout = shutil.copytree(EXAMPLES / "shop", tmp_path / "checkout")
+    shutil.copytree(EXAMPLES / "pull_requests/41", checkout, dirs_exist_ok=True)
+    (checkout / ".gitignore").write_text("target")
+    repository = Repository(checkout)
+    repository.commit({})
+    repository.git("switch", "-c", "feature")
+    repository.commit({"README.md": "words"})
+    target = shutil.copytree(HARMFUL.parent, checkout / "target")
+    assert wait(site, monkeypatch, target).exit_code == 1
+    scoped = wait(site, monkeypatch, target, options=["--scope-git", "main"])
+    assert scoped.exit_code == 0
+    assert "Set aside" in scoped.stdout

@@ -50,7 +50,7 @@ jobs:
           METABASE_URL: ${{ vars.METABASE_URL }}
           METABASE_API_KEY: ${{ secrets.METABASE_API_KEY }}
         run: |
-          dbt-reach dbt-extract --manifest target --catalog target -o snapshots/dbt.snapshot
+          dbt-reach dbt-extract --manifest target --catalog target --target-name prod -o snapshots/dbt.snapshot
           dbt-reach metabase-extract --database-id 2 --manifest target --catalog target -o snapshots/metabase.json
       - uses: actions/upload-artifact@v7
         with:

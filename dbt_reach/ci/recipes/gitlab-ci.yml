@@ -5,9 +5,8 @@
 .dbt-reach:
   image: python:3.12
   before_script:
-    - python -m venv /tmp/dbt-reach
-    - /tmp/dbt-reach/bin/pip install "dbt-reach[s3] @ git+https://github.com/OWNER/dbt-reach"
-    - ln -s /tmp/dbt-reach/bin/dbt-reach /usr/local/bin/
+    - pip install uv
+    - UV_TOOL_BIN_DIR=/usr/local/bin uv tool install "dbt-reach[s3] @ git+https://github.com/OWNER/dbt-reach"
 
 dbt-reach-snapshots:
   extends: .dbt-reach
@@ -22,7 +21,7 @@ dbt-reach-snapshots:
     - pip install -r requirements.txt
     - dbt deps
     - "dbt docs generate --target prod # with dbt 2.0: dbt compile --write-catalog --target prod"
-    - dbt-reach dbt-extract --manifest target --catalog target -o "$SNAPSHOTS/dbt.snapshot"
+    - dbt-reach dbt-extract --manifest target --catalog target --target-name prod -o "$SNAPSHOTS/dbt.snapshot"
     - dbt-reach metabase-extract --database-id 2 --manifest target --catalog target -o "$SNAPSHOTS/metabase.json"
     - dbt-reach audit --base-snapshot "$SNAPSHOTS/dbt.snapshot" --fail-on-broken
 
@@ -40,7 +39,7 @@ dbt-reach:
     - dbt deps
     - dbt parse
     - dbt-reach reviews -o target/approvals.json
-    # To measure how far the numbers move, install dbt's adapter beside dbt-reach, give this job METABASE_URL,
+    # To measure how far the numbers move, add `--with dbt-postgres` to the install, give this job METABASE_URL,
     # METABASE_API_KEY and a read-only warehouse login, and write `measure --target read_only` for `impact`.
     - >-
       dbt-reach impact --manifest target --base-snapshot "$SNAPSHOTS/dbt.snapshot"
