@@ -33,7 +33,8 @@ def settings_reason(base: Project, old: Node, head: Project, new: Node) -> str |
     if keys == ["batched"]:
         return "reads other rows in each batch, as the `event_time` of a parent was edited"
     if keys == ["hooks"]:
-        return "had a hook that writes to it edited"
+        verb = "gains" if "hooks" not in before else "loses" if "hooks" not in after else "edits"
+        return f"{verb} a hook that writes to it"
     # Only what was written counts: a first `unique_key` also changes the strategy that is in effect.
     written = [key for key in keys if old.config.get(key) != new.config.get(key)] or keys
     return f"had its config {series([f'`{key}`' for key in written])} edited"

@@ -98,3 +98,12 @@ def test_a_file_that_its_table_does_not_take(tmp_path, text, adapter, config, fa
 def test_a_large_seed_that_cannot_be_compared_is_named(tmp_path):
     assert any("rates" in note for note in assess(tmp_path / "a", CSV, "nowhere", large=True).notes)
     assert assess(tmp_path / "b", CSV, large=True).notes == []
+
+
+def test_an_edited_seed_whose_file_is_not_at_hand_warns(tmp_path):
+    base, head = (
+        api.load_project(check_out(tmp_path / "checkout", text, "postgres").rename(tmp_path / name))
+        for name, text in (("base", CSV), ("head", CSV.replace("rate", "ratio")))
+    )
+    report = api.impact(base, head)
+    assert (report.verdict, effects(report)) == ("warn", EVERYTHING)

@@ -44,7 +44,7 @@ def _other_columns(rebuild: Rebuild, ruling: Ruling, stored: list[str]) -> None:
         ruling.fail(message, FULL_REFRESH)
     elif mode == "ignore" and lost:
         message = f"its next run fails, as its table still has {some(lost, 3)}, which its SQL no longer gives"
-        ruling.fail(message, f"{FULL_REFRESH[:-1]}, or set on_schema_change to sync_all_columns.")
+        ruling.fail(message, "Deploy it with --full-refresh, or set on_schema_change to sync_all_columns.")
     elif mode == "ignore" and (keys := [name for name in added if name in _key_columns(rebuild)]):
         ruling.fail(f"its next run fails, as its table lacks its new unique_key {some(keys, 3)}", FULL_REFRESH)
 

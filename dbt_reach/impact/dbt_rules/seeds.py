@@ -16,10 +16,9 @@ def seed_run(rebuild: Rebuild, ruling: Ruling) -> None:
         ruling.fail("a view stands where it is loaded, which dbt refuses", "Drop that view first.")
     table = edit.table
     if table is None or table.file is None or table.columns is None:
-        if edit.contents and rebuild.is_edited("delimiter", "quote_columns"):
-            ruling.warnings.append(
-                f"The file of {new.label} is not at hand, so its columns are not known. Pass --project-dir."
-            )
+        if edit.contents:
+            advice = "Run dbt-reach in the dbt project, or pass --project-dir."
+            ruling.warnings.append(f"The file of {new.label} was not read, so its header was not checked. {advice}")
         return
     if table.file.overlong_row:
         message = f"row {table.file.overlong_row} of its file has more values than the header"

@@ -44,7 +44,11 @@ def _problems(rebuild: Rebuild, test: UnitTest, on_head: bool) -> Iterator[_Prob
     model, own = (rebuild.new, rebuild.after) if on_head or not rebuild.old else (rebuild.old, rebuild.before)
     for column in test.expect.columns:
         if lacks(own, column):
-            yield _Problem(f"expects column {column}, which it lacks", "Edit the test's `expect`.", column)
+            yield _Problem(
+                f"expects column {column}, which it lacks",
+                f"Rename or drop {column} in the unit test's `expect`.",
+                column,
+            )
     for fixture in test.given:
         if fixture.input.strip() == "this":
             yield from _missing(fixture.columns, own, model.label, None)
@@ -69,7 +73,10 @@ def _missing(columns: list[str], relation: Relation | None, label: str, id: str 
         if lacks(relation, column):
             inputs = frozenset([(id, column)] if id else [])
             yield _Problem(
-                f"gives {label} a column {column}, which that lacks", "Edit the test's `given`.", column, inputs
+                f"gives {label} a column {column}, which that lacks",
+                f"Rename or drop {column} in the unit test's `given`.",
+                column,
+                inputs,
             )
 
 
