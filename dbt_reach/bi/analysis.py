@@ -2,9 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
+from typing import NamedTuple
 
 import msgspec
 
@@ -21,6 +24,7 @@ from dbt_reach.core.graph import (
     engine_version,
 )
 from dbt_reach.core.ordering import parents_first
+from dbt_reach.core.workers import Workers
 from dbt_reach.dbt.analysis import in_order
 from dbt_reach.dbt.project import Project
 from dbt_reach.sql.binder import bind
@@ -30,6 +34,20 @@ _ORDER = list(Precision)
 _WORD = re.compile(r"\w+")
 
 _Types = dict[str, str | None]
+
+
+class Text(NamedTuple):
+    connection: str
+    sql: str
+    portable: bool
+
+
+class _Analysed(msgspec.Struct):
+    query: Query
+    outputs: _Types | None
+
+
+_ANALYSED = msgspec.json.Decoder(_Analysed)
 
 
 class Analysis:
@@ -45,17 +63,35 @@ class Analysis:
         self._results: dict[str, _Types | None] = {}
         self._relations: dict[tuple[str, Name], Relation] = {}
         self._table_digests: dict[tuple[str, Name], str] = {}
-        self._earlier = {(query.connection, query.sql): query for query in (previous.queries if previous else ())}
+        earlier = (query for query in (previous.queries if previous else ()) if query.sql and query.digest)
+        self._earlier = {Text(query.connection, query.sql or "", query.portable): query for query in earlier}
+        self._earlier_binder = previous.analysed_by if previous else None
+        self._from_a_worker: Callable[[Text], bytes | None] = lambda text: None
+
+    @contextmanager
+    def binding_ahead(self, texts: Sequence[Text]) -> Iterator[None]:
+        """Meanwhile, other cores bind these from the last one back. None of them may read another query."""
+        is_same_binder = self._earlier_binder == engine_version()
+        unbound = [text for text in reversed(texts) if not (is_same_binder and text in self._earlier)]
+        numbers = {text: number for number, text in enumerate(unbound)}
+        tables = msgspec.structs.replace(self._snapshot, queries=[])
+        with Workers(_Ahead(tables, self._project, unbound), range(len(unbound))) as workers:
+            self._from_a_worker = lambda text: workers.take(numbers.get(text, -1))
+            yield
 
     def analyse(self, query: Query) -> bool:
         """Sets the query's `tables` and `reads`. One that cannot be followed loses its SQL and gains a reason."""
         if query.sql is None:
             return False
         self._results.pop(query.id, None)
-        earlier = self._earlier.get((query.connection, query.sql))
+        text = Text(query.connection, query.sql, query.portable)
+        ready = _ANALYSED.decode(encoded) if (encoded := self._from_a_worker(text)) else None
+        earlier = ready.query if ready else self._earlier.get(text)
         if earlier and earlier.digest == self._digest(query, earlier.tables):
             query.tables, query.stored_reads, query.digest = earlier.tables, earlier.stored_reads, earlier.digest
             query.sound = earlier.sound
+            if ready:
+                self._results[query.id] = ready.outputs
         else:
             self._bind(query)
             query.digest = self._digest(query, query.tables) if query.id in self._results else None
@@ -84,13 +120,11 @@ class Analysis:
 
     def outputs(self, query_id: str) -> _Types | None:
         """The columns that an added query returns, if they are all known."""
-        if query_id not in self._queries:
-            return None
-        if query_id not in self._results:  # its reads were lent
+        if query_id not in self._results and query_id in self._queries:  # its reads were lent
             for id in parents_first([query_id], self._sources_without_results):
                 self._results[id] = None
                 self._bind(msgspec.structs.replace(self._queries[id]))
-        return self._results[query_id]
+        return self._results.get(query_id)
 
     def is_table(self, connection: str, name: Name) -> bool:
         """Whether dbt or the BI tool knows a table by this name."""
@@ -176,21 +210,41 @@ class Analysis:
         id = ".".join(name)
         if id.startswith(QUERY_PREFIX):
             return Relation.opaque(id, self.outputs(id.removeprefix(QUERY_PREFIX)))
-        return Relation.opaque(id, self._columns(connection, name))
+        stored = self._dialects[connection].stored
+        columns = self._columns(connection, name)
+        return Relation.opaque(id, {stored(name): type for name, type in columns.items()} if columns else None)
 
     def _columns(self, connection: str, name: Name) -> _Types | None:
         """As the BI tool knew them. For a table that it never synced, from dbt's catalog."""
         if table := self._links.table(connection, name):
-            stored = self._dialects[connection].stored
-            return {stored(column): type for column, type in table.columns.items()} or None
+            return table.columns
         node = self._links.node(connection, name)
-        return self._project.catalog_types(node) if node else None
+        return self._project.catalog_columns(node) if node else None
 
     @cached_property
     def _table_names(self) -> dict[str, bool]:
         """Each last name, and whether it is a single word."""
         names = {*self._project.tables, *(table.name[-1] for table in self._snapshot.tables)}
         return {name: bool(_WORD.fullmatch(name)) for name in sorted(names)}
+
+
+@dataclass
+class _Ahead:
+    """What a worker is sent. It gives each text's analysis, encoded."""
+
+    tables: Snapshot
+    project: Project
+    texts: Sequence[Text]
+
+    def __call__(self, number: int) -> bytes:
+        connection, sql, portable = self.texts[number]
+        query = Query(id="ahead", connection=connection, sql=sql, portable=portable)
+        self._analysis.analyse(query)
+        return msgspec.json.encode(_Analysed(query, self._analysis.outputs(query.id)))
+
+    @cached_property
+    def _analysis(self) -> Analysis:
+        return Analysis(self.tables, self.project)
 
 
 def _digest_of(value: object) -> str:

@@ -51,9 +51,10 @@ class Assembly:
             why = "All of them are archived or filtered out." if ours else "Check --database-id and the key's group."
             ids = ", ".join(map(str, self._instance.databases))
             raise ReachError(f"{self._snapshot.base_url}: found no cards to check on database {ids}. {why}")
-        for card in progress(wanted, len(wanted), "Cards     "):
-            self._translator.add_card(card)
-            self._listed.add(card.id)
+        with self._analysis.binding_ahead(self._translator.draft(wanted)):
+            for card in progress(wanted, len(wanted), "Cards     "):
+                self._translator.add_card(card)
+                self._listed.add(card.id)
 
     def add_consumers(self, downloads: Downloads, dashboards: Iterable[replies.Dashboard]) -> None:
         consumers = self.consumers

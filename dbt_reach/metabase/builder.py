@@ -48,15 +48,7 @@ class Builder:
             return self._native_source(stage.native)
         if stage.card is not None:
             return self._card_source(stage.card)
-        table = self.instance.table(stage.table)
-        fields = [field for field in table.fields or () if not field.is_nested]
-        return Source(
-            quoted(*self.instance.table_name(table.id)),
-            [Output(field.name, field.name, field.id) for field in fields],
-            table=table.id,
-            withheld=[field.name for field in fields if field.visibility_type in ("sensitive", "retired")],
-            pinned=partial(_never_synced, table) if table.visibility_type else None,
-        )
+        return _table_source(self.instance.table(stage.table), self.instance)
 
     def joined_table(self, id: object) -> str:
         """What stands for a table in a join."""
@@ -319,6 +311,19 @@ class _Select:
         self._open.append((kind, key))
         yield
         self._open.pop()
+
+
+def _table_source(table: Table, instance: Instance) -> Source:
+    if table.id not in instance.sources:
+        fields = [field for field in table.fields or () if not field.is_nested]
+        instance.sources[table.id] = Source(
+            quoted(*instance.table_name(table.id)),
+            [Output(field.name, field.name, field.id) for field in fields],
+            table=table.id,
+            withheld=[field.name for field in fields if field.visibility_type in ("sensitive", "retired")],
+            pinned=partial(_never_synced, table) if table.visibility_type else None,
+        )
+    return instance.sources[table.id]
 
 
 def _never_synced(table: Table) -> Pinned | None:

@@ -100,7 +100,10 @@ class Client:
             base_url=url,
             headers=_headers(credentials),
             timeout=httpx.Timeout(settings.timeout, connect=min(settings.timeout, 15)),
-            verify=_trusted(settings.ca_bundle),
+            # Loading the authorities is slow. Plain HTTP needs none, and no redirect leaves the origin.
+            verify=_trusted(settings.ca_bundle)
+            if url.scheme == "https" or settings.ca_bundle
+            else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             transport=transport,
         )
 

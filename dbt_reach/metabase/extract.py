@@ -1,13 +1,16 @@
 """Reads a Metabase into a BI snapshot."""
 
+import sys
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import httpx
 
 from dbt_reach.bi.snapshot import FORMAT, VERSION, Snapshot
+from dbt_reach.bi.table_links import tables_only
 from dbt_reach.core.collector import relaxed_collector
 from dbt_reach.core.errors import ReachError
 from dbt_reach.dbt.project import Project
@@ -41,7 +44,8 @@ def extract(
         from dbt_reach.metabase.meta_file import load_meta  # pydantic is slow to import
 
         meta = load_meta(settings.meta_file)
-    with relaxed_collector(), connected(settings, credentials, transport, sleep) as (client, pool):
+    project = replace(tables_only(project), stored_reads={})  # it is copied to each worker
+    with relaxed_collector(), _quick_turns(), connected(settings, credentials, transport, sleep) as (client, pool):
         return _read(client, pool, settings, project, meta, previous)
 
 
@@ -59,6 +63,17 @@ def connected(
         finally:
             client.stop()
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def _quick_turns() -> Iterator[None]:
+    """A download needs the interpreter many times a request, and by default waits 5 ms each time for the binder."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(0.0005)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def empty_snapshot(base_url: str, version: str | None, now: datetime) -> Snapshot:

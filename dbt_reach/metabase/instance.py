@@ -13,6 +13,7 @@ from dbt_reach.metabase import listings
 from dbt_reach.metabase.client import Client, concerns_one_thing
 from dbt_reach.metabase.connections import written_name
 from dbt_reach.metabase.replies import Card, Database, Databases, Definition, Field, Snippet, Table
+from dbt_reach.metabase.sources import Source
 
 T = TypeVar("T")
 
@@ -42,6 +43,8 @@ class Instance:
         self.release, self.base_url = release, client.base_url
         self.used_definitions: set[tuple[str, object]] = set()
         """The kind and id of each segment, measure and metric that has been asked for."""
+        self.sources: dict[int, Source] = {}
+        """Each table as the query builder reads it, once that has been worked out."""
         self._client = client
         self._pool = pool
         self._asked: dict[str, Any] = {}
@@ -79,6 +82,7 @@ class Instance:
         """Takes this table in place of the listed one. Fields that it lacks can still be found by id."""
         self._fields.update({field.id: field for field in table.fields or ()})
         self._tables[table.id] = table
+        self.sources.pop(table.id, None)
 
     def table_name(self, id: object) -> tuple[str, ...]:
         table = self.table(id)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from dbt_reach.bi.analysis import Analysis
+from dbt_reach.bi.analysis import Analysis, Text
 from dbt_reach.bi.snapshot import QUERY_PREFIX, Query
 from dbt_reach.core.dialects import Dialect
 from dbt_reach.core.graph import Unanalysable
@@ -20,12 +20,29 @@ from dbt_reach.metabase.sources import Pinned, Source, quoted, recorded_outputs
 from dbt_reach.metabase.table_search import References
 from dbt_reach.sql.masking import mask
 
+_ONLY_HAS_TO_RUN = 'select 1 as "runs" from (select count(*) from {} as "query") as "unused"'
+
 
 class _SourceFirst(Exception):
     """Cards nest deeper than Python may recurse, so a query is tried again once its source card is done."""
 
     def __init__(self, card: replies.Card) -> None:
         self.card = card
+
+
+class _Built(NamedTuple):
+    """A query-builder query, translated."""
+
+    result: Source
+    builder: Builder
+
+
+class _Expanded(NamedTuple):
+    """A native query, with all its optional blocks."""
+
+    template: Template
+    sql: str
+    masked: str
 
 
 class Translator:
@@ -40,11 +57,25 @@ class Translator:
         self._sources: dict[int, Source] = {}
         self._waiting: dict[int, replies.Card] = {}
         self._native_stages: dict[tuple[str, str], str] = {}
+        self._drafts: dict[str, _Built | _Expanded] = {}
 
     def connection_of(self, card: replies.Card | replies.Action) -> str | None:
         """None for a card on a database that was not asked for."""
         id = card.database_id or (card.dataset_query.get("database") if isinstance(card.dataset_query, dict) else None)
         return str(id) if isinstance(id, int) and id in self._instance.databases else None
+
+    def draft(self, cards: Iterable[replies.Card]) -> list[Text]:
+        """Translates the cards that are built on no other, and gives their SQL, which other cores can start to bind."""
+        texts = []
+        for card in cards:
+            connection = str(self.connection_of(card))
+            with suppress(Unanalysable, RecursionError, _SourceFirst):  # `add_card` meets these again
+                draft = self._drafts[f"card_{card.id}"] = self._translate(connection, stages_of(card.dataset_query))
+                if isinstance(draft, _Built):
+                    texts.append(Text(connection, draft.result.sql[1:-1], portable=True))
+                else:
+                    texts.append(Text(connection, draft.masked, portable=False))
+        return texts
 
     def add_card(self, card: replies.Card) -> None:
         if card.id not in self.cards:
@@ -102,16 +133,11 @@ class Translator:
         self, id: str, connection: str, raw: Any, read: Callable[[], list[Stage]], idle: bool = False
     ) -> tuple[list[str], Source | None, set[int]]:
         try:
-            stages = read()
-            if stages[0].native and len(stages) == 1:
-                return self._add_native(id, connection, stages[0].native), None, set()
-            builder = Builder(self._instance, self._card_source, partial(self._native_source, connection))
-            result = builder.query(stages)
-            sql = (
-                f'select 1 as "runs" from (select count(*) from {result.sql} as "d") as "unused"'
-                if idle
-                else result.sql[1:-1]
-            )
+            draft = self._drafts.pop(id, None) or self._translate(connection, read())
+            if isinstance(draft, _Expanded):
+                return self._add_native(id, connection, draft), None, set()
+            result, builder = draft
+            sql = _ONLY_HAS_TO_RUN.format(result.sql) if idle else result.sql[1:-1]
             query = Query(id=id, connection=connection, sql=sql, portable=True, remedy=builder.remedy)
             query.joins_whole = [list(name) for name in builder.joined_whole]
             if not self._analysis.analyse(query):
@@ -124,16 +150,29 @@ class Translator:
             self._add_tables(id, connection, raw, Unanalysable("its query is nested too deeply"))
         return [id], None, set()
 
-    def _add_native(self, id: str, connection: str, native: Native) -> list[str]:
+    def _translate(self, connection: str, stages: list[Stage]) -> _Built | _Expanded:
+        if stages[0].native and len(stages) == 1:
+            return self._expand(stages[0].native)
+        builder = Builder(self._instance, self._card_source, partial(self._native_source, connection))
+        return _Built(builder.query(stages), builder)
+
+    def _expand(self, native: Native) -> _Expanded:
         template = Template(native, self._instance, self._dialect, lambda card: self._card_source(card).sql)
+        sql = template.expand()
+        return _Expanded(template, sql, mask(sql, self._dialect))
+
+    def _add_native(self, id: str, connection: str, expanded: _Expanded) -> list[str]:
+        template, whole, masked = expanded
 
         def form(suffix: str, sql: str) -> Query:
-            query = Query(id=id + suffix, connection=connection, sql=mask(sql, self._dialect))
+            query = Query(
+                id=id + suffix, connection=connection, sql=masked if sql is whole else mask(sql, self._dialect)
+            )
             if not self._analysis.analyse(query):
                 query.mentions = self._analysis.mentioned([sql])
             return query
 
-        forms = [form("", whole := template.expand())]
+        forms = [form("", whole)]
         is_affordable = template.blocks <= MOST_FORMS and template.blocks * len(whole) <= MAX_CHARACTERS
         if forms[0].sql is None and template.blocks and is_affordable:
             # Blocks that exclude each other, such as two WHERE clauses, parse only one at a time.
@@ -177,5 +216,6 @@ class Translator:
         """Native SQL under further stages is a query of its own, since it is in another dialect."""
         key = connection, repr(native)
         if key not in self._native_stages:
-            self._native_stages[key] = self._add_native(f"native_{len(self._native_stages)}", connection, native)[0]
+            id = f"native_{len(self._native_stages)}"
+            self._native_stages[key] = self._add_native(id, connection, self._expand(native))[0]
         return Source(quoted(QUERY_PREFIX + self._native_stages[key]), [], native=True)

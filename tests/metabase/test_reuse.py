@@ -1,11 +1,13 @@
 """An extract that is given the last snapshot binds only what changed, and gives the same answer."""
 
 import copy
+import time
 
 import msgspec
 import pytest
 
 from dbt_reach.bi import analysis
+from dbt_reach.core.workers import Workers
 from tests.metabase import instances as mb
 from tests.metabase.instances import built, field, native
 
@@ -35,8 +37,7 @@ EDITS = {
 
 
 def comparable(snapshot):
-    plain = [msgspec.structs.replace(query, stored_reads=msgspec.Raw(b"null")) for query in snapshot.queries]
-    return plain, [query.reads for query in snapshot.queries], snapshot.cards, snapshot.tables
+    return msgspec.json.encode([snapshot.queries, snapshot.cards, snapshot.tables])
 
 
 @pytest.fixture
@@ -54,6 +55,26 @@ def test_only_what_changed_is_bound_again(shop, binds, edit, bound):
     binds.clear()
     assert comparable(mb.snapshot_of(contents, shop, previous=previous)) == comparable(fresh)
     assert len(binds) == bound
+
+
+@pytest.mark.slow
+def test_a_worker_in_a_new_python_gives_the_same_bytes(shop, binds, monkeypatch):
+    contents = CONTENTS | {"cards": [*CONTENTS["cards"], mb.card(6, native("selec 1 from analytics.orders"))]}
+    alone = mb.snapshot_of(contents, shop)
+    take = Workers.take
+
+    def once_ready(workers, item):
+        deadline = time.monotonic() + 120
+        while item >= 0 and item not in workers._ready and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return take(workers, item)
+
+    monkeypatch.setenv("DBT_REACH_WORKERS", "1")
+    monkeypatch.setattr("dbt_reach.core.workers._ITEMS_FOR_A_NEW_PYTHON", 1)
+    monkeypatch.setattr(Workers, "take", once_ready)
+    binds.clear()
+    assert comparable(mb.snapshot_of(contents, shop)) == comparable(alone)
+    assert len(binds) == 2  # the cards that are built on others
 
 
 def test_another_release_binds_everything(shop, binds, monkeypatch):
