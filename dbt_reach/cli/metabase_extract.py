@@ -75,11 +75,15 @@ def command(
     from dbt_reach.bi.snapshot import dump_snapshot
     from dbt_reach.bi.table_links import tables_only
     from dbt_reach.files import store
+    from dbt_reach.metabase.dbt_tables import load_tables
     from dbt_reach.metabase.extract import extract
     from dbt_reach.metabase.summary import concerns, summary
 
     store.refuse_overwriting(output, base_snapshot, manifest, catalog, choices["meta_file"])
-    project = tables_only(load_production(manifest, catalog, base_snapshot, adapter).project)
+    if manifest and not base_snapshot:
+        project = load_tables(manifest, catalog, adapter)
+    else:
+        project = tables_only(load_production(manifest, catalog, base_snapshot, adapter).project)
     last_good = acceptance.last_good(previous or output)
     snapshot = extract(server.settings(**choices), server.credentials, project, previous=last_good)
     click.echo(summary(snapshot))

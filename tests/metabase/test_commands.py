@@ -6,6 +6,10 @@ import pytest
 from click.testing import CliRunner
 
 from dbt_reach.cli import main
+from dbt_reach.core.errors import ReachError
+from dbt_reach.dbt.project import load_project
+from dbt_reach.metabase.dbt_tables import load_tables
+from tests import projects
 from tests.fake_metabase import API_KEY, FakeMetabase, Fault
 from tests.metabase import instances as mb
 from tests.metabase.instances import built, field, native
@@ -89,6 +93,19 @@ def test_a_database_name_is_no_workflow_command(run):
     error = run(contents, "--database-id", "3").stderr
     assert "\n::" not in error
     assert "##[" not in error
+
+
+def test_a_manifest_read_for_its_tables_alone_has_them_all(tmp_path):
+    models = mb.MODELS | {
+        "inner": {"sql": "select 1", "config": {"materialized": "ephemeral"}},
+        "moved": {"sql": "select 1", "config": {"schema": "sales", "alias": "Other"}},
+        "check": {"sql": "select 1", "resource_type": "test"},
+    }
+    folder = projects.write(tmp_path, *projects.artifacts(models))
+    light, whole = load_tables(folder, folder, None), load_project(folder, folder)
+    assert (light.locations, light.dialect, light.catalog) == (whole.locations, whole.dialect, whole.catalog)
+    with pytest.raises(ReachError, match="not a manifest"):
+        load_tables(folder / "catalog.json", None, None)
 
 
 def test_the_manifest_is_not_overwritten(run, shop_folder):

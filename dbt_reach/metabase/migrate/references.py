@@ -59,7 +59,7 @@ def with_new_columns(columns: Any, names: NewNames, successors: Successors) -> A
 
     def rewritten(column: Json) -> Json:
         name = str(column.get("name"))
-        new_name = names.by_old.get(name.lower(), name) if names.is_fresh or not names.unambiguous else name
+        new_name = name if names.is_ambiguous else names.by_old.get(name.lower(), name)
         if new_name.lower() in present and new_name.lower() not in names.by_old:
             return column  # it has run while both names exist
         column = with_new_names(with_new_ids(column, successors), lambda old: new_name if old == name else old)

@@ -19,8 +19,13 @@ class NewNames:
     is_fresh: bool = False
     """False unless the card is surely yet to be repaired. Otherwise, what names its columns may mean the new ones."""
 
+    @property
+    def is_ambiguous(self) -> bool:
+        """One column takes the name that another gives up, and it is not known which of the two is meant."""
+        return not self.is_fresh and any(new.lower() in self.by_old for new in self.by_old.values())
+
     def in_chart(self, name: str) -> str:
-        if name.lower() in self.by_old and self.unambiguous and not self.is_fresh:
+        if name.lower() in self.by_old and self.is_ambiguous:
             raise Uncertain(f"it names the column {name}, which means one column before the rename and another after")
         return self.by_old.get(name.lower(), name)
 
