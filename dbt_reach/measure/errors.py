@@ -30,6 +30,7 @@ _OTHER_TROUBLE = {
     r"read-?only": "it tries to write",
 }
 _TIMED_OUT = re.compile(r"statement timeout|timeout exceeded|exceeded (the )?maximum time|warehouse timeout", re.I)
+_DBT_HEADING = re.compile(r"\A\w+ Error\n")
 _FAULT_CLASSES = ("21", "22", "42", "0A")
 """SQLSTATE: cardinality, data, syntax or naming, and a feature that is not supported."""
 _DENIED = "42501"
@@ -47,7 +48,7 @@ class TimedOut(NotMeasurable):
 class QueryFailed(NotMeasurable):
     def __init__(self, reason: str, detail: str, is_fault: bool) -> None:
         super().__init__(reason)
-        self.detail = terminal(detail.strip().partition("\n")[0])
+        self.detail = terminal(_DBT_HEADING.sub("", detail).strip().partition("\n")[0])
         """The warehouse's own words."""
         self.is_fault = is_fault
         """Whether the SQL is to blame, rather than the role, a limit or the network."""

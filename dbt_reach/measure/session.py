@@ -28,7 +28,7 @@ CardSql = Callable[[AffectedCard], str]
 
 _BATCH = 100
 _VOLATILE = re.compile(
-    r"\b(\w*random\w*|rand\w?|\w*uuid\w*|newid|clock_timestamp|timeofday|any_value|any)\s*\(|\b(table)?sample\b", re.I
+    r"\b(\w*random\w*|rand\w*|\w*uuid\w*|newid|clock_timestamp|timeofday|any_value|any)\s*\(|\b(table)?sample\b", re.I
 )
 
 
