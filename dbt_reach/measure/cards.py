@@ -1,11 +1,14 @@
 """Makes a subject of a card, from the SQL that Metabase compiles for it."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
 from dbt_reach.bi.queries import Queries
 from dbt_reach.core.graph import Name
 from dbt_reach.core.ordering import parents_first
+from dbt_reach.dbt.project import same_table
 from dbt_reach.dbt.templates import words_of
+from dbt_reach.dbt.views import side_views
 from dbt_reach.measure.errors import NotMeasurable
 from dbt_reach.measure.inlining import Inliner, Linked
 from dbt_reach.measure.scope import BOTH, Scope, Side
@@ -64,18 +67,32 @@ class CardLinker:
                 raise NotMeasurable(f"its table {name[-1]} could be one of several")
             owner = links.node(connection, name)
             full_name = links.full_name(connection, name)
+            if shown := self._model_behind(full_name):
+                return shown
             if side is Side.HEAD and len(full_name) > 1:
                 return self._scope.occupant(full_name) or owner
             return owner
 
         return node_of
 
+    def _model_behind(self, table: Name) -> str | None:
+        """For a view that shows all of one model, such as that of its latest version."""
+        views = self._side_views.items() if len(table) > 1 else ()
+        return next((id for view, id in views if same_table(view, table)), None)
+
+    @cached_property
+    def _side_views(self) -> dict[Name, str]:
+        """Less those that the pull request points elsewhere."""
+        kept = set(side_views(self._scope.edits.head).values())
+        return {view: id for view, id in side_views(self._scope.edits.base).items() if id in kept}
+
     def _unseen_table(self, connection: str, select: Select) -> str | None:
         """A view over a recomputed model would show production's rows on both sides."""
         links, base = self._queries.links, self._scope.edits.base
         for name in select.tables:
             listed = links.table(connection, name)
-            if not links.node(connection, name) and not (listed and listed.kind == "table"):
+            is_dbts = links.node(connection, name) or self._model_behind(links.full_name(connection, name))
+            if not is_dbts and not (listed and listed.kind == "table"):
                 return f"it also reads {'.'.join(name)}, which may be a view over what differs"
         for word in sorted(select.hidden_names):
             if not self._scope.recomputed.isdisjoint(base.tables.get(word, ())):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from dbt_reach.core.ordering import parents_first
 from dbt_reach.dbt import templates
 from dbt_reach.dbt.artifacts import Node, as_list
 from dbt_reach.dbt.hooks import HOOK_KEYS
@@ -60,11 +61,11 @@ class Checker:
         needed = self._inliner.behind(head)  # raises if one of them has just been refused
         if base:
             self.base_columns(base)
-        for table in {table for id in needed for table in self._inliner.node(id, Side.HEAD).stored}.union(head.stored):
-            try:
-                self.columns(Linked(Side.HEAD, f"select * from {table}", (), ()))
-            except QueryFailed:
-                raise NotMeasurable(f"the table {table} cannot be read") from None
+        for id in {table for id in needed for table in self._inliner.node(id, Side.HEAD).stored}.union(head.stored):
+            self._stored_columns(id)
+        for id in parents_first(head.stored + head.reads, self._scope.parents):
+            if id in self._scope.edits.by_id and id not in self._scope.recomputed and not self._keeps_columns(id):
+                raise NotMeasurable(f"it may need an edit to {self._scope.label(id)} that was set aside")
         if self._has_new_setup():
             raise NotMeasurable("it may need a function or a hook that the pull request adds")
 
@@ -75,6 +76,19 @@ class Checker:
             self._say(f"The warehouse refuses production's SQL: {failure.detail}")
             reason = f"production's SQL does not run here: {failure}" if failure.is_fault else str(failure)
             raise NotMeasurable(reason) from None
+
+    def _stored_columns(self, id: str) -> list[Column]:
+        try:
+            return self.columns(Linked(Side.BASE, f"select * from {self._scope.stored_name(id)}", (), ()))
+        except QueryFailed:
+            raise NotMeasurable(f"the table of {self._scope.label(id)} cannot be read") from None
+
+    def _keeps_columns(self, id: str) -> bool:
+        """An edit that the report leaves out is a refactoring, or else someone else's, which production lacks."""
+        node = self._scope.find(id, Side.HEAD)
+        if not node or not node.relation_name or node.resource_type == "source":
+            return True
+        return self.columns(self._inliner.node(id, Side.HEAD)) == self._stored_columns(id)
 
     def _modes(self, id: str) -> list[tuple[str | None, str]]:
         """Its old and new SQL in full; and for an edited incremental model, as its next run has it."""

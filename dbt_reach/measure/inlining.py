@@ -30,7 +30,7 @@ class Linked:
     reads: tuple[str, ...]
     """The recomputed nodes, once for each time that it names one."""
     stored: tuple[str, ...]
-    """The names of the tables of dbt's that it reads as they are."""
+    """The nodes that it reads as production stores them."""
 
 
 class Inliner:
@@ -59,9 +59,9 @@ class Inliner:
             if id in self._numbers and id != own:
                 names[name] = self._cte_name(id, side)
                 reads.append(id)
-            elif id and (table := self._stored_name(id)):
+            elif id and (table := self._scope.stored_name(id)):
                 names[name] = table
-                stored.append(table)
+                stored.append(id)
         return Linked(side, select.spliced(names), tuple(reads), tuple(stored))
 
     def link_sql_of(self, id: str, side: Side, sql: str) -> Linked:
@@ -116,15 +116,13 @@ class Inliner:
     def _link_node(self, id: str, side: Side) -> Linked:
         sql, node = self._recipes.stored_result(id, side), self._scope.node(id, side)
         if node.resource_type in ("seed", "source"):
-            return Linked(side, self.read(sql, node.label).text, (), (str(node.relation_name),))
+            return Linked(side, self.read(sql, node.label).text, (), (id,))
         linked = self.link_sql_of(id, side, sql)
-        if self._stored_name(id) in linked.stored:
+        if id in linked.stored:
             raise NotMeasurable(f"{node.label} reads its own table")
+        if id in self._scope.reached and not linked.reads and not self._scope.is_edited(id):
+            raise NotMeasurable(f"{node.label} is reached in a way that cannot be recomputed")
         return linked
-
-    def _stored_name(self, id: str) -> str | None:
-        node = self._scope.find(id, Side.BASE) or self._scope.find(id, Side.HEAD)
-        return node.relation_name if node else None
 
     def _cte_name(self, id: str, side: Side) -> str:
         """Short, since PostgreSQL cuts a name at 63 bytes."""

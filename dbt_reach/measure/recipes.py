@@ -23,6 +23,7 @@ MAX_SEED_BYTES = 300_000
 _PLAIN = ("table", "view", "ephemeral", "incremental", "materialized_view", "dynamic_table", "external", "test")
 _HAS_TYPED_TABLE = ("table", "incremental")
 _DELETE = re.compile(r"delete\s+from\s+\{\{\s*this\s*\}\}\s+where\s+([^{;]+);?", re.IGNORECASE)
+_TEXT_LENGTH = re.compile(r"(?:(?<=varchar)|(?<=varying))\s*\(\d+\)", re.IGNORECASE)
 _CALLS = re.compile(r"(call|exec|execute|do)\b", re.IGNORECASE)
 _ASKS_WAREHOUSE = re.compile(r"\b(run_query|load_result|get_column_values|get_query_results_as_dict)\s*\(")
 
@@ -39,6 +40,8 @@ class Recipes:
     def stored_result(self, id: str, side: Side) -> str:
         """For a test, this is one row: its failures, and 1 if dbt would stop for them."""
         node, project = self._scope.node(id, side), self._scope.project(side)
+        if node.resource_type == "source" and not self._scope.is_edited(id):
+            raise NotMeasurable(f"{node.label} is a view that dbt does not build")
         if node.resource_type == "source" or (node.resource_type == "seed" and side is not Side.HEAD):
             return f"select * from {node.relation_name}"
         if node.resource_type == "seed":
@@ -88,6 +91,8 @@ class Recipes:
         if len(data) > MAX_SEED_BYTES:
             raise NotMeasurable(f"the seed {seed.label} is larger than {MAX_SEED_BYTES // 1000} kB")
         columns, rows = self._warehouse.seed(file_of(head, seed, project_folder(head)), seed.config)
+        # A cast to varchar(3) would cut a longer text, where the real insert fails.
+        columns = {name: _TEXT_LENGTH.sub("", type) for name, type in columns.items()}
         return rows_as_select(columns, rows, self._dialect)
 
     def _named_by_hooks(self, apart_from: str) -> set[str]:

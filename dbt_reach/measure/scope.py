@@ -60,6 +60,10 @@ class Scope:
         node = self.find(id, Side.HEAD) or self.find(id, Side.BASE)
         return node.label if node else id.rpartition(".")[2]
 
+    def stored_name(self, id: str) -> str | None:
+        node = self.find(id, Side.BASE) or self.find(id, Side.HEAD)
+        return node.relation_name if node else None
+
     def parents(self, id: str) -> list[str]:
         """On either side, with the parents of the ephemeral models that are pasted into it."""
         nodes = ((side, self.find(id, side)) for side in BOTH)

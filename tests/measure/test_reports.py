@@ -12,6 +12,7 @@ from dbt_reach import api, demo
 from dbt_reach.cli import main
 from dbt_reach.core.errors import ReachError
 from dbt_reach.demo import metabase, warehouse
+from dbt_reach.edits.branch_edits import BranchEdits
 from dbt_reach.measure import run, session
 from dbt_reach.measure.options import Credentials, MeasureOptions, Settings
 from dbt_reach.measure.traits import Traits
@@ -148,6 +149,22 @@ def test_a_warehouse_that_copies_ctes_is_spared_a_deep_chain(tmp_path, monkeypat
     assert tested().outcome == "same"
     monkeypatch.setattr(run, "traits_of", lambda _: Traits())
     assert "more than 100 copies" in tested().reason
+
+
+def test_a_column_from_an_edit_that_was_set_aside_is_no_break(tmp_path, monkeypatch):
+    base = project(tmp_path / "base", {"theirs": "select 1 as id", "mine": "select id from {{ ref('theirs') }}"})
+    models = {"theirs": "select 1 as id, 2 as tax", "mine": "select id + tax as id from {{ ref('theirs') }}"}
+    head = project(tmp_path / "head", models)
+    (tmp_path / "dbt_project.yml").touch()
+    connection = duckdb.connect()
+    connection.execute("attach ':memory:' as warehouse; create schema warehouse.analytics")
+    connection.execute("create table warehouse.analytics.theirs as select 1 as id")
+    connect_directly(monkeypatch, connection)
+    edited = BranchEdits(ref="main", files={"models/mine.sql": None})
+    report = api.Production(base).measure(head, MeasureOptions(project_dir=tmp_path), scope_git=edited)
+    (mine,) = report.nodes
+    assert mine.effect == "changes"
+    assert "theirs that was set aside" in mine.measured.reason
 
 
 @pytest.mark.slow

@@ -307,6 +307,13 @@ view_outside_dbt:
   a.sql: select id from @orders«→ where id < 50»
   card: select min(id), (select count(*) from raw.outside_view) from $a
   says: {outcome: not_measured, reason: may be a view}
+view_that_a_hook_makes:
+  a.sql: |
+    {{ config(post_hook="create or replace view {{ this.schema }}.shown_by_hook as select * from {{ this }}") }}
+    select id from @orders«→ where id <= 50»
+  card: select count(*) as n from analytics.shown_by_hook
+  says: {outcome: differs, move: -0.5}
+  truth: changes
 card_that_writes:
   only: postgres
   a.sql: select id from @orders«→ where id < 50»
