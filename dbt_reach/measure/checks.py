@@ -61,7 +61,8 @@ class Checker:
         needed = self._inliner.behind(head)  # raises if one of them has just been refused
         if base:
             self.base_columns(base)
-        for id in {table for id in needed for table in self._inliner.node(id, Side.HEAD).stored}.union(head.stored):
+        queries = [head, *(self._inliner.node(id, Side.HEAD) for id in needed)]
+        for id in dict.fromkeys(stored for query in queries for stored in query.stored):
             self._stored_columns(id)
         for id in parents_first(head.stored + head.reads, self._scope.parents):
             if id in self._scope.edits.by_id and id not in self._scope.recomputed and not self._keeps_columns(id):
