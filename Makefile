@@ -25,7 +25,7 @@ test: $(INSTALLED)
 quick: $(INSTALLED)
 	$(BIN)/pytest -n 2 -m "not slow"
 
-# Opens the Dagster UI on the example, with both pull requests assessed.
+# Opens the Dagster UI on the example. Its sensor then assesses the pull requests.
 dev: $(INSTALLED)
 	@mkdir -p .dagster && cp dagster_defs/dagster.yaml .dagster/
 	@$(BIN)/python -m dbt_reach.dagster.example .dagster > /dev/null

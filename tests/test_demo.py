@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import pytest
 from click.testing import CliRunner
 
 from dbt_reach.cli import main
@@ -25,10 +26,13 @@ def test_the_demo_needs_no_dagster_and_no_fsspec():
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
 
+@pytest.mark.slow
 def test_the_dagster_jobs_print_the_same_reports():
     from dbt_reach.dagster import example
 
     result = CliRunner().invoke(example.main, catch_exceptions=False)
-    assert paragraphs(result.stdout) == paragraphs(CliRunner().invoke(main, ["demo"]).stdout)
+    offline, _, measured = result.stdout.partition("Example pull request 43")
+    assert "Measured on today" in measured
+    assert paragraphs(offline) == paragraphs(CliRunner().invoke(main, ["demo"]).stdout)
     assert "failed checks policy, rule_protect_executive_dashboards; deploy_gate stayed shut" in result.stdout
     assert "every check passed; deploy_gate opened" in result.stdout

@@ -3,6 +3,9 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
+from contextlib import chdir
 from pathlib import Path
 
 import click
@@ -20,6 +23,7 @@ DOCS = ROOT / "docs"
 PAGES = sorted([*ROOT.glob("*.md"), *DOCS.glob("*.md")])
 RECIPES = sorted(DOCS.glob("recipes/*.yml"))
 OPTION = re.compile(r"(?<!\S)--?[a-z][a-z-]*")
+FROM_SETTINGS = {"database_ids": [2], "location": "store"}
 
 
 def name(path):
@@ -77,7 +81,8 @@ def test_command_lines_parse(page, monkeypatch):
     for words in command_lines("\n".join(scripts)):
         command, arguments = resolve(words)
         if not {"--help", "--version"} & set(arguments):
-            command.make_context(" ".join(words), arguments)  # raises on a wrong option or value, or a missing one
+            # It raises on a wrong option or value, or a missing one.
+            command.make_context(" ".join(words), arguments, default_map=FROM_SETTINGS)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
@@ -94,28 +99,40 @@ def test_the_command_reference_lists_every_command():
     assert listed == list(COMMANDS)
 
 
-@pytest.fixture
-def first_steps(tmp_path, monkeypatch):
-    """Runs the getting-started page on the bundled example, whose artifacts stand for what dbt writes."""
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(demo.PRODUCTION, "prod")
-    shutil.copytree(demo.BLOCKED.manifest.parent, "target")
-    lines = command_lines("\n".join(fences(DOCS / "getting-started.md", "sh")))
-    with FakeMetabase(instance() | {"snippets": [], "segments": []}) as server:
-        runner = CliRunner(env={"METABASE_URL": server.url, "METABASE_API_KEY": API_KEY})
-        return {words[0]: runner.invoke(main, words, catch_exceptions=False) for words in lines}
+@pytest.fixture(scope="module")
+def first_steps(tmp_path_factory):
+    """Runs the getting-started page on the bundled example, with real dbt, and gives each command's result."""
+    folder = tmp_path_factory.mktemp("first_steps") / "shop"
+    shutil.copytree(ROOT / "examples/shop", folder)
+    script = "\n".join(fences(DOCS / "getting-started.md", "sh"))
+    results = {}
+    with chdir(folder), FakeMetabase(instance() | {"snippets": [], "segments": []}) as server:
+        describe = re.search(r"^dbt (docs .*)", script, re.MULTILINE)[1]
+        for arguments in ("build --target prod", describe):
+            subprocess.run([Path(sys.executable).with_name("dbt"), *arguments.split()], check=True)
+        runner = CliRunner(env={"METABASE_API_KEY": API_KEY})
+        for words in command_lines(script.replace(demo.METABASE_URL, server.url)):
+            if words[0] == "check":
+                shutil.copytree(ROOT / "examples/pull_requests/41", folder, dirs_exist_ok=True)
+            if words[0] != "demo":
+                results[words[0]] = runner.invoke(main, words, catch_exceptions=False)
+    return folder, results
 
 
+@pytest.mark.slow
 def test_getting_started_reaches_the_verdict_that_it_shows(first_steps):
-    assert {step: result.exit_code for step, result in first_steps.items() if result.exit_code} == {"impact": 1}
+    _, results = first_steps
+    assert {step: result.exit_code for step, result in results.items() if result.exit_code} == {"check": 1}
     (shown,) = fences(DOCS / "getting-started.md", "text")
-    assert first_steps["impact"].stdout.startswith(shown)
+    assert results["check"].stdout.startswith(shown)
+    assert "dbt parse" not in results["check"].stderr
 
 
-@pytest.mark.usefixtures("first_steps")
-def test_the_python_example(capsys):
+@pytest.mark.slow
+def test_the_python_example(first_steps, capsys):
     (example,) = fences(DOCS / "cli.md", "python")
-    exec(example, {})
+    with chdir(first_steps[0]):
+        exec(example, {})
     assert "breaks Revenue by month Reads orders.amount" in capsys.readouterr().out
 
 

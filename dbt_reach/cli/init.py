@@ -23,6 +23,7 @@ _WORKFLOWS = {
 _SETTINGS = """\
 # What every dbt-reach command would repeat. Each key is named after an option, and a flag wins.
 # Paths start at this file. A snapshot may be at an https://, s3:// or gs:// URL.
+project_dir: .
 base_snapshot: {base_snapshot}
 metabase: {metabase}
 

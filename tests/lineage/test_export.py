@@ -38,6 +38,7 @@ def dbt(folder, *arguments):
     return done.stdout.split()
 
 
+@pytest.mark.slow
 def test_dbt_accepts_the_file(tmp_path):
     pytest.importorskip("dbt.adapters.duckdb")
     for name, text in PROJECT.items():
