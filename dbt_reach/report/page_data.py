@@ -8,7 +8,7 @@ import msgspec
 
 from dbt_reach.core.escape import web_address
 from dbt_reach.core.graph import Input
-from dbt_reach.dbt.artifacts import Node
+from dbt_reach.dbt.project import Project
 from dbt_reach.explore.lineage.items import Item, Items
 from dbt_reach.explore.lineage.links import Link
 from dbt_reach.report.wording import clip
@@ -57,8 +57,8 @@ class Box(msgspec.Struct, omit_defaults=True):
     description: str | None = None
     columns: list[int] = []
     """Indexes into the page's `words`."""
-    described: dict[str, str] = {}
-    """The descriptions of its columns."""
+    described: list[int] = []
+    """In `words`: a column and then its description, for each that has one. Projects repeat them a great deal."""
     links: list[int] = []
     """Four numbers for each link into it: the source's box, then in `words` both columns and the label."""
     coarse: str | None = None
@@ -144,16 +144,9 @@ def box(items: Items, item: Item) -> Box:
     if meta.get("last_used"):
         shown.facts.append(f"last used {meta['last_used']}")
     if node := items.project.nodes.get(item.id):
-        _describe(shown, node, items)
+        shown.file = node.original_file_path
+        shown.description = clip(node.description, _LONGEST_DESCRIPTION) if node.description else None
     return shown
-
-
-def _describe(shown: Box, node: Node, items: Items) -> None:
-    shown.file = node.original_file_path
-    shown.description = clip(node.description, _LONGEST_DESCRIPTION) if node.description else None
-    for name, column in node.documented_columns.items():
-        if text := column.get("description"):
-            shown.described[items.project.dialect.stored(name)] = clip(str(text), _LONGEST_DESCRIPTION)
 
 
 class Packer:
@@ -172,6 +165,16 @@ class Packer:
 
     def names(self, names: Iterable[str]) -> list[int]:
         return [self._words[name] for name in dict.fromkeys(names)]
+
+    def descriptions(self, project: Project, id: str) -> list[int]:
+        packed: list[int] = []
+        for name, column in project.nodes[id].documented_columns.items() if id in project.nodes else ():
+            if text := column.get("description"):
+                packed += (
+                    self._words[project.dialect.stored(name)],
+                    self._words[clip(str(text), _LONGEST_DESCRIPTION)],
+                )
+        return packed
 
     def links(self, links: Iterable[Link]) -> dict[str, list[int]]:
         """By the id of their target."""

@@ -41,6 +41,7 @@ def impact_data(report: Report, before: LinkIndex, head: Project) -> Page:
     for id, shown in boxes.items():
         items = before.items if id in before.items.listed else after.items
         shown.columns = packer.names([*_columns(items, id, id in by_column), *shown.marks] if shown.has_columns else [])
+        shown.described = packer.descriptions(head if id in head.nodes else before.items.project, id)
         shown.links, shown.travelled = packed_links.get(id, []), packed_travelled.get(id, [])
         shown.coarse = before.coarse.get(id) if id in by_column or not shown.links else _FAR_AWAY
     return Page(

@@ -28,7 +28,7 @@ def lineage_data(links: LinkIndex, node: str | None, direction: Direction, max_d
     packed = packer.links(found.links)
     for id, shown in boxes.items():
         shown.columns, shown.links = packer.names(items.columns(id)), packed.get(id, [])
-        shown.coarse = links.coarse.get(id)
+        shown.described, shown.coarse = packer.descriptions(items.project, id), links.coarse.get(id)
     kinds = Counter(shown.kind.replace("_", " ") for shown in sorted(boxes.values(), key=lambda shown: -shown.order))
     return Page(
         project=project,

@@ -49,6 +49,8 @@ def travelled(
 ) -> set[Link]:
     """The links along which the change reaches each item."""
     changed = {change.unique_id for change in report.changes}
+    # The head has no catalog, so reading one of its models means binding all their ancestors.
+    grown = {change.unique_id for change in report.changes if change.kind is ChangeKind.ADDED}
     gone = {change.unique_id for change in report.changes if not change.column and change.kind is ChangeKind.REMOVED}
     other_rows = {id for id, item in affected.items() if any(route.column is None for route in item.routes)}
     involved = changed | affected.keys()
@@ -62,7 +64,7 @@ def travelled(
 
     found: set[Link] = set()
     for id in progress(sorted(involved), len(involved), "Drawing"):
-        sides = [before, after] if id in changed else [before]
+        sides = [before, after] if id in grown else [before]
         links = [link for side in sides if id in side.items.listed for link in side.into(id)]
         kept = [link for link in links if is_hit(link.source)]
         if not kept and id in affected and not boxes[id].edited:

@@ -100,6 +100,13 @@ function columnsOf(index) {
   return [...new Set(read)].map((column) => [index, column]).filter(isColumn);
 }
 
+function descriptionOf(point) {
+  const { description, described = [] } = items[point[0]];
+  if (!isColumn(point)) return description;
+  const at = described.findIndex((word, place) => place % 2 === 0 && words[word] === point[1]);
+  return at < 0 ? undefined : words[described[at + 1]];
+}
+
 // The selection lives in the address, so that Reload, Back and a copied link keep it.
 const addressName = (item) => item.name ?? item.title;
 

@@ -104,7 +104,7 @@ function usedBy(point) {
 function details(point) {
   const item = items[point[0]];
   const state = stateOf(point);
-  const [column, description] = isColumn(point) ? [point[1], own(item.described, point[1])] : [null, item.description];
+  const column = isColumn(point) ? point[1] : null;
   const kind = column ? ["column of ", linkTo(whole(point[0]), "", wrappable(item.title))] : kindOf(item);
   const hasName = item.name && !item.file && !column;
   return [
@@ -113,7 +113,7 @@ function details(point) {
     element("p", "standing", report && (state ? pill(state) : pill("cleared", "no effect found")), item.url && outsideLink(item.url, "Open ↗", null)),
     paragraph([...(item.facts ?? []), hasName && item.name].filter(Boolean).join(" · "), "faint"),
     item.file && element("p", "span path", wrappable(item.file)),
-    paragraph(description, "description"),
+    paragraph(descriptionOf(point), "description"),
     paragraph(item.unchecked, "unchecked-reason"),
     ...(item.remarks ?? []).map((text) => paragraph(text)),
     ...(column ? columnFindings(point) : itemFindings(point)),

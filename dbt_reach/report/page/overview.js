@@ -1,4 +1,6 @@
 // The panel when nothing is selected: the report as the terminal prints it in full, or a list of the project.
+const LINES_AT_FIRST = 12;
+
 function span({ text, style = "plain", url, point }) {
   const content = style === "plain" ? prose(text) : wrappable(text);
   const shown = point ? linkTo(point, `span ${style}`, content) : element("span", `span ${style}`, content);
@@ -9,13 +11,13 @@ const spans = (line) => line.spans.flatMap((each, index) => (index ? [" ", ...sp
 
 function reportLine(line) {
   const children = line.children ?? [];
-  const inline = line.inline && growing(element("span", "inline"), children, (child) => element("span", "", " ", spans(child)));
+  const inline = line.inline && growing(element("span", "inline"), children, (child) => element("span", "", " ", spans(child)), 2 * LINES_AT_FIRST);
   const nested = !line.inline && children.length > 0 && reportLines(children);
   const paste = line.paste && element("pre", "paste", line.paste.join("\n"));
   return element("li", nested ? "parent" : "", element("div", "", spans(line), inline), line.figure && figure(line.figure), paste, nested);
 }
 
-const reportLines = (lines) => growing(element("ul", "lines"), lines, reportLine);
+const reportLines = (lines, size = LINES_AT_FIRST) => growing(element("ul", "lines"), lines, reportLine, size);
 
 function differences() {
   const edited = [...new Set(data.roots.map(([index]) => index))].filter((index) => items[index].diff);
@@ -31,7 +33,7 @@ function reportOverview() {
   const labelled = ({ spans: [label, ...rest] }) => [element("dt", "", label.text.replace(/:$/, "")), element("dd", "", spans({ spans: rest }))];
   const sections = report.sections.map(([title, summary, lines]) => {
     const heading = element("span", "", title, summary && element("span", "summary", summary));
-    return Object.assign(part(heading, reportLines(lines)), { ariaLabel: title });
+    return Object.assign(part(heading, reportLines(lines, title === "Edits" ? LISTED : LINES_AT_FIRST)), { ariaLabel: title });
   });
   const waysOn = report.sections.at(-1)?.[0] === "How to go on" ? sections.pop() : null;
   return [
