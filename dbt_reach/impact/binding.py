@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from dbt_reach.core.graph import ROWS, Bound, Fault, FaultKind, Input
+from dbt_reach.impact.difference import compare
 from dbt_reach.impact.upstream import Upstream
 
 Bind = Callable[[bool], Bound]
@@ -17,7 +18,7 @@ class BoundPair:
     """None for a reader that is new."""
     after: Bound
     join_keys: frozenset[Input] = frozenset()
-    """The columns of the LEFT JOINs that differ, where keys then showed that the rows do not."""
+    """The columns of the LEFT JOINs that differ, where keys then cleared the rows or some output."""
 
 
 def bind_both(before: Bind, after: Bind, upstream: Upstream) -> BoundPair:
@@ -26,9 +27,13 @@ def bind_both(before: Bind, after: Bind, upstream: Upstream) -> BoundPair:
     if old.unproven_joins == new.unproven_joins or _rows_differ_anyway(old, new, upstream):
         return BoundPair(old, new)
     keyed_old, keyed_new = before(True), after(True)
-    if keyed_old.relation.rows != keyed_new.relation.rows:
+    if _differing_outputs(keyed_old, keyed_new) >= _differing_outputs(old, new):
         return BoundPair(keyed_old, keyed_new)
     return BoundPair(keyed_old, keyed_new, _differing_lookups(old, new, upstream))
+
+
+def _differing_outputs(old: Bound, new: Bound) -> set[str]:
+    return set(compare(old.relation, new.relation).changed)
 
 
 def _differing_lookups(old: Bound, new: Bound, upstream: Upstream) -> frozenset[Input]:

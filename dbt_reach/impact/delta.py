@@ -57,7 +57,10 @@ class Delta:
     reshaped: bool = False
     """Its ordered, typed schema differs, so its readers must be bound again."""
     reordered: Trace | None = None
-    """Its old columns come in another order. That is a change only for a reader that goes by position."""
+    """Its old columns come in another order. That is a change only for a reader that goes by position.
+
+    Likewise its rows are stored in another order, or a column's name has other capitals.
+    """
     created: Trace | None = None
     """It exists only on the head."""
     gone: bool = False

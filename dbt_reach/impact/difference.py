@@ -3,7 +3,7 @@
 from collections.abc import Iterable, KeysView, Mapping
 from dataclasses import dataclass, replace
 
-from dbt_reach.core.column_types import TEXT, differ, differ_in_kind, holds_words
+from dbt_reach.core.column_types import after_edit, differ, differ_in_kind, holds_words
 from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Column, Relation
 
 Types = Mapping[str, str | None]
@@ -21,6 +21,8 @@ class Difference:
     changed: Names
     """`ROWS`, `EVERY_COLUMN`, and the old columns that have other values; retyped ones among them."""
     reordered: bool
+    rearranged: str | None = None
+    """What else only some readers can tell, as a phrase: its stored order, or the case of a name."""
 
     @property
     def names(self) -> list[str]:
@@ -31,7 +33,11 @@ class Difference:
     def reshaped(self) -> bool:
         """Whether a reader would see another schema."""
         unlisted_columns_differ = EVERY_COLUMN in self.changed or (self.after.rest and not self.before.rest)
-        return bool(self.removed or self.added or self.retyped or self.reordered or unlisted_columns_differ)
+        if self.removed or self.added or self.retyped or self.reordered or self.rearranged or unlisted_columns_differ:
+            return True
+        # Stored reads know whole columns, so a reader of one field of a struct is bound again.
+        columns = self.after.columns
+        return ROWS not in self.changed and any(columns[name].fields for name in self.changed if name in columns)
 
     def only_in_values(self, name: str) -> bool:
         """Whether it is still there, with the type that it had."""
@@ -60,7 +66,7 @@ def compare(
     before, after = _with_same_names(before, after, listed)
     listed, head_listed = listed or {}, head_listed or {}
 
-    old = {name: Column(listed.get(name) or column.type, column.fingerprint) for name, column in before.columns.items()}
+    old = {name: column._replace(type=listed.get(name) or column.type) for name, column in before.columns.items()}
     new = dict(after.columns)
     kept = [name for name in old if name in new]
     added = [name for name in new if name not in old]
@@ -69,13 +75,14 @@ def compare(
     for name in kept:
         fingerprint = new[name].fingerprint
         if type := _new_type(before.columns[name], new[name], listed.get(name), head_listed.get(name)):
-            new[name] = Column(type, hash((type, fingerprint)))
+            fields = new[name].fields if type == new[name].type else ()
+            new[name] = Column(type, hash((type, fingerprint)), new[name].spelling, fields)
             retyped.append(name)
         else:
-            new[name] = Column(_kept_type(old[name], new[name]), fingerprint)
+            new[name] = new[name]._replace(type=_kept_type(old[name], new[name]))
     for name in added:
         if type := head_listed.get(name):
-            new[name] = Column(type, new[name].fingerprint)
+            new[name] = new[name]._replace(type=type)
 
     changed = []
     if before.rows != after.rows:
@@ -92,14 +99,21 @@ def compare(
         retyped=names_of(retyped),
         changed=names_of(changed),
         reordered=kept != [name for name in new if name in old],
+        rearranged=_rearrangement(before, after, kept),
     )
 
 
+def _rearrangement(before: Relation, after: Relation, kept: list[str]) -> str | None:
+    for name in kept:
+        if before.columns[name].spelling != after.columns[name].spelling:
+            return f"now spells {name} as {after.columns[name].spelling or name}"
+    if before.order != after.order and before.rows == after.rows:
+        return "stores its rows in another order"
+    return None
+
+
 def _kept_type(old: Column, new: Column) -> str | None:
-    """Text that held only words may hold anything after an edit."""
-    if holds_words(old.type) and not holds_words(new.type):
-        return TEXT
-    return old.type
+    return old.type if old.fingerprint == new.fingerprint else after_edit(old.type, new.type)
 
 
 def _new_type(old: Column, new: Column, listed: str | None, head_listed: str | None) -> str | None:

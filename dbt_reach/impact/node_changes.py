@@ -62,8 +62,8 @@ def node_delta(
             traces[name] = edit_trace(change, also=trace)
 
     reordered = None
-    if difference.reordered:
-        change = change_of(node, None, ChangeKind.LOGIC_CHANGED, "has its columns in another order")
+    if detail := "has its columns in another order" if difference.reordered else difference.rearranged:
+        change = change_of(node, None, ChangeKind.LOGIC_CHANGED, detail)
         reordered = consequence_trace(change, None if edited else upstream.best_guess(ROWS))
     return delta_of(difference, traces, reordered)
 

@@ -100,3 +100,11 @@ def test_a_key_that_a_new_model_passes_on_names_the_test_behind_it(tmp_path):
     }
     report = review(tmp_path, {"customers": CUSTOMERS, "orders": PLAIN} | unique(), edits, CARDS)
     assert (report.cards, [each.test for each in report.relies_on]) == ([], ["one_each"])
+
+
+def test_a_test_that_cleared_nothing_is_not_named(tmp_path):
+    cards = {"tally": "select count(*) from raw.orders o left join analytics.customers c on c.id = o.customer_id"}
+    report = review(
+        tmp_path, {"customers": CUSTOMERS} | unique(), {"customers": f"{CUSTOMERS} union all {CUSTOMERS}"}, cards
+    )
+    assert (card_effects(report), report.relies_on) == ({"tally": "changes"}, [])
