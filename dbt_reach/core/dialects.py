@@ -160,6 +160,8 @@ class Dialect:
     """Its list of functions in `sql/builtins/`."""
     lists_every_builtin: bool = False
     """Otherwise it is taken to have those that sqlglot knows as well."""
+    beyond_the_parser: tuple[str, ...] = ()
+    """Valid SQL that sqlglot refuses, as words that stand in this order. Such a query is not checked, not broken."""
     lacks_types: str = ""
     """Other warehouses' names for types, set apart by spaces."""
     same_types: tuple[tuple[str, ...], ...] = ()
@@ -211,6 +213,7 @@ _BIGQUERY = Dialect(
     },
     refuses_slips=rules.ORDINARY_SLIPS
     | {
+        Slip.COMMA_AFTER_CTES,
         Slip.CLOSING_SEMICOLON,
         Slip.COMMA_AFTER_CLAUSE,
         Slip.EMPTY_SELECT_LIST,
@@ -221,7 +224,6 @@ _BIGQUERY = Dialect(
         Slip.JOIN_WITHOUT_ON,
         Slip.CROSS_JOIN_WITH_ON,
         Slip.SORTED_ARM,
-        Slip.BARE_UNION,
         Slip.DOUBLE_EQUALS,
     },
     declares_variables=True,
@@ -250,6 +252,7 @@ _BIGQUERY = Dialect(
 _CLICKHOUSE = Dialect(
     "clickhouse",
     builtins="clickhouse",
+    beyond_the_parser=("limit ... by ... limit",),
     lists_every_builtin=True,
     refuses_slips=rules.ORDINARY_SLIPS
     | {Slip.CLOSING_SEMICOLON, Slip.COMMA_AFTER_CLAUSE, Slip.EMPTY_SELECT_LIST, Slip.JOIN_WITHOUT_ON},
@@ -282,6 +285,7 @@ _CLICKHOUSE = Dialect(
 _DUCKDB = Dialect(
     "duckdb",
     builtins="duckdb",
+    beyond_the_parser=("pivot ... using ... order by", "pivot ... using ... limit", "unpivot ... into ... order by"),
     lacks_types="number timestamp_ntz varchar2",
     same_types=(("real", "float", "float4"), ("timestamp", "datetime")),
     lists_every_builtin=True,
@@ -329,7 +333,7 @@ _DUCKDB = Dialect(
         rules.WORDS_CAST,
         TakesNo("Avg", (TEXT, BOOLEAN, JSON)),
         TakesNo("CountIf", (TIMESTAMP, ARRAY)),
-        TakesNo("PercentileCont", (TEXT, BOOLEAN, ARRAY, JSON)),
+        TakesNo("PercentileCont", (TEXT, BOOLEAN, JSON)),
         TakesNo("IntDiv Corr", (TEXT, TIMESTAMP, ARRAY, BOOLEAN, JSON), BOTH),
         TakesNo("Dayname Monthname DayOfWeekIso TimeToStr", rules.NOT_MOMENTS),
         TakesNo("date_part datepart", rules.NOT_MOMENTS, ("second",)),
@@ -376,11 +380,12 @@ _POSTGRES = replace(
     _LIKE_POSTGRES,
     name="postgres",
     builtins="postgres",
+    beyond_the_parser=("order by ... using <", "order by ... using >", "substring ... similar ... escape"),
     lacks_types="string number datetime double int64 float64 tinyint nvarchar varchar2 timestamp_ntz variant",
     same_types=(("double", "float"), ("real", "float4")),
     returns=dict.fromkeys(("Rand", "PercentRank", "CumeDist", "Corr", "Pi", "date_part"), FLOAT),
     lists_every_builtin=True,
-    refuses_slips=frozenset(Slip) - {Slip.EMPTY_SELECT_LIST, Slip.BARE_UNION},
+    refuses_slips=frozenset(Slip) - {Slip.EMPTY_SELECT_LIST},
     longest_name=63,
     units_are_expressions=True,
     comma_binds_loosely=True,
@@ -436,7 +441,7 @@ _SNOWFLAKE = Dialect(
         ("timestamp_ntz", "timestampntz", "datetime"),
     ),
     refuses_slips=rules.ORDINARY_SLIPS
-    | {Slip.FROM_FIRST, Slip.CLOSING_SEMICOLON, Slip.COMMA_AFTER_CLAUSE, Slip.EMPTY_SELECT_LIST, Slip.EMPTY_IN},
+    | {Slip.FROM_FIRST, Slip.COMMA_AFTER_CTES, Slip.CLOSING_SEMICOLON, Slip.EMPTY_SELECT_LIST, Slip.EMPTY_IN},
     case="folds_upper",
     from_sees_aliases=True,
     recurses_unasked=True,

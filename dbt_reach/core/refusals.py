@@ -42,7 +42,9 @@ class Slip(Enum):
     COMMA_AFTER_CLAUSE = auto()
     """`group by a, order by a`."""
     COMMA_AFTER_LIST = auto()
-    """`in (1, 2,)`, or after the last CTE."""
+    """`in (1, 2,)`."""
+    COMMA_AFTER_CTES = auto()
+    """The parser refuses this one, so it has to be helped past where the warehouse does not."""
     ADJACENT_STRINGS = auto()
     """`in ('a' 'b')`."""
     EMPTY_SELECT_LIST = auto()
@@ -66,7 +68,6 @@ class Slip(Enum):
     # What other warehouses have
     BANG = auto()
     """`!a` for `not a`, which is how `a =! b` reads."""
-    BARE_UNION = auto()
     BARE_UNIT = auto()
     """`date_trunc(month, a)`."""
     FROM_FIRST = auto()
@@ -82,7 +83,9 @@ class Slip(Enum):
 
 
 ORDINARY_SLIPS = frozenset([Slip.UNFINISHED, Slip.CLAUSE_ORDER, Slip.NESTED_AGGREGATE])
-STRAY_COMMAS = frozenset([Slip.COMMA_AFTER_SELECT_LIST, Slip.COMMA_AFTER_CLAUSE, Slip.COMMA_AFTER_LIST])
+STRAY_COMMAS = frozenset(
+    [Slip.COMMA_AFTER_SELECT_LIST, Slip.COMMA_AFTER_CLAUSE, Slip.COMMA_AFTER_LIST, Slip.COMMA_AFTER_CTES]
+)
 
 
 class TakesNo(NamedTuple):

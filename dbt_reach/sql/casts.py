@@ -79,7 +79,8 @@ def _data_type(node: exp.DataType, scope: Scope) -> Value:
         for names in dialect.same_types:
             if types.same_type(written, names[0], [names]):
                 return Value(hash(("type", names[0])), type)
-    return combine("type", [expressions.operation(node, scope)], type)
+    with scope.binder.ignoring_faults():  # the `=` of `Enum('a' = 1)` compares nothing
+        return combine("type", [expressions.operation(node, scope)], type)
 
 
 HANDLERS: dict[type, Handler] = {exp.Cast: _cast, exp.DataType: _data_type}

@@ -9,7 +9,7 @@ from glob import escape
 
 from sqlglot import exp
 
-from dbt_reach.core.graph import Unanalysable
+from dbt_reach.core.graph import Unanalysable, Unparsable
 from dbt_reach.sql import stars
 from dbt_reach.sql.names import missing
 from dbt_reach.sql.scope import Scope
@@ -128,6 +128,8 @@ def _formula(node: exp.Expr, scope: Scope) -> tuple[exp.Expr, str]:
         return exp.Columns(this=node.copy()), "{}"
     if not isinstance(node, exp.Apply):
         return node, "{}"
+    if node.expression is None:
+        raise Unparsable("APPLY has no function")
     inner, template = _formula(node.this, scope)
     operand = exp.Columns(this=inner.copy()) if stars.is_star(inner) else inner
     function = node.expression.name

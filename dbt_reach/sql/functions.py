@@ -59,7 +59,8 @@ def _listed(list_name: str) -> Builtins:
 
 @cache
 def builtins_of(dialect: Dialect) -> Builtins:
-    listed = _listed(dialect.builtins) if dialect.builtins else Builtins()
+    # Without a list, we know too little of a warehouse to doubt a function that any other has.
+    listed = _listed(dialect.builtins) if dialect.builtins else Builtins(_known_anywhere())
     if dialect.lists_every_builtin:
         return listed
     parser = grammar(dialect.name).parser_class
@@ -77,7 +78,7 @@ def meant_by(name: str, dialect: Dialect) -> str | None:
         for names in SAME_PURPOSE:
             if name in names:
                 return next((other for other in names if other in builtins or other == "case"), None)
-    if _is_known_elsewhere(name):
+    if name in _known_anywhere():
         return None
     targets = sorted(EVERYDAY_FUNCTIONS & builtins.names, key=lambda target: (abs(len(target) - len(name)), target))
     if dialect.lists_every_builtin:
@@ -90,5 +91,6 @@ def _digits(name: str) -> set[str]:
     return set(filter(str.isdigit, name))
 
 
-def _is_known_elsewhere(name: str) -> bool:
-    return any(name in _listed(dialect.builtins).names for dialect in DIALECTS if dialect.builtins)
+@cache
+def _known_anywhere() -> set[str]:
+    return {name for dialect in DIALECTS if dialect.builtins for name in _listed(dialect.builtins).names}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from dbt_reach.core import column_types as types
+from dbt_reach.core.graph import Unparsable
 from dbt_reach.sql import column_patterns, expressions, stars
 from dbt_reach.sql.keywords import DATE_PARTS
 from dbt_reach.sql.names import field, find, ordinary, resolve
@@ -34,8 +35,8 @@ def _column(node: exp.Column, scope: Scope) -> Value:
             return combine(tuple(part.name for part in parts[1:]), [variable])
         if type(node.parent) is exp.Anonymous and _is_unit(parts, scope):
             return Value(hash(("unit", parts[0].name.lower())))
-        if node.arg_key == "field" and scope.binder.dialect.in_takes_table and not find(parts, scope):
-            return expressions.evaluate(exp.select("*").from_(exp.table_(node.name, node.table)), scope)  # `x IN table`
+        if node.arg_key == "field" and _is_table_after_in(node, scope):
+            return expressions.evaluate(exp.select("*").from_(exp.table_(node.name, node.table)), scope)
         value = resolve(parts, scope)
         return combine("outer join mark", [value], value.type) if node.args.get("join_mark") else value
     if isinstance(this, exp.Star):
@@ -44,6 +45,15 @@ def _column(node: exp.Column, scope: Scope) -> Value:
     if owner and this.is_int:  # an element of a ClickHouse tuple
         return field_at(owner, int(this.name) - 1)
     return combine(("positional", this.sql()), [owner or _star(exp.Star(), scope)])
+
+
+def _is_table_after_in(node: exp.Column, scope: Scope) -> bool:
+    """ClickHouse's `id in analytics.vip`, as opposed to `id in o.an_array`."""
+    if not scope.binder.dialect.in_takes_table:
+        return False
+    if node.table:
+        return not scope.source_in_sight(node.table) and not any(node.table in s.frame.columns for s in scope.sources)
+    return scope.binder.is_cte((node.name.lower(),)) or not find([node.this], scope)
 
 
 def _is_unit(parts: list[exp.Expr], scope: Scope) -> bool:
@@ -87,6 +97,8 @@ def _columns(node: exp.Columns, scope: Scope) -> Value:
 
 def _dot(node: exp.Dot, scope: Scope) -> Value:
     owner, member = node.this, node.expression
+    if owner is None or member is None:
+        raise Unparsable("a name is missing beside a dot")
     if isinstance(member, exp.Star):
         return _star(node, scope)
     if isinstance(member, exp.Identifier):

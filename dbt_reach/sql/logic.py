@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from dbt_reach.core import column_types as types
+from dbt_reach.core.graph import Unparsable
 from dbt_reach.sql import expressions
 from dbt_reach.sql.scope import Handler, Scope
 from dbt_reach.sql.structs import with_fields
@@ -97,6 +98,8 @@ def _term(node: exp.Expr, negated: bool, scope: Scope) -> Value:
     if kind in _OPPOSITE and not isinstance(node.expression, _QUANTIFIED):
         left, right = expressions.evaluate(node.this, scope), expressions.evaluate(node.expression, scope)
         return compare(_OPPOSITE[kind] if negated else kind, left, right, scope)
+    if kind in (exp.Like, exp.ILike) and node.expression is None:  # ClickHouse's `notLike(a)`
+        raise Unparsable("a function has too few arguments")
     if kind in (exp.Is, exp.Like, exp.ILike) and not isinstance(node.expression, _QUANTIFIED):
         left, right = expressions.evaluate(node.this, scope), expressions.evaluate(node.expression, scope)
         check_types(kind, {"this": [left], "expression": [right]}, scope.binder)

@@ -20,7 +20,7 @@ _SURELY_AGGREGATES = (
 )
 """sqlglot takes other functions for aggregates too, and some warehouse has a plain function of each such name."""
 NEED_A_WINDOW = (exp.RowNumber, exp.Rank, exp.DenseRank, exp.Ntile, exp.Lag, exp.Lead)
-_NEVER_WINDOWED = (exp.Coalesce, exp.Round, exp.Abs, exp.Lower, exp.Upper, exp.Cast, exp.Nullif, exp.Column, exp.Paren)
+_NEVER_WINDOWED = (exp.Coalesce, exp.Round, exp.Abs, exp.Lower, exp.Upper, exp.Cast, exp.Nullif, exp.Column)
 
 
 @contextmanager
@@ -68,7 +68,7 @@ def _window_of(call: exp.Expr) -> exp.Expr | None:
     while call.arg_key == "this" and call.parent:
         if isinstance(call.parent, exp.Window):
             return call.parent
-        if not isinstance(call.parent, WRAPPERS):
+        if not isinstance(call.parent, (*WRAPPERS, exp.Paren)):
             break
         call = call.parent
     return None

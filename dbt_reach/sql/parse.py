@@ -11,6 +11,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from dbt_reach.core.dialects import Dialect
 from dbt_reach.core.graph import Name, Unanalysable, Unparsable
+from dbt_reach.core.refusals import Slip
 from dbt_reach.sql.grammar import grammar as grammar
 from dbt_reach.sql.keywords import DICTIONARY_CALL, RUN_SQL_TEXT
 from dbt_reach.sql.nesting import check_nesting
@@ -48,7 +49,16 @@ def parse(sql: str, dialect: Dialect, portable: bool = False) -> Parsed:
         raise Unanalysable(f"its SQL is longer than {MAX_CHARACTERS:,} characters")
     tokens = _tokenize(sql, dialect, portable)
     check_nesting(tokens)
-    statements = _statements(sql, _for_parser(tokens, dialect), dialect, portable)
+    if dialect.has_time_windows:
+        _free_window(tokens)
+    try:
+        statements = _statements(sql, tokens, dialect, portable)
+    except Unparsable:
+        if any(_has_in_order(phrases, tokens) for phrases in dialect.beyond_the_parser):
+            raise Unanalysable("its SQL has a form that the parser does not know") from None
+        if Slip.COMMA_AFTER_CTES in dialect.refuses_slips or not (tidied := _without_commas_after_ctes(tokens)):
+            raise
+        statements = _statements(sql, tidied, dialect, portable)
     before, query = statements[:-1], statements[-1] if statements else None
     prelude = prelude_of(before) if dialect.declares_variables or not before else None
     if not before and isinstance(query, exp.Condition | exp.Alias | None) and not isinstance(query, _QUERIES):
@@ -111,11 +121,22 @@ def _unparsable(error: ParseError, sql: str, tokens: list[Token]) -> Unparsable:
     return Unparsable(problem, *_place(sql, token.start))
 
 
-def _for_parser(tokens: list[Token], dialect: Dialect) -> list[Token]:
-    """Helps the parser past what it would refuse though a warehouse may not."""
-    if dialect.has_time_windows:
-        _free_window(tokens)
-    return tokens
+def _has_in_order(phrases: str, tokens: list[Token]) -> bool:
+    text = f" {' '.join(token.text.lower() for token in tokens)} "
+    for phrase in phrases.split(" ... "):
+        _, found, text = text.partition(f" {phrase} ")
+        if not found:
+            return False
+        text = f" {text}"
+    return True
+
+
+def _without_commas_after_ctes(tokens: list[Token]) -> list[Token] | None:
+    """Some warehouses take `with a as (...), select ...`, and the parser does not. None if there is no such comma."""
+    kinds = [token.token_type for token in tokens]
+    around = [TokenType.R_PAREN, TokenType.COMMA, TokenType.SELECT]
+    kept = [token for position, token in enumerate(tokens) if kinds[position - 1 : position + 2] != around]
+    return kept if len(kept) < len(tokens) else None
 
 
 def _free_window(tokens: list[Token]) -> None:

@@ -26,6 +26,7 @@ _JOIN_NEEDS_NO_ON = {T.CROSS, T.NATURAL, T.POSITIONAL, T.ARRAY, T.ASOF}
 _BEFORE_A_QUERY = (T.L_PAREN, T.UNION, T.ALL)
 _TAKE_NO_LIST = (T.WHERE, T.HAVING, T.QUALIFY, T.LIMIT)
 _UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
+_BEFORE_A_NAME = {T.DOT, T.COLON}
 _CASTS = ("cast", "try_cast", "safe_cast")
 _TAKE_A_UNIT = ("date_trunc", "date_part", "date_diff", "datediff")
 _CALLABLE = {T.VAR, T.IDENTIFIER, T.LEFT, T.RIGHT, T.REPLACE, T.ISNULL, T.FORMAT, T.DATETIME, T.YEAR}
@@ -67,7 +68,8 @@ class _Reader:
     def read(self) -> None:
         kinds = self.kinds
         for at, kind in enumerate(kinds):
-            if kind in _STEPS and kinds[at - 1] is not T.DOT:  # `t.order` is a name
+            # In `t.order` and `payload:from`, the keyword is a name.
+            if kind in _STEPS and not (kinds[at - 1] in _BEFORE_A_NAME and self.tokens[at].text.isalpha()):
                 _STEPS[kind](self, at)
         self._end_clause()
         if len(self.levels) > 1:
@@ -92,7 +94,7 @@ class _Reader:
     def _is_clause(self, at: int) -> bool:
         """Some warehouses let a column be called `limit` or `qualify`."""
         if self.kinds[at] is T.LIMIT:
-            return self.kinds[at + 1] in (T.NUMBER, None)
+            return self.kinds[at + 1] is T.NUMBER
         return self.kinds[at] is not T.QUALIFY or self.kinds[at + 1] is T.VAR
 
     def _open(self, at: int) -> None:
@@ -125,12 +127,12 @@ class _Reader:
         before = self.kinds[at - 1]
         if before in (T.COMMA, T.L_PAREN, T.L_BRACKET, T.SELECT, T.DISTINCT, T.GROUP_BY, T.ORDER_BY, T.PARTITION_BY):
             self._slip(Slip.UNFINISHED, at, f"a comma stands right after {self._word(at - 1)}")
-        elif self._ends_a_list(at + 1) or (level.clause is T.WITH and self.kinds[at + 1] is T.SELECT):
+        elif self._ends_a_list(at + 1):
             if level.clause in _TAKE_NO_LIST or self.kinds[at + 1] in (T.JOIN, T.ON, *_BEFORE_JOIN):
                 slip = Slip.UNFINISHED
             elif level.clause is T.SELECT:
                 slip = Slip.COMMA_AFTER_SELECT_LIST
-            elif level.is_query and level.clause is not T.WITH:
+            elif level.is_query:
                 slip = Slip.COMMA_AFTER_CLAUSE
             else:
                 slip = Slip.COMMA_AFTER_LIST
@@ -214,11 +216,8 @@ class _Reader:
             self._slip(Slip.BANG, at, "`=!` stands where `!=` is due")
 
     def _set_operation(self, at: int) -> None:
-        following = self.kinds[at + 1]
         if self.kinds[at] is T.EXCEPT and self.kinds[at - 1] is T.STAR:
             return
-        if self.kinds[at] is T.UNION and following in (T.SELECT, T.L_PAREN):
-            self._slip(Slip.BARE_UNION, at, "UNION needs ALL or DISTINCT after it")
         level = self.levels[-1]
         if level.is_query and level.clause in (T.ORDER_BY, T.LIMIT):
             self._slip(Slip.SORTED_ARM, at, f"an arm of a {self._word(at)} needs brackets to be sorted or limited")

@@ -4,6 +4,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlglot import exp
 
+from dbt_reach.core.graph import Unparsable
 from dbt_reach.sql import column_patterns, generators, stars
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.identifiers import column_parts
@@ -63,6 +64,8 @@ class SelectList:
         self.aliases: dict[int, _Alias] = {}
         for position, item in enumerate(self.items):
             if type(item) is exp.Alias:
+                if item.args.get("alias") is None or item.this is None:
+                    raise Unparsable("an item of the select list is incomplete")
                 name = scope.binder.name(item.args["alias"])
                 alias = self.aliases[position] = _Alias(name, item.this, scope)
                 scope.aliases.setdefault(name, alias)

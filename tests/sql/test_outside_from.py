@@ -39,6 +39,11 @@ def test_it_is_still_read_once_masked_or_unparsed(dialect, sql, column):
     assert "customers" in [name[-1] for name in table_names(masked, dialect_of(dialect))]
 
 
+def test_a_table_after_in_is_read_when_the_columns_beside_it_are_not_known():
+    relations = RELATIONS | {"sales": Relation.opaque("sales", None)}
+    assert ("staff", ROWS) in bound("select id from sales where id in shop.staff", "clickhouse", relations).reads.rows
+
+
 def test_values_beside_those_names_are_masked():
     sql = "select dictGet('d', 'a', 'secret'), dictHas('d', 'secret')"
     assert "secret" not in mask(sql, dialect_of("clickhouse"))

@@ -1,0 +1,38 @@
+-- duckdb snowflake bigquery clickhouse: a comma after the select list
+select id, amount, from orders
+
+-- duckdb: commas after anything
+with a as (select id, from orders,), select id in (1, 2,) as x from a group by id, order by id,
+
+-- databricks trino: dbt writes no brackets round a view
+select id from orders;
+
+-- postgres duckdb snowflake bigquery: what looks like a slip
+select sum(sum(amount)) over (partition by status order by max(id)) as x from orders group by status
+select (amount + 1) * 2 as x, upper(status) as s from orders group by amount + 1, status order by x
+select id from orders where amount > (select avg(amount) from orders) and id is not distinct from customer_id
+select extract(year from created_at) as y, count(*) as n from orders group by 1 having count(*) > 1 order by n
+select o.id from orders o cross join payments p left join (refunds r join staff s on true) on r.order_id = o.id
+select sum(amount) over (order by id rows between 1 preceding and current row) as x from orders where id between 1 and 2
+
+-- postgres: its own
+select from orders
+select id, status from orders group by id
+select lower(status), count(*) from orders group by lower order by lower
+select round(amount * 2, 2) as a, round(amount::float) as b, round(amount::float::numeric, 2) as c from orders
+select round(avg(id), 1) as a, round(extract(epoch from max(created_at)) / 60, 1) as b from orders
+select rank(3) within group (order by id) as r, string_agg(status, ',' order by id, amount) as s from orders
+select distinct on (status, id) amount from orders order by id, status, amount
+select substring(status from 1 for 2) as a, trim(from status) as b, id::my_enum as c from orders
+
+-- snowflake: its own
+select payload:from::string as a, payload:select as b from events
+select o.id from orders o join payments p
+
+-- bigquery: its own
+select event_id from events e left join e.items left join unnest(tags) as tag
+select datetime(created_at) > current_date() as a, timestamp(created_at) > '2025-01-01' as b from orders
+
+-- clickhouse: its own
+select cast(status as Enum('a' = 1, 'b' = 2)) as x from orders order by id limit 1 by status
+select tag from events array join tags as tag
