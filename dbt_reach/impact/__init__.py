@@ -5,7 +5,7 @@ the routine   follow, and its steps: binding, difference, explain, failures
 its values    reader, upstream, delta, trace
 readers       models, new_nodes, tests, consumers (metrics and exposures), cards
 the dbt walk  nodes, steps, step, sides, project_delta, displacements, tables, node_changes, keys
-beyond SQL    refusals, dbt_rules, calls, other_mode, hidden_reads, stand_ins, wrong_base
+beyond SQL    refusals, dbt_rules, calls, other_mode, own_table, hidden_reads, stand_ins, wrong_base
 the report    listing, dashboards, not_checked, gaps, notes, ages, backfills, branch_scope
 its words     edit_details, advice, lines
 """

@@ -18,6 +18,7 @@ from dbt_reach.impact.difference import Difference, compare
 from dbt_reach.impact.edit_details import EditDetails
 from dbt_reach.impact.explain import traces_by_reads
 from dbt_reach.impact.node_changes import node_delta, own_edit
+from dbt_reach.impact.own_table import own_table_faults
 from dbt_reach.impact.reader import Reader
 from dbt_reach.impact.step import Step
 from dbt_reach.impact.tables import opaque_delta
@@ -85,7 +86,12 @@ class Model(Reader):
         return hidden_reads.through_macros(step, pair.after.reads, delta)
 
     def faults(self, pair: BoundPair, difference: Difference) -> list[Fault]:
-        return super().faults(pair, difference) + self._faults_in_production_branch() + misspelt_calls(self.step, pair)
+        return [
+            *super().faults(pair, difference),
+            *self._faults_in_production_branch(),
+            *misspelt_calls(self.step, pair),
+            *own_table_faults(self.step, difference),
+        ]
 
     def own_edit(self, delta: Delta) -> Trace:
         return own_edit(self.step, delta)

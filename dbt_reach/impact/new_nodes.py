@@ -11,6 +11,7 @@ from dbt_reach.impact.delta import Delta, Limit, LimitKind
 from dbt_reach.impact.difference import Difference, compare
 from dbt_reach.impact.keys import seed_keys
 from dbt_reach.impact.node_changes import change_of
+from dbt_reach.impact.own_table import own_table_faults
 from dbt_reach.impact.reader import Reader
 from dbt_reach.impact.step import Step
 from dbt_reach.impact.tables import uncompiled
@@ -43,7 +44,8 @@ class NewNode(Reader):
         return delta
 
     def faults(self, pair: BoundPair, difference: Difference) -> list[Fault]:
-        return super().faults(pair, difference) + misspelt_calls(self.step, pair)
+        faults = super().faults(pair, difference)
+        return faults + misspelt_calls(self.step, pair) + own_table_faults(self.step, difference)
 
     def with_doubts(self, pair: BoundPair, delta: Delta) -> Delta:
         return with_unknown_calls(self.step, pair, delta)

@@ -52,16 +52,22 @@ class Step:
         return self.earlier.unchanged(id)
 
     def bind(
-        self, node: Node, sql: str, on_head: bool, keyed: bool, generated: Mapping[str, bool] | None = None
+        self,
+        node: Node,
+        sql: str,
+        on_head: bool,
+        keyed: bool,
+        generated: Mapping[str, bool] | None = None,
+        own_table: Relation | None = None,
     ) -> Bound:
         """Binds either side's node against either side's parents. Raises `Unanalysable`."""
         sides = self.sides
 
-        def lookup(name: Name, own_table: Relation) -> Relation | None:
+        def lookup(name: Name, open_own_table: Relation) -> Relation | None:
             parent = sides.parent_named(node, name)
             if parent is None:
                 return outside(name)
-            return own_table if parent == self.id else self.parent(parent, on_head)
+            return (own_table or open_own_table) if parent == self.id else self.parent(parent, on_head)
 
         project = sides.head if sides.is_of_head(node) else sides.base
         keys_of = self.upstream.keys_of(on_head, sides.keys.of) if keyed else None

@@ -73,7 +73,7 @@ class Clauses:
 
     def _filters(self) -> Iterator[str]:
         old, new = _filter_terms(self._before), _filter_terms(self._after)
-        gained, lost = only_in(new, old), only_in(old, new)
+        gained, lost = _outermost(only_in(new, old)), _outermost(only_in(old, new))
         if gained and lost:
             yield f"filters on {quoted(gained, self._dialect)} in place of {quoted(lost, self._dialect)}"
         elif gained:
@@ -135,6 +135,12 @@ def _filter_terms(parsed: Parsed) -> list[exp.Expr]:
             if clause := select.args.get(key):
                 terms += and_terms(clause.this)
     return terms
+
+
+def _outermost(terms: list[exp.Expr]) -> list[exp.Expr]:
+    """A filter in a subquery of another is already quoted with that one."""
+    inner = {id(node) for term in terms for node in term.walk() if node is not term}
+    return [term for term in terms if id(term) not in inner]
 
 
 def _group_keys(parsed: Parsed) -> list[exp.Expr]:

@@ -76,3 +76,25 @@ def test_a_warehouses_refusal_is_a_break_like_any_other(tmp_path):
     edits = {"orders": GOOD.replace("amount", "amount * 2 as amount")}
     report = review(tmp_path, BASE, edits, CARDS, refused={"model.shop.totals": "is refused by the warehouse"})
     assert (effects(report)["totals"], report.cards[0].stale_behind) == ("breaks", "totals")
+
+
+def incremental(condition):
+    branch = f"{{% if is_incremental() %}} where {condition} {{% endif %}}"
+    config = {"materialized": "incremental"}
+    return {"sql": f"select id, amount from {ORDERS} o {branch}", "compiled_code": None, "config": config}
+
+
+@pytest.mark.parametrize("name", ["orders", "fresh"])
+@pytest.mark.parametrize(
+    ("condition", "breaks"),
+    [
+        ("id > (select max(idd) from {{ this }})", True),
+        ("id > (select max(t.idd) from {{ this }} t)", True),
+        ("amount > (select max(amount) from {{ this }})", False),
+        ("not exists (select 1 from {{ this }} t where t.id = customer_id)", False),
+    ],
+)
+def test_a_column_that_its_own_table_lacks_breaks_an_incremental_model(tmp_path, name, condition, breaks):
+    base = {"orders": {"sql": f"select id, amount from {ORDERS} o", "config": {"materialized": "incremental"}}}
+    report = review(tmp_path, base, {name: incremental(condition)})
+    assert (effects(report).get(name) == "breaks", report.gaps) == (breaks, [])
