@@ -32,11 +32,13 @@ def seed_edit(comparison: Comparison, old: Node, new: Node) -> Edit | None:
     stored = base.seed_digests.get(old.unique_id)
     if is_large and data and stored:
         other_data = checksum_of(data) != stored.checksum
-    after = digest_of(new, data) if data and (other_data or other_loading or not stored) else None
+    after = digest_of(new, data) if data and (other_data or other_loading or is_retyped or not stored) else None
     if is_large and after and not stored:
         other_data = other_data or _has_other_header(base, old, after)
 
     if not (other_data or other_loading):
+        if after and is_retyped and not comparison.catalogs_differ(old, new):
+            return Edit(old, new, table=_table_edit(comparison, old, new, after, after))
         return Edit(old, new, table=_retyped(comparison, old, new)) if other_schema else None
     edit = Edit(old, new, contents=_OTHER_DATA if other_data else "is loaded with other settings")
     if after:
@@ -121,7 +123,12 @@ def _table_edit(
         name: _type(comparison.head.dialect, old, new, old_columns.get(name), column, listed.get(name))
         for name, column in new_columns.items()
     }
-    return TableEdit(types, _differences(before, old_columns, after, new_columns), after, before)
+    differs = _differences(before, old_columns, after, new_columns)
+    for name, column in new_columns.items():
+        # What dbt infers, where a type is no longer configured, is not always known here.
+        if _configured(old, column) and not _configured(new, column):
+            differs.setdefault(name, "has its type inferred from the data")
+    return TableEdit(types, differs, after, before)
 
 
 def _differences(

@@ -16,6 +16,7 @@ unit_tests:
   given: [{input: ref('stg'), rows: [{id: 1, amount: 2.25, status: paid}]}]
   expect: {rows: [{total: 2.25}]}
 """
+FUNCTION = "functions: [{name: top, arguments: [{name: factor, data_type: int}], returns: {data_type: int}}]"
 
 
 def incremental(mode):
@@ -65,18 +66,42 @@ EDITS = {
 }
 
 
+POSTGRES_FILES = {
+    "models/on_source.sql": f"{{{{ config(materialized='materialized_view') }}}} select id {ORDERS}",
+    "models/on_view.sql": "{{ config(materialized='materialized_view') }} select id from {{ ref('stg') }}",
+    "models/both.sql": "select a.id from {{ ref('on_source') }} a join {{ ref('on_view') }} b on a.id = b.id",
+    "functions/top.sql": "select max(customer_id) * factor from {{ ref('wide') }}",
+    "functions/top.yml": FUNCTION,
+    "models/wide.sql": f"{{{{ config(materialized='table') }}}} select id, customer_id {ORDERS}",
+    "models/caller.sql": "{{ config(materialized='table') }} select {{ function('top') }}(2) as highest",
+}
+POSTGRES_EDITS = {
+    "kept materialized view": [("on_source.sql", "id", "id, status"), ("both.sql", "select", "select a.status,")],
+    "dropped materialized view": [("on_view.sql", "id", "id, status"), ("both.sql", "select", "select b.status,")],
+    "materialized view becomes incremental": [("on_source.sql", "materialized_view", "incremental")],
+    "function loses its column": [("wide.sql", ", customer_id", "")],
+    "function reads other values": [("wide.sql", "customer_id", "customer_id + 1 as customer_id")],
+    "function is given too much": [("caller.sql", "(2)", "(2, 3)")],
+}
+
+
+def files_for(warehouse):
+    return FILES | (POSTGRES_FILES if warehouse.name == "postgres" else {})
+
+
 @pytest.fixture(scope="module")
 def production(warehouse, tmp_path_factory):
-    return Production(tmp_path_factory.mktemp("production"), warehouse, FILES)
+    return Production(tmp_path_factory.mktemp("production"), warehouse, files_for(warehouse))
 
 
-@pytest.mark.parametrize("name", EDITS)
+@pytest.mark.parametrize("name", EDITS | POSTGRES_EDITS)
 def test_it_breaks_exactly_when_dbt_fails(production, name):
-    warehouse = ("duckdb", "postgres")[list(EDITS).index(name) % 2]
-    if production.warehouse.name != warehouse and not os.environ.get("ALL_DEPLOYMENTS"):
-        pytest.skip(f"it runs on {warehouse}; set ALL_DEPLOYMENTS=1 for both")
-    files = dict(FILES)
-    for file, old, new in EDITS[name]:
+    """Each of `EDITS` runs on one warehouse, or with ALL_DEPLOYMENTS=1 on both."""
+    warehouse = "postgres" if name in POSTGRES_EDITS else ("duckdb", "postgres")[list(EDITS).index(name) % 2]
+    if production.warehouse.name != warehouse and not (name in EDITS and os.environ.get("ALL_DEPLOYMENTS")):
+        pytest.skip(f"it runs on {warehouse}")
+    files = files_for(production.warehouse)
+    for file, old, new in (EDITS | POSTGRES_EDITS)[name]:
         (path,) = (path for path in files if path.endswith(f"/{file}"))
         assert old in files[path]
         files[path] = new.join(files[path].rsplit(old, 1))

@@ -33,17 +33,17 @@ def check_out(folder, text, adapter, large=False, **config):
     return write(folder / "target", manifest, catalog)
 
 
-def assess(folder, text, source="snapshot", adapter="postgres", large=False, before=CSV, **config):
+def assess(folder, text, source="snapshot", adapter="postgres", large=False, head_config=None, **config):
     """`source` says where production's rows can come from."""
     checkout = folder / "checkout"
-    target = check_out(checkout, before, adapter, large, **config)
+    target = check_out(checkout, CSV, adapter, large, **config)
     (folder / "snapshot.json").write_bytes(api.dump_dbt_snapshot(api.load_project(target, target)))
     state = target.rename(folder / "state")
     base = api.load_dbt_snapshot(folder / "snapshot.json") if source == "snapshot" else api.load_project(state, state)
     if source == "git":
         for command in ("init", "add .", "-c user.name=t -c user.email=t@example.com commit -m base"):
             subprocess.run(["git", *command.split()], cwd=checkout, check=True, capture_output=True)
-    return api.impact(base, api.load_project(check_out(checkout, text, adapter, large, **config)))
+    return api.impact(base, api.load_project(check_out(checkout, text, adapter, large, **config | (head_config or {}))))
 
 
 @pytest.mark.parametrize(("source", "large"), [("snapshot", False), ("snapshot", True), ("git", False)])
@@ -107,3 +107,17 @@ def test_an_edited_seed_whose_file_is_not_at_hand_warns(tmp_path):
     )
     report = api.impact(base, head)
     assert (report.verdict, effects(report)) == ("warn", EVERYTHING)
+
+
+@pytest.mark.parametrize(
+    ("types", "expected"),
+    [
+        ({"rate": "int"}, None),
+        ({"rate": "numeric"}, "changes"),
+        ({"code": "integer"}, "breaks"),
+        ({"rate": "intger"}, "breaks"),
+    ],
+)
+def test_column_types(tmp_path, types, expected):
+    report = assess(tmp_path, CSV, head_config={"column_types": types}, full_refresh=True)
+    assert effects(report).get("rates") == expected
