@@ -16,12 +16,14 @@ WRITING = (
 """The start of a statement that can alter the table which it names next."""
 _WRITES = re.compile(rf"""{WRITING}\s+(?P<table>[\w."`]+(?![\w."`{{]))?|\bset\s+time\s*zone|\balter\s+session""", re.I)
 _KEEPS_DATA = re.compile(
-    r"\b(grant|revoke)\s[^;]*|\bupdate\s+statistics|\balter\s+(table|view)\s[^;]*?\s(owner\s+to|cluster\s+by"
+    r"\b(grant|revoke)\s[^;]*|\bupdate\s+statistics"
+    r"|\balter\s+(table|view)\s(?![^;]*\b(drop|rename|alter)\s+column)[^;]*?\s(owner\s+to|cluster\s+by"
     r"|add\s+(constraint|primary|foreign|unique|index|search)|set\s+(comment|tag|tblproperties|options))\b",
     re.IGNORECASE,
 )
 _UPKEEP = re.compile(
-    r"(analy[sz]e|vacuum|comment\s+on|create\s+(unique\s+)?index|drop\s+index|cluster|reindex|optimize|checkpoint"
+    r"(analy[sz]e|vacuum|comment\s+on|create\s+(unique\s+)?index|drop\s+index|cluster|reindex|checkpoint"
+    r"|optimize(?!.*\b(final|deduplicate)\b)"
     r"|begin$|commit$|select\s+\d+$|set\s+(local\s+)?(\w+_timeout|\w*work_mem|query_tag|threads|memory_limit))\b",
     re.IGNORECASE,
 )

@@ -19,39 +19,54 @@ _OTHER_DATA = "has other data"
 
 
 def seed_edit(comparison: Comparison, old: Node, new: Node) -> Edit | None:
-    base, head = comparison.base, comparison.head
-    is_large = is_unsummed(old) or is_unsummed(new)
-    other_data = old.checksum != new.checksum  # a file that passes 1 MB, either way, was edited
+    head = comparison.head
     other_loading = not comparison.same_storage(old, new)
-    is_retyped = old.raw_config != new.raw_config and _column_types(old) != _column_types(new)
-    other_schema = is_retyped or comparison.catalogs_differ(old, new)
-    if not (is_large or other_data or other_loading or other_schema):
-        return None
-
-    data = seed_file(head, new)
-    stored = base.seed_digests.get(old.unique_id)
-    if is_large and data and stored:
-        other_data = checksum_of(data) != stored.checksum
-    after = digest_of(new, data) if data and (other_data or other_loading or is_retyped or not stored) else None
-    if is_large and after and not stored:
-        other_data = other_data or _has_other_header(base, old, after)
-
-    if not (other_data or other_loading):
-        if after and is_retyped and not comparison.catalogs_differ(old, new):
-            return Edit(old, new, table=_table_edit(comparison, old, new, after, after))
-        return Edit(old, new, table=_retyped(comparison, old, new)) if other_schema else None
+    other_data = _has_other_data(comparison, old, new)
+    if not other_loading and not other_data:
+        return _schema_edit(comparison, old, new)
     edit = Edit(old, new, contents=_OTHER_DATA if other_data else "is loaded with other settings")
-    if after:
-        before = None if other_loading else stored or _from_git(head, old, new)
+    if after := _digest(head, new):
+        # Other settings, or a hook, can make anything of the file's values.
+        is_its_file = not other_loading and not writing_hooks(head, new)
+        before = _production_digest(comparison, old, new) if is_its_file else None
         edit.table = _table_edit(comparison, old, new, before, after)
     return edit
 
 
+def _has_other_data(comparison: Comparison, old: Node, new: Node) -> bool:
+    """A large seed has no checksum in the manifest, so its file is all that there is to go by."""
+    if not is_unsummed(old) or not is_unsummed(new):
+        return old.checksum != new.checksum
+    base, head = comparison.base, comparison.head
+    if stored := base.seed_digests.get(old.unique_id):
+        data = seed_file(head, new)
+        return data is not None and checksum_of(data) != stored.checksum
+    listed = base.catalog_types(old.unique_id)
+    digest = _digest(head, new) if listed else None
+    return bool(listed and digest and listed.keys() != _by_name(base, old, digest).keys())
+
+
+def _schema_edit(comparison: Comparison, old: Node, new: Node) -> Edit | None:
+    """For a seed whose file is as it was."""
+    if comparison.catalogs_differ(old, new):
+        return Edit(old, new)
+    if old.raw_config == new.raw_config or _column_types(old) == _column_types(new):
+        return None
+    if digest := _digest(comparison.head, new):
+        return Edit(old, new, table=_table_edit(comparison, old, new, digest, digest))
+    return Edit(old, new, table=_retyped(comparison, old, new))
+
+
+def _digest(project: Project, seed: Node) -> SeedDigest | None:
+    data = seed_file(project, seed)
+    return digest_of(seed, data) if data else None
+
+
 def _retyped(comparison: Comparison, old: Node, new: Node) -> TableEdit | None:
-    """For an edit to `column_types` alone. None unless production's catalog is all that there is to go by."""
+    """By production's catalog, with no file at hand. None where a type is left to be inferred."""
     listed, dialect = comparison.base.catalog_types(old.unique_id), comparison.head.dialect
     before, after = _column_types(old), _column_types(new)
-    if not listed or comparison.catalogs_differ(old, new) or before.keys() - after.keys():
+    if not listed or before.keys() - after.keys():
         return None
     edited = {name.lower(): type for name, type in after.items() if type != before.get(name)}
     types = {name: _unless_same(dialect, type, edited.get(name.lower())) for name, type in listed.items()}
@@ -64,8 +79,7 @@ def _unless_same(dialect: Dialect, listed: str | None, configured: str | None) -
 
 
 def new_seed(head: Project, seed: Node) -> Edit:
-    data = seed_file(head, seed)
-    digest = digest_of(seed, data) if data else None
+    digest = _digest(head, seed)
     if digest is None:
         return Edit(None, seed)
     types = {name: _configured(seed, column) or column.type for name, column in _by_name(head, seed, digest).items()}
@@ -97,14 +111,13 @@ def _has_file(project: Project, seed: Node) -> bool:
     return folder is not None and file_of(project, seed, folder).is_file()
 
 
-def _has_other_header(base: Project, old: Node, digest: SeedDigest) -> bool:
-    listed = base.catalog_types(old.unique_id)
-    return listed is not None and listed.keys() != _by_name(base, old, digest).keys()
-
-
-def _from_git(head: Project, old: Node, new: Node) -> SeedDigest | None:
+def _production_digest(comparison: Comparison, old: Node, new: Node) -> SeedDigest | None:
+    """From the dbt snapshot, else from git."""
+    if stored := comparison.base.seed_digests.get(old.unique_id):
+        return stored
     from dbt_reach.edits.seed_history import earlier_version
 
+    head = comparison.head
     folder = checkout_of(head)
     if folder is None or old.checksum is None or is_unsummed(old):
         return None

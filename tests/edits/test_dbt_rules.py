@@ -3,8 +3,11 @@
 import pytest
 
 from dbt_reach import api
+from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.edits.finder import find_edits
+from dbt_reach.edits.render import Pairs
 from tests.impact.runs import ORDERS, assess, effects
+from tests.projects import project
 
 SQL = f"select id, amount, status, ordered_at from {ORDERS}"
 READER = {"reader": "select sum(amount) as total from {{ ref('m') }}"}
@@ -62,6 +65,9 @@ def test_harmless_config(tmp_path, before, after):
         (INCREMENTAL, INCREMENTAL | {"unique_key": "status"}, "had its config `unique_key` edited"),
         (INCREMENTAL, INCREMENTAL | {"full_refresh": True}, "no longer keeps the rows of earlier runs"),
         ({}, {"post-hook": "call purge()"}, "gains the hook `call purge()`"),
+        ({}, {"post-hook": "alter table {{ this }} drop column amount, add primary key (id)"}, "a hook that writes"),
+        ({}, {"post-hook": "optimize table {{ this }} final"}, "gains the hook"),
+        ({}, {"post-hook": "delete from {{ this }} where ctid > '(0,9)'"}, "a hook that writes"),
         ({"pre-hook": "set join_use_nulls = 1"}, {}, "loses the hook"),
     ],
 )
@@ -397,3 +403,20 @@ def test_harmless_config_of_a_python_model(tmp_path):
 
     report = edit(tmp_path, python(), python(on_schema_change="fail", cluster_by=["id"]), "snowflake")
     assert (report.nodes, report.gaps) == ([], [])
+
+
+@pytest.mark.parametrize(("edited", "expected"), [("floor", {"m": "changes", "reader": "changes"}), ("other", {})])
+def test_a_hook_that_reads_an_edited_var(tmp_path, monkeypatch, edited, expected):
+    monkeypatch.setattr(Pairs, "edited_vars", frozenset([edited]))
+    hooked = model(**{"post-hook": "delete from {{ this }} where amount < {{ var('floor') }}"})
+    assert effects(edit(tmp_path, hooked, hooked)) == expected
+
+
+def test_a_variable_of_the_header_is_no_missing_column(tmp_path):
+    after = model(f"{SQL} where ordered_at > cutoff", sql_header="declare cutoff timestamp default '2020-01-01';")
+    assert effects(edit(tmp_path, model(), after, "bigquery"))["m"] == "changes"
+
+
+def test_a_bare_name_is_not_the_model_itself(tmp_path):
+    reads = Schemas(project(tmp_path, {"patient": "select id from patient"})).reads("model.shop.patient")
+    assert reads.values == {"id": {("patient", "id")}}

@@ -19,7 +19,8 @@ __all__ = ["Rebuild", "Ruling", "rule_on"]
 
 RULES = (
     settings.materialization,
-    settings.strategy,
+    settings.strategy_name,
+    settings.strategy_settings,
     settings.pasted_sql,
     settings.file_encoding,
     names.table_name,

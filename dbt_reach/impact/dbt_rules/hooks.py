@@ -13,11 +13,12 @@ from dbt_reach.impact.dbt_rules.rebuild import Rebuild, Ruling
 
 _VERBS = tuple(
     """
-    abort alter analyse analyze assert attach begin cache call checkpoint close cluster collect comment commit copy create
-    deallocate declare delete deny desc describe detach discard do drop end exec execute explain export fetch from get
-    grant if import insert install kill let list listen load lock merge move msck notify optimize pragma prepare print
-    put raise reassign refresh reindex release remove rename replace reset restore return revoke rollback savepoint
-    sel select set show start summarize system table truncate undrop unload unset update use vacuum values with
+    abort alter analyse analyze assert attach begin cache call checkpoint close cluster collect comment commit copy
+    create deallocate declare delete deny desc describe detach discard do drop end exec execute explain export fetch
+    from get grant if import insert install kill let list listen load lock merge move msck notify optimize pragma
+    prepare print put raise reassign refresh reindex release remove rename replace reset restore return revoke rollback
+    savepoint sel select set show start summarize system table truncate undrop unload unset update use vacuum values
+    with
     """.split()
 )
 _THIS = re.escape(THIS)
