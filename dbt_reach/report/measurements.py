@@ -97,6 +97,8 @@ def _differences(measured: Measured) -> list[str]:
     if before is not None and after is not None and before != after:
         move = measured.rows_move
         parts.append(f"rows {percent(move)}" if move else f"0 rows -> {after:,}")
+    elif before == differing == 1:
+        parts.append("its one row differs")
     elif before and differing:
         parts.append(f"{differing:,} of {count(before, 'row')} {'differs' if differing == 1 else 'differ'}")
     totals = [column for column in measured.columns if column.move or column.from_zero]

@@ -94,6 +94,8 @@ def _to_do(report: Report) -> list[Span]:
     owners = [owner(item) for item in report.exposures if wording.fate(item) is not Fate.SAME]
     if told := list(dict.fromkeys(filter(None, owners))):
         steps.append(f"Tell {some(told, wording.NAMES_IN_A_LINE)}.")
+    if report.remedies:
+        steps.append('See "How to go on".')
     return _sentences(steps) + _approval(report)
 
 

@@ -48,7 +48,7 @@ def unchecked_models(report: Report) -> dict[str, str]:
 
 
 def snapshots(report: Report) -> str:
-    sentences = [f"Production's dbt artifacts are {_age(report.dbt_snapshot)}."] if report.dbt_snapshot else []
+    sentences = [_dbt_snapshot(report.dbt_snapshot)] if report.dbt_snapshot else []
     statuses = report.snapshots or list(filter(None, [report.snapshot]))
     if not statuses:
         return " ".join(["No dashboard was checked: there is no Metabase snapshot.", *sentences])
@@ -56,6 +56,11 @@ def snapshots(report: Report) -> str:
     if (reading := report.checked.cards_reading_dbt) is not None:
         sentences.append(f"{count(reading, 'card')} {'reads' if reading == 1 else 'read'} dbt.")
     return " ".join(sentences)
+
+
+def _dbt_snapshot(status: BaseStatus) -> str:
+    is_fresh = 0 <= status.age_hours < 1 and not status.stale
+    return f"Production's dbt artifacts are {'from the last hour' if is_fresh else _age(status)}."
 
 
 def _bi_snapshot(status: SnapshotStatus) -> str:

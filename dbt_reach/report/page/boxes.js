@@ -17,7 +17,8 @@ function addBox(drawing, index, columns, width, mostRows, selected) {
   const state = stateOf(whole(index));
   const mark = (column) => (selected?.[0] === index && selected[1] === column ? "selected" : "");
   const move = item.finding?.figures?.[0].move;
-  const standing = move ? move.toLocaleString("en", { style: "percent", signDisplay: "always", maximumSignificantDigits: 2 }) : STATES[state];
+  const percent = move?.toLocaleString("en", { style: "percent", signDisplay: "always", maximumSignificantDigits: 2 });
+  const standing = move ? `${isContainer(item) ? "up to " : ""}${percent}` : STATES[state];
   // The names that dbt gives to tests can run to hundreds of characters, and differ at either end.
   const half = LONGEST_TITLE / 2;
   const title = item.title.length > LONGEST_TITLE ? `${item.title.slice(0, half)}…${item.title.slice(-half)}` : item.title;

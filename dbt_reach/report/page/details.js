@@ -42,7 +42,7 @@ function itemFindings(point) {
   const changes = ownChanges(point);
   const upstream = editsAt(finding?.edits).filter((edit) => edit.point[0] !== point[0]);
   return [
-    part("Measured on today's data", (finding?.figures ?? []).map(figure)),
+    part(isContainer(items[point[0]]) ? "Its worst hit card, measured" : "Measured on today's data", (finding?.figures ?? []).map(figure)),
     finding && (upstream.length > 0 || finding.fate === "breaks" || !changes.length) && cause(finding),
     changeLines("What changed", changes),
     changeLines("Edits that reach it", upstream),

@@ -30,7 +30,8 @@ function chooseLanes(room) {
 
 function laneTitle({ lane, all, shown }) {
   const kinds = [...new Set(all.map((index) => `${kindOf(items[index]).replace(/y$/, "ie")}s`))];
-  const title = lane >= CARDS && kinds.length === 1 ? kinds[0] : LANE_TITLES[lane];
+  const named = `${kinds.slice(0, 2).join(", ")}${kinds.length > 2 ? "…" : ""}`;
+  const title = lane === CARDS || (lane === DASHBOARDS && kinds.length === 1) ? named : LANE_TITLES[lane];
   return shown.length < all.length ? `${title}: ${shown.length} of ${number(all.length)}` : title;
 }
 

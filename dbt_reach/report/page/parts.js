@@ -12,7 +12,7 @@ function element(tag, className, ...children) {
 
 // A name wraps after its underscores and dots, and is never cut: real names differ at their ends.
 function wrappable(name) {
-  return name.split(/(?<=[_./])(?![_./])/).flatMap((part, index) => (index ? [document.createElement("wbr"), part] : [part]));
+  return name.split(/(?<=[_./])(?![_./]|\d|sql\b)/).flatMap((part, index) => (index ? [document.createElement("wbr"), part] : [part]));
 }
 
 function prose(text) {
