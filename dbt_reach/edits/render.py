@@ -10,24 +10,18 @@ from typing import TYPE_CHECKING
 
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.compiled import clean_sql
-from dbt_reach.edits import branches
 from dbt_reach.edits.placement import Placement
-from dbt_reach.edits.render_causes import LISTS_COLUMNS, Cause, Causes
+from dbt_reach.edits.render_causes import Cause, Causes
 from dbt_reach.edits.render_compiled import CompiledPairs
 from dbt_reach.edits.render_inputs import BothInputs
 from dbt_reach.edits.render_pair import Pair
+from dbt_reach.jinja.mentions import LISTS_COLUMNS
 from dbt_reach.jinja.outcomes import Broken, Declined, NotRendered
 
 if TYPE_CHECKING:
     from dbt_reach.edits.render_both import Renderer
 
 __all__ = ["Pair", "Pairs"]
-
-_VARS = frozenset({"var", "env_var"})
-_QUERIES = frozenset({"run_query", "statement", "load_result", "get_relation", "load_relation", LISTS_COLUMNS})
-_FOLLOWS_THE_RUN = _QUERIES | {"target", "is_incremental", "flags"}
-"""Jinja with these words compiles in CI to other SQL than in production, through no one's edit."""
-_ENVIRONMENT = _VARS | _FOLLOWS_THE_RUN | {"should_full_refresh", "run_started_at", "modules"}
 
 
 class Pairs:
@@ -143,40 +137,39 @@ class Pairs:
 
     def _unedited(self, old: Node, new: Node) -> Pair | None:
         """Its file and macros are as they were, and so are its vars if those are known."""
-        if old.sql and old.sql == new.sql:
-            return None
-        if old.sql and not new.sql and self._inputs.has_declarations:
+        knows_vars = self._inputs.has_declarations
+        if old.sql and (old.sql == new.sql or (knows_vars and not new.sql)):
             return None
         old_sql, new_sql = clean_sql(self.base, old), self._compiled.new_sql(new)
         if old_sql is None:
             return Pair(None, new_sql)
-        if old_sql == new_sql or (new_sql is None and self._inputs.has_declarations):
+        if old_sql == new_sql:
             return None
-        words = self._causes.new_mentions.of(new).words
-        if not self._inputs.has_declarations and not words.isdisjoint(_VARS):
-            return self._with_unknown_vars(old, new, old_sql, new_sql)
-        if new_sql is None or self._is_explained(new):
-            return None
-        return self._as_compiled(old, new, None)
-
-    def _is_explained(self, new: Node) -> bool:
-        """Whether its Jinja gives CI other SQL than production."""
-        known = _FOLLOWS_THE_RUN | _VARS if self._inputs.has_declarations else _FOLLOWS_THE_RUN
-        return not self._causes.new_mentions.of(new).words.isdisjoint(known)
-
-    def _with_unknown_vars(self, old: Node, new: Node, old_sql: str, new_sql: str | None) -> Pair | None:
-        """A var may have been edited, unless production's SQL shows that it was not."""
+        uses = self._causes.new_mentions.of(new)
         if new_sql is None:
-            if self._renders_the_same(old, new):
-                return None
-            with suppress(NotRendered):
-                return Pair(old_sql, self._renderer.with_new_vars(old, new), uncertain=True)
-            return Pair(old_sql, None)
-        if self._is_explained(new):
-            text = self._causes.new_mentions.of(new).text
-            if self._renders_the_same(old, new) or branches.vars_wrote_the_same(new.template, text, old_sql, new_sql):
-                return None
-        return self._as_compiled(old, new, None)
+            return self._uncompiled(old, new, old_sql) if uses.reads_vars and not knows_vars else None
+        return None if self._is_no_ones_edit(old, new, old_sql, new_sql) else self._as_compiled(old, new, None)
+
+    def _uncompiled(self, old: Node, new: Node, old_sql: str) -> Pair | None:
+        """A var may have been edited, unless production's SQL shows that it was not."""
+        if self._renders_the_same(old, new):
+            return None
+        with suppress(NotRendered):
+            return Pair(old_sql, self._renderer.with_new_vars(old, new), uncertain=True)
+        return Pair(old_sql, None)
+
+    def _is_no_ones_edit(self, old: Node, new: Node, old_sql: str, new_sql: str) -> bool:
+        """Whether an unedited node's two compilations differ only by where and when they were made."""
+        uses = self._causes.new_mentions.of(new)
+        if uses.queries and self._causes.reads_an_edited_seed(new):
+            return False  # a pivot may take its columns from the seed's rows
+        if self._inputs.has_declarations or not uses.reads_vars:
+            return uses.follows_the_run or uses.reads_vars
+        if not uses.follows_the_run:
+            return False
+        from dbt_reach.edits.render_hidden import vars_wrote_the_same
+
+        return self._renders_the_same(old, new) or vars_wrote_the_same(new.template, uses.text, old_sql, new_sql)
 
     def _renders_the_same(self, old: Node, new: Node) -> bool:
         try:
@@ -185,11 +178,10 @@ class Pairs:
             return False
 
     def _follows_environment(self, new: Node, old: Node | None = None) -> bool:
-        """Otherwise every target compiles it to the same SQL, but for the names of tables."""
         pasted = [self.head.nodes[id] for id in new.parents if id in self.head.ephemeral]
         uses = [self._causes.new_mentions.of(node) for node in (new, *pasted)]
         uses += [self._causes.old_mentions.of(old)] if old else []
-        return any(not used.words.isdisjoint(_ENVIRONMENT) for used in uses)
+        return any(used.follows_environment for used in uses)
 
 
 def _is_template(node: Node) -> bool:

@@ -15,10 +15,10 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from dbt_reach.dbt.artifacts import Node
-from dbt_reach.edits import branches
 from dbt_reach.edits.placement import Placement
 from dbt_reach.edits.render_causes import Causes
 from dbt_reach.edits.render_head import HeadSide
+from dbt_reach.edits.render_hidden import Setting, Written, hidden_edit
 from dbt_reach.edits.render_inputs import BothInputs
 from dbt_reach.edits.render_pair import Pair
 from dbt_reach.jinja.adapter import UNKNOWN_TARGET
@@ -140,16 +140,16 @@ class Renderer:
             yield _Sides(*(_on_target(side, name) for side in self._sides))
 
     def _pair(self, sides: _Sides, proof: Rendering, old: Node, new: Node) -> Pair:
-        settled = {"flags", "is_incremental"}
+        settled = {Setting.FLAGS, Setting.INCREMENTAL, Setting.ENV_VAR, Setting.PLACE}
         if self._sides.old.inputs.target_name:
-            settled.add("target")
+            settled.add(Setting.TARGET)
         if sides.old.inputs.passed is not None:
-            settled.add("var")
+            settled.add(Setting.VAR)
 
         command = "run"
         if proof.mode.command != command and not _renders(sides.old, old, replace(proof.mode, command=command)):
             command = proof.mode.command
-            settled.remove("flags")
+            settled.remove(Setting.FLAGS)
         rendered = []
         for old_mode, new_mode in _mode_pairs(old, new, proof.mode, command):
             try:
@@ -157,15 +157,15 @@ class Renderer:
             except Declined:
                 if not rendered:
                     raise
-                settled.remove("is_incremental")
+                settled.remove(Setting.INCREMENTAL)
 
         main, *others = rendered
         other_mode = others[0].sql if others and others[0].sql != main.sql else None
-        unseen = self._under_other_flags(sides, proof, old, new, rendered) if "flags" in settled else None
-        unseen = unseen or branches.hidden_edit(
-            branches.Written(self._causes.old_mentions.of(old).text, [both.old.sql for both in rendered], old),
-            branches.Written(self._causes.new_mentions.of(new).text, [both.new.sql for both in rendered], new),
-            settled | {"env_var", "target.place"},
+        unseen = self._under_other_flags(sides, proof, old, new, rendered) if Setting.FLAGS in settled else None
+        unseen = unseen or hidden_edit(
+            Written(self._causes.old_mentions.of(old).text, [both.old.sql for both in rendered], old),
+            Written(self._causes.new_mentions.of(new).text, [both.new.sql for both in rendered], new),
+            settled,
         )
         return Pair(*main.sql, other_mode=other_mode, unseen=unseen)
 

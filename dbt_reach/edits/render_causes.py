@@ -11,9 +11,8 @@ from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.templates import is_built_in, plain_name, same_lines
 from dbt_reach.edits.placement import Placement
 from dbt_reach.edits.render_inputs import BothInputs
-from dbt_reach.jinja.mentions import Mentions
+from dbt_reach.jinja.mentions import LISTS_COLUMNS, Mentions
 
-LISTS_COLUMNS = "get_columns_in_relation"
 _READS_CONFIG = re.compile(r"\bconfig\.|\bmodel[.\[]|is_incremental|should_full_refresh")
 
 
@@ -69,6 +68,10 @@ class Causes:
 
     def _parents(self, id: str) -> tuple[str, ...]:
         return self._head.nodes[id].parents if id in self._head.nodes else ()
+
+    def reads_an_edited_seed(self, new: Node) -> bool:
+        seeds = [id for id in new.parents if id.startswith("seed.")]
+        return bool(seeds) and not self._touched.isdisjoint(seeds)
 
     def is_below_an_edit(self, id: str) -> bool:
         """Whether it, or anything that it is built from, may have other columns than in production."""

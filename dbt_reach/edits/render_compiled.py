@@ -3,7 +3,6 @@
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.compiled import clean_sql
 from dbt_reach.dbt.references import References
-from dbt_reach.edits import branches
 from dbt_reach.edits.edit import SqlPair
 from dbt_reach.edits.modes import in_one_mode
 from dbt_reach.edits.placement import Placement
@@ -27,14 +26,17 @@ class CompiledPairs:
         old_sql, new_sql = clean_sql(self._base, old), self.new_sql(new)
         if not old_sql or not new_sql:
             return Pair(old_sql, new_sql)
-        same_jinja = self._causes.same_jinja(old, new)
-        unseen = None
-        if new.resource_type != "test":
-            before = branches.Written(self._causes.old_mentions.of(old).text, [old_sql], old)
-            after = branches.Written(self._causes.new_mentions.of(new).text, [new_sql], new)
-            settled = set() if self._placement.is_other_target else {"target.place"}
-            unseen = None if same_jinja else branches.hidden_edit(before, after, settled)
-            unseen = unseen or branches.hidden_var(before, after, edited_vars)
+        unseen = self._unseen(old, new, SqlPair(old_sql, new_sql), edited_vars)
         if old_sql != new_sql:
             old_sql, new_sql = in_one_mode(self._placement, old, new, SqlPair(old_sql, new_sql))
-        return Pair(old_sql, new_sql, unseen=unseen, uncertain=same_jinja)
+        return Pair(old_sql, new_sql, unseen=unseen, uncertain=self._causes.same_jinja(old, new))
+
+    def _unseen(self, old: Node, new: Node, sql: SqlPair, edited_vars: frozenset[str] | None) -> str | None:
+        old_uses, new_uses = self._causes.old_mentions.of(old), self._causes.new_mentions.of(new)
+        if new.resource_type == "test" or not (old_uses.follows_environment or new_uses.follows_environment):
+            return None
+        from dbt_reach.edits.render_hidden import Setting, Written, hidden_edit, hidden_var  # imports jinja2
+
+        before, after = Written(old_uses.text, [sql.old], old), Written(new_uses.text, [sql.new], new)
+        settled = () if self._placement.is_other_target else (Setting.PLACE,)
+        return hidden_edit(before, after, settled) or hidden_var(before, after, edited_vars)

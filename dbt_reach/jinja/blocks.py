@@ -26,6 +26,8 @@ class Branch:
     words: frozenset[str]
     """Every word of its text, names and strings, in lower case."""
     asks: frozenset[str]
+    tests: frozenset[str]
+    """What its own test asks, and those before it."""
 
 
 @dataclass(frozen=True)
@@ -179,10 +181,11 @@ def _block(statement: nodes.If, before: str, after: str | None) -> Block:
     tests = [statement.test, *(branch.test for branch in statement.elif_)]
     negated = [node.node for test in tests for node in _walk(test) if isinstance(node, nodes.Not)]
     is_negated = any(_called(node) == "is_incremental" for node in negated)
-    branches = tuple(
-        Branch(_code(body), tuple(_pieces(body)), _words(body), asked(body)) for body in _bodies(statement)
-    )
-    return Block(_code(tests), asked(tests), is_negated, branches, before, after)
+    branches = []
+    for index, body in enumerate(_bodies(statement)):
+        deciding = asked(tests[: index + 1])
+        branches.append(Branch(_code(body), tuple(_pieces(body)), _words(body), asked(body), deciding))
+    return Block(_code(tests), asked(tests), is_negated, tuple(branches), before, after)
 
 
 def _pieces(body: Sequence[nodes.Node]) -> list[Piece]:

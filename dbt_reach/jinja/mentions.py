@@ -20,6 +20,10 @@ _WORD = re.compile(r"\w+")
 _WORKED_OUT_VAR = re.compile(r"""\bvar\s*\((?!\s*(['"])\w+\1\s*[,)])""")
 ANY_VAR = "var(...)"
 """Stands among the words for a var whose name is worked out."""
+LISTS_COLUMNS = "get_columns_in_relation"
+_QUERIES = frozenset({"run_query", "statement", "load_result", "get_relation", "load_relation", LISTS_COLUMNS})
+_RUN = frozenset({"target", "is_incremental", "flags", "should_full_refresh"})
+_CLOCK = frozenset({"run_started_at", "modules"})
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,24 @@ class Uses:
     @property
     def text(self) -> str:
         return "\n".join([self.template, *self.macros.values()])
+
+    @property
+    def reads_vars(self) -> bool:
+        return "var" in self.words or "env_var" in self.words
+
+    @property
+    def queries(self) -> bool:
+        return not self.words.isdisjoint(_QUERIES)
+
+    @property
+    def follows_the_run(self) -> bool:
+        """Whether it compiles in CI to other SQL than in production, through no one's edit."""
+        return self.queries or not self.words.isdisjoint(_RUN)
+
+    @property
+    def follows_environment(self) -> bool:
+        """Otherwise every run of dbt compiles it to the same SQL, but for the names of tables."""
+        return self.reads_vars or self.follows_the_run or not self.words.isdisjoint(_CLOCK)
 
     def vars_among(self, names: frozenset[str]) -> frozenset[str]:
         if "var" not in self.words:

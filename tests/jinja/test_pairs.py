@@ -144,3 +144,20 @@ def test_an_ephemeral_model_that_queries_is_pasted_as_production_compiled_it(tmp
     report = assess(tmp_path, base, head | model("select n from {{ ref('spine') }}", None))
     is_refused = any("model.shop.m" in gap.subjects for gap in report.gaps)
     assert ("not rendered" if is_refused else effects(report)["m"]) == expected
+
+
+def test_removing_a_var_branch_that_production_does_not_take_is_harmless(tmp_path):
+    base = model(SELECT + "{% if var('strict', false) %} where id > 5 {% endif %}", COMPILED)
+    assert verdict(tmp_path, base, model(SELECT, COMPILED)) == "same"
+
+
+def test_a_pivot_over_an_edited_seed_is_compared_as_compiled(tmp_path):
+    def project(checksum, columns):
+        seed = {"resource_type": "seed", "compiled_code": None, "checksum": {"name": "sha256", "checksum": checksum}}
+        pivot = model(
+            f"select {QUERY} from {{{{ ref('kinds') }}}}", f'select {columns} from "warehouse"."analytics"."kinds"'
+        )
+        return {"kinds": seed, **pivot, "reader": "select cash from {{ ref('m') }}"}
+
+    report = assess(tmp_path, project("a", "1 as card, 2 as cash"), project("b", "1 as card"))
+    assert effects(report)["reader"] == "breaks"
