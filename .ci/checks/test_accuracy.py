@@ -73,7 +73,8 @@ def pair(request, tmp_path_factory):
         assert run("dbt-reach", "dbt-extract", "--manifest", base, "--catalog", base, "-o", snapshot).returncode == 0
         impact = ["dbt-reach", "impact", "--format", "json", "--manifest", head, *["--catalog", head] * with_catalog]
         found = json.loads(run(*impact, "--base-manifest", base, "--base-catalog", base).stdout)
-        assert json.loads(run(*impact, "--base-snapshot", snapshot).stdout) == found
+        dates = {"dbt_snapshot": found["dbt_snapshot"]}  # a snapshot has its own
+        assert json.loads(run(*impact, "--base-snapshot", snapshot).stdout) | dates == found
         assert [node for node in found["nodes"] if node["effect"] == "breaks"] == []
         return found | {"with_catalog": with_catalog}
 
