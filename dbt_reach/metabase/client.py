@@ -246,6 +246,8 @@ def _detail(body: bytearray) -> str:
 
 
 def _decode(body: bytearray, shape: type[T], place: str, lose: Callable[[str], None]) -> T:
+    if not body and shape is msgspec.Raw:  # a write needs no reply
+        body = bytearray(b"null")
     try:
         with suppress(msgspec.ValidationError):
             return msgspec.json.decode(body, type=shape)

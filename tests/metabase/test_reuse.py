@@ -7,6 +7,7 @@ import msgspec
 import pytest
 
 from dbt_reach.bi import analysis
+from dbt_reach.core.graph import InternalError
 from dbt_reach.core.workers import Workers
 from tests.metabase import instances as mb
 from tests.metabase.instances import built, field, native
@@ -75,6 +76,21 @@ def test_a_worker_in_a_new_python_gives_the_same_bytes(shop, binds, monkeypatch)
     binds.clear()
     assert comparable(mb.snapshot_of(contents, shop)) == comparable(alone)
     assert len(binds) == 2  # the cards that are built on others
+
+
+def test_a_bug_of_ours_is_not_blamed_on_the_card(shop, monkeypatch):
+    def broken(*_):
+        raise InternalError("KeyError while following its SQL")
+
+    monkeypatch.setattr(analysis, "bind", broken)
+    contents = mb.instance(native("select id from analytics.orders"))
+    with pytest.raises(InternalError):
+        mb.snapshot_of(contents, shop)
+    monkeypatch.delenv("DBT_REACH_TRACEBACK")
+    snapshot = mb.snapshot_of(contents, shop)
+    [query] = snapshot.queries
+    assert (bool(query.sql), query.tables, query.reads, query.digest) == (True, [["analytics", "orders"]], None, None)
+    assert "dbt-reach has a bug" in snapshot.warnings[0]
 
 
 def test_another_release_binds_everything(shop, binds, monkeypatch):

@@ -1,5 +1,6 @@
 """Repairs one query, of a card, a segment or a measure, given the results of the cards that it is built on."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from typing import Any
 
 from dbt_reach.bi.snapshot import QUERY_PREFIX
 from dbt_reach.core.dialects import Dialect
-from dbt_reach.core.graph import Name, Relation, Unanalysable
+from dbt_reach.core.graph import InternalError, Name, Relation, Unanalysable
 from dbt_reach.metabase import replies
 from dbt_reach.metabase.builder import Builder
 from dbt_reach.metabase.controls import filtered_stage
@@ -88,6 +89,10 @@ class Queries:
             if self.names_what_goes(texts) or (isinstance(reason, _UnsureSource) and by_id_only != query):
                 raise Uncertain(str(reason)) from None
             return Repaired(by_id_only, self.unknown_result(query, saved))
+        except InternalError as error:
+            if os.environ.get("DBT_REACH_TRACEBACK"):
+                raise
+            raise Uncertain(f"dbt-reach has a bug ({error}); run again with --debug, and report it") from None
         names = new_names(source, self._successors)
         names.is_fresh = work.is_fresh and not source.native
         old_columns = work.native_columns if source.native else None

@@ -28,6 +28,7 @@ from dbt_reach.metabase.migrate.successors import Succession, awaited, successio
 from dbt_reach.metabase.migrate.writer import Writer
 from dbt_reach.metabase.sync import start_sync
 
+_OLDEST_RELEASE = 49
 _LONGEST_PAUSE = 15.0
 _NOT_ADMIN = "this key is not an admin's, so a repair could break cards that it cannot see"
 
@@ -81,7 +82,10 @@ class Migration:
 
     def _site(self, client: Client, pool: Executor, id: int, changes: Sequence[TableChange], project: Project) -> Site:
         version = client.get("session/properties", replies.Properties).version
-        instance = Instance(client, pool, [id], release_of(version.tag if version else None))
+        release = release_of(version.tag if version else None)
+        if release < _OLDEST_RELEASE:
+            raise ReachError(f"{client.base_url}: this is Metabase 0.{release}, and migrate needs 0.49 or later.")
+        instance = Instance(client, pool, [id], release)
         successions = [succession(change, instance.databases[id], project.dialect) for change in changes]
         return Site(client, pool, instance, successions, project, self.settings)
 

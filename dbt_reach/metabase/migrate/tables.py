@@ -46,6 +46,8 @@ class Tables:
 
     def _full_name(self, name: Name, each: Succession) -> Name:
         known = each.old or each.new
+        if not known and each.change.database:  # SQL can read another database, which Metabase does not sync
+            return (each.change.database, *name)
         catalog = written_name(known, self._database.engine)[:-2] if known else ()
         return tuple(full_name((*catalog, *name), self._connection))
 

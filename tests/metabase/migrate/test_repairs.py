@@ -210,6 +210,12 @@ def test_one_tile_does_not_hold_up_a_dashboard(repaired):
     assert (sorted(left), targets) == (["card 1", "dashboard 1"], ["amount", NEW])
 
 
+def test_sql_on_a_table_of_another_database(shop):
+    metabase = live(mb.instance(native("select amount from warehouse.analytics.orders"), tables=[]))
+    plan = migration(metabase, dbt_databases={2: "other"}).plan(wanted(shop, RENAME), shop)
+    assert plan.writes[0].differences[1] == "+ select total as amount from warehouse.analytics.orders"
+
+
 def test_the_trash_is_left_alone_unless_a_card_is_built_on_it(repaired):
     trashed = [card(id, built(fields=[AMOUNT]), archived=True) for id in (2, 3)]
     assert repaired(mb.instance(built("card__2"), *trashed))[0].writes == ["card 2"]
