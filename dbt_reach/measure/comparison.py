@@ -69,10 +69,12 @@ class Comparison:
 
     def summary(self, side: int) -> str:
         """Far cheaper than `source`: one side's row count, the sum of its rows' hashes, and its totals."""
-        assert self.traits.row_checksum
-        values = [self._column(side, pair) for pair in self.shapes.pairs]
-        totals = [f"sum({value})" for value, pair in zip(values, self.shapes.pairs, strict=True) if pair.has_total]
-        checksum = self.traits.as_text.format(f"sum({self.traits.row_checksum.format(', '.join(values))})")
+        assert self.traits.row_hash
+        pairs = self.shapes.pairs
+        totals = [f"sum({self._column(side, pair)})" for pair in pairs if pair.has_total]
+        types = ["" if pair.is_retyped else self.shapes.before[pair.before].type for pair in pairs]
+        typed = [(self._column(side, pair), type) for pair, type in zip(pairs, types, strict=True)]
+        checksum = self.traits.as_text.format(f"sum({self.traits.row_hash(typed)})")
         items = [str(side), "count(*)", checksum, *map(self.traits.as_double.format, totals)]
         return f"select {', '.join(items)} from {self._cte(side)}"
 

@@ -97,7 +97,7 @@ class Runner:
         if shapes.difference:
             return Finding(Measured(outcome=Outcome.DIFFERS, reason=shapes.difference))
         job = self._job(subject, number, shapes, subject.head)
-        if subject.role is Role.MODEL and self._traits.row_checksum and not subject.base_again:
+        if subject.role is Role.MODEL and self._traits.row_hash and not subject.base_again:
             return self._summarised(job) or job
         return job
 

@@ -1,6 +1,9 @@
 """What measuring must know of each warehouse. An adapter that is not listed gets standard SQL and every guard."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+
+from dbt_reach.measure.checksums import postgres_row_hash
 
 
 @dataclass(frozen=True)
@@ -15,8 +18,8 @@ class Traits:
     as_flag: str = "case when {0} then 1 when not {0} then 0 end"
     as_hash: str | None = None
     """A small integer. Without it, only the columns whose total moves can be named."""
-    row_checksum: str | None = None
-    """A 64-bit hash of a list of columns, where summing that is much cheaper than comparing rows."""
+    row_hash: Callable[[Sequence[tuple[str, str]]], str] | None = None
+    """Hashes columns, given with their types, where summing hashes is much cheaper than comparing rows."""
     shares_ctes: bool = False
     """Whether `as materialized` computes a CTE once. Elsewhere each reference may be a copy."""
     nests_with: bool = True
@@ -28,7 +31,7 @@ _TRAITS = {
         as_text='cast({} as text) collate "C"',
         as_exact_text='cast({} as text) collate "C"',
         as_hash="hashtext(cast({} as text))",
-        row_checksum="hashtextextended(cast(row({}) as text), 0)",
+        row_hash=postgres_row_hash,
         shares_ctes=True,
     ),
     "duckdb": Traits(as_exact_text="encode({})", as_hash="cast(hash({}) % 2147483647 as bigint)", shares_ctes=True),

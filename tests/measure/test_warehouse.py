@@ -10,10 +10,12 @@ import pytest
 import yaml
 
 from benchmarks.accuracy.postgres import NOT_INSTALLED, find_programs, start_postgres
+from dbt_reach import api
 from dbt_reach.core.errors import ReachError
 from dbt_reach.measure.errors import NotMeasurable, QueryFailed, TimedOut
 from dbt_reach.measure.options import MeasureOptions
 from dbt_reach.measure.warehouse import Warehouse
+from tests.projects import project
 
 pytestmark = pytest.mark.slow
 
@@ -50,11 +52,24 @@ def test_postgres_stays_read_only_and_within_its_limits(postgres, tmp_path):
     assert postgres.execute(SLEEPING) == [(0,)]
 
 
+def test_a_large_model_that_differs_is_not_compared_row_by_row(postgres, tmp_path):
+    def side(name, condition):
+        sql = f"select n as id, n % 7 as amount from generate_series(1, 60000) as numbers (n) where {condition}"
+        return project(tmp_path / name, {"orders": sql}, adapter="postgres")
+
+    options = MeasureOptions(project_dir=profile(tmp_path, postgres.dbt_output("postgres", "public")))
+    (orders,) = api.Production(side("base", "true")).measure(side("head", "n % 7 < 6"), options).nodes
+    assert (orders.measured.rows_before, orders.measured.rows_after) == (60000, 51429)
+    assert orders.measured.rows_differing is None
+    assert [(column.name, round(column.move, 2)) for column in orders.measured.columns] == [("amount", -0.29)]
+
+
 def test_ctrl_c_cancels_the_query(postgres, tmp_path):
     script = """
 import pathlib, signal
 from dbt_reach.measure.options import MeasureOptions
 from dbt_reach.measure.warehouse import Warehouse
+from tests.projects import project
 signal.signal(signal.SIGINT, signal.default_int_handler)
 with Warehouse(pathlib.Path(), "postgres", MeasureOptions(time_limit=600)) as warehouse:
     warehouse.rows("select pg_sleep(600)")

@@ -27,6 +27,16 @@ values_swapped_between_rows:
   card: select id, place from $a
   says: {outcome: differs, rows_differing: 100}
   truth: changes
+values_swapped_between_columns:
+  a.sql: select «id as x, 101 - id + id % 2 as y→101 - id + id % 2 as x, id as y» from @orders where id < 40
+  card: select x, y from $a
+  says: {outcome: differs}
+  truth: changes
+null_becomes_zero:
+  a.sql: select id, «nullif(id % 2, 0)→id % 2» as n, cast(ordered_on as timestamp) as ordered_at from @orders
+  card: select * from $a
+  says: {outcome: differs, rows_differing: 50}
+  truth: changes
 only_copies_differ:
   a.sql: select case when id «< 50→< 60» then 'x' end as kind from @orders
   card: select kind from $a
