@@ -23,6 +23,6 @@ def test_a_sample_on_duckdb_is_answered_exactly(tmp_path):
 
 def test_a_sample_on_postgres_is_answered_and_measured_exactly(tmp_path):
     cases = ["rename-in-incremental", "logic-in-var", "harmless-column-beside-dev-limit"]
-    total = scored(tmp_path, cases, "--set=gyms", "--mode=ci-schema", "--mode=check", "--mode=measure")
+    total = scored(tmp_path, cases, "--set=gyms", "--mode=ci-checkout", "--mode=check", "--mode=measure")
     assert total["exact"] == total["runs"] == 3 * len(cases)
     assert total["measured"]["right"] > 0

@@ -13,7 +13,7 @@ from .score import MODES, Outcome, figures, print_outcomes, score, summary_line
 
 SETS = Path(__file__).parent
 BUILT = Path(__file__).parents[2] / "build/accuracy/parcels"
-TREE_MODES = ("check", "measure", "measure-compiled", "measure-ci-schema")
+TREE_MODES = ("ci-checkout", "parsed", "check", "measure", "measure-compiled", "measure-ci-schema")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -35,9 +35,9 @@ def score_mode(command: list[str], built: Path, names: list[str], mode: str) -> 
     cases = [built / folder / name for folder in folders for name in names if (built / folder / name).exists()]
     if mode in MODES:
         return score(command, built, cases, mode)
-    from .trees import score_check, score_measure  # imports dbt, which takes seconds
+    from .trees import score_measure, score_offline  # imports dbt, which takes seconds
 
-    return score_check(command, built, cases) if mode == "check" else score_measure(command, built, cases, mode)
+    return (score_measure if mode.startswith("measure") else score_offline)(command, built, cases, mode)
 
 
 def main() -> None:

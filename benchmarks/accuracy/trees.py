@@ -1,4 +1,4 @@
-"""Scores `check` and `measure`, which read a working tree. Each case is a branch of a git repository."""
+"""Scores the modes that have a working tree. Each case is a branch of a git repository."""
 
 from __future__ import annotations
 
@@ -69,14 +69,26 @@ def server_down() -> Iterator[None]:
         yield
 
 
-def score_check(command: list[str], built: Path, cases: list[Path]) -> list[Outcome]:
+def score_offline(command: list[str], built: Path, cases: list[Path], mode: str) -> list[Outcome]:
+    """`check`, or `impact` as CI runs it: with a manifest from a CI target, the checkout and the dbt snapshot."""
     with tempfile.TemporaryDirectory() as scratch, server_down():
         checkout = Checkout(command, built, Path(scratch))
         outcomes = []
         for case in cases:
             checkout.switch_to(case)
-            outcomes.append(score_run([*command, "check", *checkout.options], case, "check", cwd=checkout.tree))
+            args: list[str | Path] = ["check"]
+            if mode != "check":
+                manifest = unpack(case, "ci-manifest", Path(scratch, "head/manifest.json"))
+                args = ["impact", "--manifest", manifest]
+                if mode == "parsed":
+                    manifest.write_text(json.dumps(json.loads(manifest.read_text(), object_hook=uncompiled)))
+            outcomes.append(score_run([*command, *args, *checkout.options], case, mode, cwd=checkout.tree))
         return outcomes
+
+
+def uncompiled(entry: dict[str, object]) -> dict[str, object]:
+    """As `dbt parse` leaves a node."""
+    return {key: value for key, value in entry.items() if not key.startswith(("compiled", "extra_ctes"))}
 
 
 @dataclass
