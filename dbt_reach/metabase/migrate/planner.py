@@ -119,7 +119,9 @@ class Planner:
             if not action.archived:
                 others.append((site.subject("action", action.id, action.name), action.dataset_query))
         for rule in downloads.row_security():
-            raw = {"table_id": rule.table_id, "source-card": rule.card_id, "filters": rule.attribute_remappings}
+            # A card that stands in for the table must return the new name, and repaired SQL keeps the old one.
+            card = site.instance.cards.get(rule.card_id or 0)
+            raw = [{"table_id": rule.table_id}, rule.attribute_remappings, card and card.dataset_query]
             others.append((site.subject("row security rule", rule.id, None), raw))
         for index in downloads.search_indexes(models):
             query = {"source-card": index.model_id, "fields": [index.pk_ref, index.value_ref]}

@@ -216,6 +216,14 @@ def test_sql_on_a_table_of_another_database(shop):
     assert plan.writes[0].differences[1] == "+ select total as amount from warehouse.analytics.orders"
 
 
+def test_row_security_whose_card_would_lack_the_new_name(shop):
+    metabase = live(mb.instance(native("select amount from analytics.orders"), native("from analytics.orders")))
+    rules = [{"id": id, "table_id": mb.ORDERS, "card_id": id} for id in (1, 2)]
+    get = metabase.get
+    metabase.get = lambda path, query: rules if path == "/api/mt/gtap" else get(path, query)
+    assert list(manual(migration(metabase).plan(wanted(shop, RENAME), shop))) == ["row security rule 1"]
+
+
 def test_the_trash_is_left_alone_unless_a_card_is_built_on_it(repaired):
     trashed = [card(id, built(fields=[AMOUNT]), archived=True) for id in (2, 3)]
     assert repaired(mb.instance(built("card__2"), *trashed))[0].writes == ["card 2"]
