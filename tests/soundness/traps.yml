@@ -151,10 +151,41 @@ names become data in a row value:
   card: select to_json(m)::varchar as document from @m m
   effect: changes
 the case of a name becomes data:
-  open: true
   m: select k, v as «v→"V"» from @a
   card: select label from @m unpivot (n for label in (k, v))
   effect: changes
+the case of a name is nothing to other readers:
+  m: select k, v as «v→"V"» from @a
+  card: select sum(v) as n from @m
+  effect: same
+the case of a name becomes data two models on:
+  m: select k, v as «v→"V"» from @a
+  n: select * from @m
+  card: select to_json(t) as j from @n t
+  effect: changes
+rows are numbered in their stored order:
+  m: select distinct id from @a order by id« desc→»
+  card: select id, row_number() over () as n from @m
+  effect: changes
+a stored order is nothing to other readers:
+  m: select distinct id from @a order by id« desc→»
+  card: select id, row_number() over (order by id) as n, median(id) over () as middle from @m
+  effect: same
+another field of a struct is edited:
+  m: "select {'x': «k→v», 'y': id} as s from @a"
+  n: select s from @m
+  card: select sum(s.y) as n from @n
+  effect: same
+a field of a struct is edited:
+  m: "select {'x': «k→v», 'y': id} as s from @a"
+  n: select s from @m
+  card: select sum(s.x) as n from @n
+  effect: changes
+a struct gains a field:
+  m: "select {'x': k«→, 'y': id»} as s from @a"
+  card: select sum(s.x) as n from @m
+  effect: same
+  cautious: true
 a column under PIVOT decides rows:
   m: select t1, k, v«→, b1» from @a
   card: select count(*) as n from @m pivot (sum(v) for t1 in ('a', 'b'))
