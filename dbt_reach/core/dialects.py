@@ -213,6 +213,7 @@ _BIGQUERY = Dialect(
     },
     refuses_slips=rules.ORDINARY_SLIPS
     | {
+        Slip.RESERVED_ALIAS,
         Slip.COMMA_AFTER_CTES,
         Slip.CLOSING_SEMICOLON,
         Slip.COMMA_AFTER_CLAUSE,
@@ -291,6 +292,7 @@ _DUCKDB = Dialect(
     lists_every_builtin=True,
     refuses_slips=rules.ORDINARY_SLIPS
     | {
+        Slip.RESERVED_ALIAS,
         Slip.BANG,
         Slip.BARE_UNIT,
         Slip.CONSTANT_ORDER,
@@ -409,6 +411,7 @@ _REDSHIFT = Dialect(
     refuses_slips=rules.ORDINARY_SLIPS
     | rules.STRAY_COMMAS
     | {
+        Slip.RESERVED_ALIAS,
         Slip.FROM_FIRST,
         Slip.CLOSING_SEMICOLON,
         Slip.EMPTY_IN,
@@ -441,7 +444,14 @@ _SNOWFLAKE = Dialect(
         ("timestamp_ntz", "timestampntz", "datetime"),
     ),
     refuses_slips=rules.ORDINARY_SLIPS
-    | {Slip.FROM_FIRST, Slip.COMMA_AFTER_CTES, Slip.CLOSING_SEMICOLON, Slip.EMPTY_SELECT_LIST, Slip.EMPTY_IN},
+    | {
+        Slip.RESERVED_ALIAS,
+        Slip.FROM_FIRST,
+        Slip.COMMA_AFTER_CTES,
+        Slip.CLOSING_SEMICOLON,
+        Slip.EMPTY_SELECT_LIST,
+        Slip.EMPTY_IN,
+    },
     case="folds_upper",
     from_sees_aliases=True,
     recurses_unasked=True,
@@ -497,6 +507,7 @@ _SQL_SERVER = Dialect(
     refuses_slips=rules.ORDINARY_SLIPS
     | rules.STRAY_COMMAS
     | {
+        Slip.RESERVED_ALIAS,
         Slip.FROM_FIRST,
         Slip.EMPTY_SELECT_LIST,
         Slip.EMPTY_IN,
@@ -524,6 +535,7 @@ _TRINO = Dialect(
     refuses_slips=rules.ORDINARY_SLIPS
     | rules.STRAY_COMMAS
     | {
+        Slip.RESERVED_ALIAS,
         Slip.BARE_UNIT,
         Slip.FROM_FIRST,
         Slip.EMPTY_SELECT_LIST,

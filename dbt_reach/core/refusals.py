@@ -52,6 +52,8 @@ class Slip(Enum):
     CTE_WITHOUT_AS = auto()
     REPEATED_CTE = auto()
     REPEATED_TABLE_ALIAS = auto()
+    RESERVED_ALIAS = auto()
+    """`from orders order`."""
     JOIN_WITHOUT_ON = auto()
     CROSS_JOIN_WITH_ON = auto()
     SORTED_ARM = auto()
@@ -70,7 +72,10 @@ class Slip(Enum):
     """`!a` for `not a`, which is how `a =! b` reads."""
     BARE_UNIT = auto()
     """`date_trunc(month, a)`."""
+    FILTER_WITHOUT_WHERE = auto()
     FROM_FIRST = auto()
+    NULL_TEST_WITHOUT_IS = auto()
+    """`a not null`."""
     DISTINCT_IN_WINDOW = auto()
     DOUBLE_EQUALS = auto()
     GROUP_BY_ALL = auto()

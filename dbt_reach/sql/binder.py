@@ -28,7 +28,7 @@ from dbt_reach.core.graph import (
     Unparsable,
 )
 from dbt_reach.core.refusals import Slip
-from dbt_reach.core.spelling import closest
+from dbt_reach.core.spelling import closest, is_one_slip
 from dbt_reach.sql import proofreading, recursion
 from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.from_items import is_from_item, source_of
@@ -48,6 +48,7 @@ _STEPS_PER_CHARACTER = 20
 _STEPS_PER_QUERY = 100
 """A step is about the work of passing one column on. The budget is a few seconds, and the same on every machine."""
 _MOST_COLUMNS = 50_000
+_SHORTEST_MISSPELT = 4
 _ANY_LENGTH = 1 << 20
 _PICKING = ("columns", "like", "similar", "glob", "apply")
 _LEAVE_READS_OPEN = (FaultKind.COLUMN, FaultKind.TABLE, FaultKind.WIDTH)
@@ -72,7 +73,7 @@ def bind(
 
     Raises `Unanalysable` for SQL that cannot be followed, and `InternalError` for a bug of ours.
     """
-    binder = Binder(parsed, lookup, keys_of, generated or {}, variables)
+    binder = Binder(parsed, lookup, keys_of, generated or {}, variables, proofread)
     try:
         slips, unknown_calls = proofreading.proofread(parsed) if proofread else ([], frozenset())
         try:
@@ -99,6 +100,7 @@ class _Findings:
     joins: list[tuple[str, Callable[[], bool]]] = field(default_factory=list)
     """Each joined table's alias, and whether a row on its left matches at most one of its rows."""
     uses: list["_Findings"] = field(default_factory=list)
+    is_read: bool = False
 
 
 class Binder:
@@ -111,9 +113,11 @@ class Binder:
         keys_of: Callable[[str], Keys] | None,
         generated: Mapping[str, bool],
         variables: frozenset[str],
+        proofreads: bool,
     ) -> None:
         self.dialect, self.portable, self.text = parsed.dialect, parsed.portable, parsed.text
         self.lookup, self.keys_of, self.generated = lookup, keys_of, generated
+        self.proofreads = proofreads
         self.has_row_values = self.dialect.has_row_values and not self.portable
         # A word that is nowhere in the text saves a search of the tree.
         words = parsed.text.lower()
@@ -325,8 +329,11 @@ class Binder:
             if not (cte := self._ctes[name[0]]):
                 raise Unanalysable(f"its SQL uses the CTE {name[0]} before defining it")
             self._findings.uses.append(cte[1])
+            cte[1].is_read = True
             return cte[0]
         relation = self.lookup(name)
+        if relation and len(name) == 1 and self._ctes and self.proofreads:
+            self._check_for_misspelt_cte(name[0], relation, at)
         if relation is None:
             relation = Relation.opaque(written := ".".join(name), None)
             message, inputs = f"table {written} does not exist", frozenset([(written, ROWS)])
@@ -341,6 +348,14 @@ class Binder:
             return frozenset(frozenset(frame.columns[column].fingerprint for column in key) for key in known)
 
         return replace(frame, keys=keys)
+
+    def _check_for_misspelt_cte(self, name: str, relation: Relation, at: exp.Expr | None) -> None:
+        """A bare name may be any table on the search path, but one letter from a CTE it is a slip."""
+        for meant, cte in self._ctes.items():
+            is_read = cte is None or cte[1].is_read
+            # Beside a CTE `payment` that is read, a known table `payments` may well be meant.
+            if len(name) >= _SHORTEST_MISSPELT and is_one_slip(name, meant) and not (is_read and relation.columns):
+                self.fault(FaultKind.MISUSE, name, NOTHING, f"no CTE is called {name}", at, meant)
 
     def result(self, frame: Frame, slips: Sequence[Fault], unknown_calls: frozenset[UnknownCall]) -> Bound:
         used = self._used_findings()

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_reach.core.graph import Name, Unanalysable
+from dbt_reach.core.refusals import Slip
 from dbt_reach.sql import joins
 from dbt_reach.sql.pivots import with_pivots
 from dbt_reach.sql.scope import Scope
@@ -12,11 +13,15 @@ from dbt_reach.sql.table_functions import table_function
 from dbt_reach.sql.values import ONE_ROW, Frame, no_keys
 
 _UNDERSTOOD = {"this", "db", "catalog", "alias", "joins", "pivots", "hints", "indexed", "ordinality"}
+_RESERVED = {"group", "order", "and", "or", "case", "else", "then", "when", "null", "distinct", "in", "is"}
 _TAKE_A_NAME = ("query_table", "table")
 
 
 def source_of(node: exp.Expr, scope: Scope) -> Source:
-    return with_pivots(node, _plain_source(node, scope), scope.binder)
+    source = _plain_source(node, scope)
+    if source.alias in _RESERVED and (alias := node.args.get("alias")) and not alias.this.args.get("quoted"):
+        scope.binder.slip(Slip.RESERVED_ALIAS, f"{source.alias.upper()} is a keyword, and cannot name a table", alias)
+    return with_pivots(node, source, scope.binder)
 
 
 def is_from_item(node: exp.Expr) -> bool:

@@ -27,6 +27,7 @@ _BEFORE_A_QUERY = (T.L_PAREN, T.UNION, T.ALL)
 _TAKE_NO_LIST = (T.WHERE, T.HAVING, T.QUALIFY, T.LIMIT)
 _UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 _BEFORE_A_NAME = {T.DOT, T.COLON}
+_BEFORE_AN_OPERAND = {T.WHEN, T.AND, T.OR, T.NOT, T.EQ, T.NEQ, T.GT, T.GTE, T.LT, T.LTE, T.PLUS, T.DASH, T.BETWEEN}
 _CASTS = ("cast", "try_cast", "safe_cast")
 _TAKE_A_UNIT = ("date_trunc", "date_part", "date_diff", "datediff")
 _CALLABLE = {T.VAR, T.IDENTIFIER, T.LEFT, T.RIGHT, T.REPLACE, T.ISNULL, T.FORMAT, T.DATETIME, T.YEAR}
@@ -52,6 +53,8 @@ class _Level:
     is_plain_list: bool = True
     open_between: int | None = None
     """Where a BETWEEN still waits for its AND."""
+    open_when: int | None = None
+    """Likewise a WHEN that waits for its THEN."""
     open_joins: tuple[int, ...] = ()
     """Likewise the JOINs that wait for their ON."""
 
@@ -104,6 +107,8 @@ class _Reader:
         is_cte = self.levels[-1].clause is T.WITH and self.kinds[at - 2] in (T.WITH, T.COMMA, T.RECURSIVE)
         if is_cte and first in (T.SELECT, T.WITH):
             self._slip(Slip.CTE_WITHOUT_AS, at, "a CTE has no AS")
+        if before is T.FILTER and self.kinds[at - 2] is T.R_PAREN and first is not T.WHERE:
+            self._slip(Slip.FILTER_WITHOUT_WHERE, at, "FILTER has no WHERE")
         has_unit = (
             before is T.VAR and self.kinds[at + 2] is T.COMMA and self.tokens[at - 1].text.lower() in _TAKE_A_UNIT
         )
@@ -127,8 +132,11 @@ class _Reader:
         before = self.kinds[at - 1]
         if before in (T.COMMA, T.L_PAREN, T.L_BRACKET, T.SELECT, T.DISTINCT, T.GROUP_BY, T.ORDER_BY, T.PARTITION_BY):
             self._slip(Slip.UNFINISHED, at, f"a comma stands right after {self._word(at - 1)}")
+        elif before is T.LIMIT and self.kinds[at + 1] is T.NUMBER and level.clause is not T.SELECT and level.is_query:
+            self._slip(Slip.UNFINISHED, at, "a comma stands right after LIMIT")
         elif self._ends_a_list(at + 1):
-            if level.clause in _TAKE_NO_LIST or self.kinds[at + 1] in (T.JOIN, T.ON, *_BEFORE_JOIN):
+            takes_no_list = level.clause in _TAKE_NO_LIST or self._function() in (*_CASTS, "nullif", "extract")
+            if takes_no_list or self.kinds[at + 1] in (T.JOIN, T.ON, *_BEFORE_JOIN):
                 slip = Slip.UNFINISHED
             elif level.clause is T.SELECT:
                 slip = Slip.COMMA_AFTER_SELECT_LIST
@@ -156,7 +164,7 @@ class _Reader:
             self._slip(slip, at, f"nothing follows {self._word(at)}")
         elif kind is T.GROUP_BY and self.kinds[at + 1] is T.ALL and self._ends_a_list(at + 2):
             self._slip(Slip.GROUP_BY_ALL, at, "this warehouse has no GROUP BY ALL")
-        elif kind is T.FROM and self.kinds[at - 1] in (None, *_BEFORE_A_QUERY) and not self._is_in_call():
+        elif kind is T.FROM and self.kinds[at - 1] in (None, *_BEFORE_A_QUERY) and self._function() != "trim":
             self._slip(Slip.FROM_FIRST, at, "FROM stands before SELECT")
         if kind is T.ON:
             self._join_condition(at)
@@ -174,10 +182,10 @@ class _Reader:
             self._slip(Slip.JOIN_WITHOUT_ON, level.open_joins[0], "a JOIN has no ON")
             level.open_joins = ()
 
-    def _is_in_call(self) -> bool:
-        """As is the FROM of `trim(from a)`."""
+    def _function(self) -> str:
+        """The word before the bracket that we are in."""
         opened_at = self.levels[-1].opened_at
-        return opened_at > 0 and self.kinds[opened_at - 1] is T.VAR
+        return self.tokens[opened_at - 1].text.lower() if opened_at > 0 else ""
 
     def _join(self, at: int) -> None:
         level = self.levels[-1]
@@ -214,6 +222,32 @@ class _Reader:
     def _not(self, at: int) -> None:
         if self.tokens[at].text == "!" and self.kinds[at - 1] is T.EQ:
             self._slip(Slip.BANG, at, "`=!` stands where `!=` is due")
+        elif (
+            self.kinds[at + 1] is T.NULL
+            and self.kinds[at - 1] in (T.VAR, T.IDENTIFIER, T.R_PAREN)
+            and self.levels[-1].clause
+        ):
+            self._slip(Slip.NULL_TEST_WITHOUT_IS, at, "IS is missing before NOT NULL")
+
+    def _when(self, at: int) -> None:
+        self._then_is_due(at)
+        if self.kinds[at - 1] is not T.ALIAS:
+            self.levels[-1].open_when = at
+
+    def _end(self, at: int) -> None:
+        if (
+            self.kinds[at - 1] not in _BEFORE_AN_OPERAND and self.kinds[at + 1] is not T.THEN
+        ):  # or it is a column's name
+            self._then_is_due(at)
+
+    def _then(self, at: int) -> None:
+        self.levels[-1].open_when = None
+
+    def _then_is_due(self, at: int) -> None:
+        level = self.levels[-1]
+        if level.open_when is not None and self.kinds[at - 1] is not T.CASE:
+            self._slip(Slip.UNFINISHED, level.open_when, "WHEN has no THEN")
+        level.open_when = None
 
     def _set_operation(self, at: int) -> None:
         if self.kinds[at] is T.EXCEPT and self.kinds[at - 1] is T.STAR:
@@ -240,16 +274,21 @@ class _Reader:
         in_from = self.levels[-1].clause in (T.FROM, T.ON)
         if following in (T.COMMA, T.R_PAREN, T.GROUP_BY, T.ORDER_BY, None) or (in_from and self._ends_a_list(at + 1)):
             self._slip(Slip.UNFINISHED, at, "no name follows AS")
-        opened_at = self.levels[-1].opened_at
-        if opened_at > 0 and self.tokens[opened_at - 1].text.lower() in _CASTS:
+        if self._function() in _CASTS:
             self._type(at + 1)
 
     def _between(self, at: int) -> None:
+        if self.kinds[at - 1] is T.BETWEEN:
+            self._slip(Slip.UNFINISHED, at, "BETWEEN is written twice")
         if self.kinds[at - 1] is not T.ALIAS:
             self.levels[-1].open_between = at
 
     def _and(self, at: int) -> None:
-        self.levels[-1].open_between = None
+        level = self.levels[-1]
+        ends_a_bound = self.kinds[at - 1] is T.VAR and self.tokens[at - 1].text.lower() in ("preceding", "following")
+        if ends_a_bound and level.open_between is None and level.clause is T.ORDER_BY and not level.is_query:
+            self._slip(Slip.UNFINISHED, at, "a window's frame has AND and no BETWEEN")
+        level.open_between = None
 
     def _string(self, at: int) -> None:
         if self.kinds[at - 1] is not T.STRING or self.levels[-1].clause or self.kinds[at - 2] is T.INTERVAL:
@@ -280,6 +319,10 @@ _STEPS: dict[T | None, Callable[[_Reader, int], None]] = {
     T.USING: _Reader._join_condition,
     T.DCOLON: _Reader._double_colon,
     T.NOT: _Reader._not,
+    T.WHEN: _Reader._when,
+    T.THEN: _Reader._then,
+    T.ELSE: _Reader._then_is_due,
+    T.END: _Reader._end,
     T.COMMA: _Reader._comma,
     T.PIPE_GT: _Reader._pipe,
     T.WITH: _Reader._with,

@@ -12,6 +12,7 @@ select sum(sum(amount)) over (partition by status order by max(id)) as x from or
 select (amount + 1) * 2 as x, upper(status) as s from orders group by amount + 1, status order by x
 select id from orders where amount > (select avg(amount) from orders) and id is not distinct from customer_id
 select extract(year from created_at) as y, count(*) as n from orders group by 1 having count(*) > 1 order by n
+select case when case when id > 1 then true end then 1 when id > 0 then case id when 1 then 2 end end as x from orders
 select o.id from orders o cross join payments p left join (refunds r join staff s on true) on r.order_id = o.id
 select sum(amount) over (order by id rows between 1 preceding and current row) as x from orders where id between 1 and 2
 

@@ -7,6 +7,7 @@ select id,, amount from orders => a comma stands right after ,
 select status from orders group by status where id > 1 => WHERE must come before GROUP BY
 select id from orders where amount > 1, => a comma stands right before the end
 select id from orders where amount between 1 2 => BETWEEN has no AND
+select case when id > 1 5 else 0 end as x from orders => WHEN has no THEN
 select id as, amount from orders => no name follows AS
 select cast(id as int from orders => a bracket is never closed
 select id from orders where sum(amount) > 1 => an aggregate cannot stand in WHERE
@@ -28,6 +29,9 @@ select status, sum(amount) as total from orders where total > 1 group by 1 => to
 
 -- postgres duckdb: what both refuse
 select o.id from orders o join payments p where p.paid > 1 => a JOIN has no ON
+with order_s as (select 1 as id) select id from orders => no CTE is called orders
+select status from orders group group by status => GROUP is a keyword
+select cast(id as text, ) as x from orders => a comma stands right before )
 with a as (select 1 as x), a as (select 2 as x) select x from a => two of its CTEs are called a
 select id from orders where status in ('a' 'b') => a comma is missing between two strings
 select date_trunc(month, created_at) as m from orders => a unit of time needs single quotes
@@ -42,6 +46,8 @@ select * except (id) from orders => cannot leave columns out
 select status, sum(amount) as total from orders group by 1 having total > 1 => column total does not exist
 select distinct status from orders order by amount => ORDER BY can only use what is selected
 select distinct on (status) id from orders order by amount => must start with the keys of DISTINCT ON
+select id from orders where status not null => IS is missing
+select count(*) filter (id > 1) as n from orders => FILTER has no WHERE
 select id::string as x from orders => this warehouse has no type string
 select created_at - interval 1 day as x from orders => an INTERVAL needs quotes
 select count(distinct id) over () as n from orders => no DISTINCT in a window function
