@@ -97,6 +97,7 @@ def test_a_key_with_no_rule_is_one_gap_for_all_its_models(tmp_path):
         ("postgres", {"post-hook": "create index on {{ this }} (idd)"}, "names column idd"),
         ("postgres", {"post-hook": "update {{ this }} set amount = 0 where statuss = 'void'"}, "names column statuss"),
         ("postgres", {"post-hook": "vacuum {{ this }}"}, "transaction"),
+        ("postgres", {"sql_header": "create temp table t as selct 1;"}, "a slip for select"),
         ("snowflake", {"sql_header": "set x = 1"}, "semicolon"),
     ],
 )

@@ -34,6 +34,7 @@ _UPDATE = re.compile(rf"update {_THIS} set (?P<values>.*?)(?: where (?P<conditio
 _DELETE = re.compile(rf"delete from {_THIS} where (?P<condition>.*)", re.IGNORECASE)
 _NEEDS_NO_TRANSACTION = re.compile(r"vacuum\b|create (unique )?index concurrently\b", re.IGNORECASE)
 _ANALYSES_THIS = re.compile(rf"(analy[sz]e|vacuum) .*{_THIS}", re.IGNORECASE)
+_QUERY_START = re.compile(r"create (?:\w+ )*?(?:table|view) [^(]*? as \(?(\w+)", re.IGNORECASE)
 _ONE_CALL = re.compile(r"\{\{-?\s*(\w+)\s*\(.*\)\s*-?\}\}", re.DOTALL)
 _OF_DBT = ("ref", "source", "function", "var", "env_var", "log", "print", "config", "render", "return", "debug")
 _TABLE = "dbt_reach_own_table"
@@ -92,6 +93,8 @@ def _faults(rebuild: Rebuild, project: Project, node: Node, table: Relation) -> 
 
 
 def _misspelt_verb(statement: str) -> str | None:
+    if (query := _QUERY_START.match(statement)) and slip_for(query[1].lower(), ("select",)):
+        return f"starts a query with {query[1]}, a slip for select"
     word = statement.partition(" ")[0].lower()
     meant = slip_for(word, _VERBS) if word.isalpha() else None
     return f"starts a statement with {word}, a slip for {meant}" if meant else None
