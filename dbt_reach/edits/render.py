@@ -169,7 +169,7 @@ class Pairs:
             return False
         from dbt_reach.edits.render_hidden import vars_wrote_the_same
 
-        return self._renders_the_same(old, new) or vars_wrote_the_same(new.template, uses.text, old_sql, new_sql)
+        return self._renders_the_same(old, new) or vars_wrote_the_same(uses.texts, old_sql, new_sql)
 
     def _renders_the_same(self, old: Node, new: Node) -> bool:
         try:

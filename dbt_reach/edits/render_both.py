@@ -5,7 +5,7 @@ far as that went: a guess that the old template did not make has nothing to bear
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -22,7 +22,7 @@ from dbt_reach.edits.render_hidden import Setting, Written, hidden_edit
 from dbt_reach.edits.render_inputs import BothInputs
 from dbt_reach.edits.render_pair import Pair
 from dbt_reach.jinja.adapter import UNKNOWN_TARGET
-from dbt_reach.jinja.blocks import compared_strings
+from dbt_reach.jinja.flows import compared_strings
 from dbt_reach.jinja.outcomes import Broken, Declined, NotRendered
 from dbt_reach.jinja.render import Rendering, modes_of, render, reproduce
 from dbt_reach.jinja.run import PARSING, Mode
@@ -98,46 +98,37 @@ class Renderer:
             render(self._sides.new, new, PARSING)
 
     def _agreed(self, old: Node, new: Node, answer: Callable[[_Sides, Rendering], Answer]) -> Answer:
-        """The answer that holds whichever of the possible targets is production's."""
+        """`answer` is given the render that reproduces production's SQL."""
+        try:
+            return answer(self._sides, reproduce(self._sides.old, old))
+        except Declined as reason:
+            if not str(reason).startswith(UNKNOWN_TARGET):
+                raise
+        return self._on_every_target(old, new, answer)
+
+    def _on_every_target(self, old: Node, new: Node, answer: Callable[[_Sides, Rendering], Answer]) -> Answer:
+        """When the target's name is not known, each name that the Jinja tests for is tried, and one that it does not.
+
+        Nothing is guessed: production's SQL rules names out, and those that are left must agree.
+        """
+        texts = [*self._causes.old_mentions.of(old).texts, *self._causes.new_mentions.of(new).texts]
+        names = compared_strings(texts, "target.name")
         answers, faults = set(), []
-        for sides, proof in self._trusted(old, new):
+        for name in (*names, _ANY_OTHER_TARGET) if 0 < len(names) <= _MOST_TARGET_NAMES else ():
+            sides = _Sides(*(_on_target(side, name) for side in self._sides))
+            try:
+                proof = reproduce(sides.old, old)
+            except Declined:
+                continue
             try:
                 answers.add(answer(sides, proof))
             except Broken as fault:
                 faults.append(fault)
-        if not answers:
+        if faults and not answers:
             raise faults[0]
-        if faults or len(answers) > 1:
+        if faults or len(answers) != 1:
             raise Declined(UNKNOWN_TARGET)
         return answers.pop()
-
-    def _trusted(self, old: Node, new: Node) -> list[tuple[_Sides, Rendering]]:
-        """Each setting in which production's SQL is reproduced, with the render that does it."""
-        found, reasons = [], []
-        for sides in self._possible_sides(old, new):
-            try:
-                found.append((sides, reproduce(sides.old, old)))
-            except Declined as reason:
-                reasons.append(reason)
-        if not found:
-            raise reasons[0]
-        return found
-
-    def _possible_sides(self, old: Node, new: Node) -> Iterator[_Sides]:
-        """When the target's name is not known, each name that the Jinja tests for is tried, and one that it does not.
-
-        Nothing is guessed: a name is ruled out by production's SQL, and those that are left must agree.
-        """
-        uses = self._causes.old_mentions.of(old), self._causes.new_mentions.of(new)
-        if self._sides.old.inputs.target_name or not any("target" in side.words for side in uses):
-            yield self._sides
-            return
-        names = dict.fromkeys(name for side in uses for name in compared_strings(side.text, "target.name"))
-        if not names or len(names) > _MOST_TARGET_NAMES:
-            yield self._sides
-            return
-        for name in (*names, _ANY_OTHER_TARGET):
-            yield _Sides(*(_on_target(side, name) for side in self._sides))
 
     def _pair(self, sides: _Sides, proof: Rendering, old: Node, new: Node) -> Pair:
         settled = {Setting.FLAGS, Setting.INCREMENTAL, Setting.ENV_VAR, Setting.PLACE}
@@ -154,8 +145,8 @@ class Renderer:
         for old_mode, new_mode in _mode_pairs(old, new, proof.mode, command):
             try:
                 rendered.append(self._both(sides, proof, old, new, old_mode, new_mode))
-            except Declined:
-                if not rendered:
+            except Declined as reason:
+                if not rendered or str(reason).startswith(UNKNOWN_TARGET):
                     raise
                 settled.remove(Setting.INCREMENTAL)
 
@@ -163,8 +154,8 @@ class Renderer:
         other_mode = others[0].sql if others and others[0].sql != main.sql else None
         unseen = self._under_other_flags(sides, proof, old, new, rendered) if Setting.FLAGS in settled else None
         unseen = unseen or hidden_edit(
-            Written(self._causes.old_mentions.of(old).text, [both.old.sql for both in rendered], old),
-            Written(self._causes.new_mentions.of(new).text, [both.new.sql for both in rendered], new),
+            Written(self._causes.old_mentions.of(old).texts, [both.old.sql for both in rendered], old),
+            Written(self._causes.new_mentions.of(new).texts, [both.new.sql for both in rendered], new),
             settled,
         )
         return Pair(*main.sql, other_mode=other_mode, unseen=unseen)

@@ -107,7 +107,7 @@ class Causes:
             return False
         if new.resource_type == "test":
             return old.config.get("where") != new.config.get("where")
-        return bool(_READS_CONFIG.search(self.new_mentions.of(new).text)) and old.config != new.config
+        return any(map(_READS_CONFIG.search, self.new_mentions.of(new).texts)) and old.config != new.config
 
     def _is_edited_inside(self, ephemeral_id: str) -> bool:
         """An ephemeral model that production has no SQL for is known only where it is pasted."""

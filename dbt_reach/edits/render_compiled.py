@@ -37,6 +37,6 @@ class CompiledPairs:
             return None
         from dbt_reach.edits.render_hidden import Setting, Written, hidden_edit, hidden_var  # imports jinja2
 
-        before, after = Written(old_uses.text, [sql.old], old), Written(new_uses.text, [sql.new], new)
+        before, after = Written(old_uses.texts, [sql.old], old), Written(new_uses.texts, [sql.new], new)
         settled = () if self._placement.is_other_target else (Setting.PLACE,)
         return hidden_edit(before, after, settled) or hidden_var(before, after, edited_vars)

@@ -1,16 +1,14 @@
 """The choices that a template makes, as plain data: its `{% if %}` blocks and its inline conditions."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from jinja2 import nodes
 
-from dbt_reach.core.ordering import parents_first
 from dbt_reach.jinja.matching import Hole, Piece
-from dbt_reach.jinja.syntax import MACRO_PREFIX, tree_of
+from dbt_reach.jinja.syntax import tree_of
 
 _SQL_COMMENT = re.compile(r"--[^\n']*$", re.MULTILINE)
 _ANCHOR_WORDS = 3
@@ -59,20 +57,22 @@ class Choice:
     """What its conditions alone ask."""
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def blocks_in(template: str) -> tuple[Block, ...]:
     """Inner blocks come before the block that holds them."""
     tree = tree_of(template)
     return tuple(_blocks(tree.body, is_whole_template=True)) if tree else ()
 
 
-def choices_in(template: str) -> Iterator[Choice]:
-    tree = tree_of(template)
+@lru_cache(maxsize=4096)
+def choices_in(template: str) -> tuple[Choice, ...]:
+    tree, found = tree_of(template), []
     for statement in tree.find_all((nodes.Output, nodes.Assign)) if tree else ():
         for part in _parts(statement):
-            tests = [test for node in _walk(part) if (test := _condition(node))]
+            tests = [test for node in walk(part) if (test := _condition(node))]
             if tests and _called(part) != "config":
-                yield Choice(_code([part]), asked([part]), asked(tests))
+                found.append(Choice(_code([part]), asked([part]), asked(tests)))
+    return tuple(found)
 
 
 def written_parts(template: str) -> list[tuple[Piece, frozenset[str]]]:
@@ -88,64 +88,13 @@ def written_parts(template: str) -> list[tuple[Piece, frozenset[str]]]:
     return found
 
 
-def compared_strings(template: str, name: str) -> list[str]:
-    """The strings in the tests that ask for a name: `prod` and `ci` in `target.name in ('prod', 'ci')`."""
-    tree = tree_of(template)
-    statements = tree.find_all((nodes.If, nodes.CondExpr, nodes.Assign, nodes.Compare)) if tree else ()
-    tests = [getattr(statement, "test", statement) for statement in statements]
-    relevant = [test for test in tests if name in rests_on(asked([test]), template)]
-    constants = [node.value for test in relevant for node in _walk(test) if isinstance(node, nodes.Const)]
-    return list(dict.fromkeys(value for value in constants if isinstance(value, str)))
-
-
-def rests_on(asks: frozenset[str], template: str) -> frozenset[str]:
-    """These names, and what they are made from in the template and its macros.
-
-    After `{% set is_prod = target.name == 'prod' %}`, `is_prod` rests on `target.name`.
-    """
-    sources = _sources(template)
-    return frozenset(parents_first(asks, lambda name: sources.get(name, ())))
-
-
-@lru_cache(maxsize=256)
-def _sources(template: str) -> dict[str, set[str]]:
-    """Scopes are ignored, so a name may be given more sources than it has."""
-    sources: defaultdict[str, set[str]] = defaultdict(set)
-
-    def visit(body: Sequence[nodes.Node], conditions: frozenset[str]) -> None:
-        for statement in body:
-            if isinstance(statement, nodes.Macro):
-                sources[statement.name.removeprefix(MACRO_PREFIX).rpartition("__")[2]] |= asked([statement])
-            for name in _names_set_by(statement):
-                sources[name] |= asked([statement]) | conditions
-            tests = [part.test for part in (statement, *getattr(statement, "elif_", ())) if isinstance(part, nodes.If)]
-            loop = [statement.iter] if isinstance(statement, nodes.For) else []
-            for inner in _bodies(statement):
-                visit(inner, conditions | asked([*tests, *loop]))
-
-    tree = tree_of(template)
-    visit(tree.body if tree else (), frozenset())
-    return dict(sources)
-
-
-def _names_set_by(statement: nodes.Node) -> list[str]:
-    """`{% do names.append(...) %}` sets `names` too."""
-    if isinstance(statement, nodes.Assign | nodes.AssignBlock):
-        target: nodes.Node = statement.target
-    elif isinstance(statement, nodes.ExprStmt) and isinstance(statement.node, nodes.Call):
-        target = statement.node.node
-    else:
-        return []
-    return [node.name for node in _walk(target) if isinstance(node, nodes.Name | nodes.NSRef)]
-
-
 def asked(parts: Iterable[nodes.Node]) -> frozenset[str]:
     """The names that these nodes read, and the attributes of those names.
 
     `target.name == 'prod' and is_incremental()` asks for `target`, `target.name` and `is_incremental`.
     """
     found = set()
-    for node in (node for part in parts for node in _walk(part)):
+    for node in (node for part in parts for node in walk(part)):
         if isinstance(node, nodes.Name):
             found.add(node.name)
         elif isinstance(node, nodes.Getattr) and isinstance(node.node, nodes.Name):
@@ -159,7 +108,7 @@ def asked(parts: Iterable[nodes.Node]) -> frozenset[str]:
 def _blocks(body: Sequence[nodes.Node], is_whole_template: bool = False) -> Iterator[Block]:
     written = [statement for statement in body if not isinstance(statement, _SILENT)]
     for statement in body:
-        for inner in _bodies(statement):
+        for inner in bodies_of(statement):
             yield from _blocks(inner)
         if isinstance(statement, nodes.If):
             position = next(index for index, other in enumerate(written) if other is statement)
@@ -168,7 +117,7 @@ def _blocks(body: Sequence[nodes.Node], is_whole_template: bool = False) -> Iter
             yield _block(statement, _last_words(earlier), None if is_last else _first_words(later))
 
 
-def _bodies(statement: nodes.Node) -> list[list[nodes.Node]]:
+def bodies_of(statement: nodes.Node) -> list[list[nodes.Node]]:
     """The lists of statements that lie directly inside one."""
     bodies = [getattr(statement, "body", [])]
     bodies += [branch.body for branch in getattr(statement, "elif_", [])]
@@ -179,10 +128,10 @@ def _bodies(statement: nodes.Node) -> list[list[nodes.Node]]:
 
 def _block(statement: nodes.If, before: str, after: str | None) -> Block:
     tests = [statement.test, *(branch.test for branch in statement.elif_)]
-    negated = [node.node for test in tests for node in _walk(test) if isinstance(node, nodes.Not)]
+    negated = [node.node for test in tests for node in walk(test) if isinstance(node, nodes.Not)]
     is_negated = any(_called(node) == "is_incremental" for node in negated)
     branches = []
-    for index, body in enumerate(_bodies(statement)):
+    for index, body in enumerate(bodies_of(statement)):
         deciding = asked(tests[: index + 1])
         branches.append(Branch(_code(body), tuple(_pieces(body)), _words(body), asked(body), deciding))
     return Block(_code(tests), asked(tests), is_negated, tuple(branches), before, after)
@@ -241,14 +190,14 @@ def _first_words(pieces: list[Piece]) -> str:
     return " ".join(text.split()[:_ANCHOR_WORDS]) if isinstance(text, str) else ""
 
 
-def _walk(node: nodes.Node) -> Iterator[nodes.Node]:
+def walk(node: nodes.Node) -> Iterator[nodes.Node]:
     yield node
     yield from node.find_all(nodes.Node)
 
 
 def _words(body: Sequence[nodes.Node]) -> frozenset[str]:
     texts = []
-    for node in (node for statement in body for node in _walk(statement)):
+    for node in (node for statement in body for node in walk(statement)):
         texts += [value for _, value in node.iter_fields(exclude=("ctx",)) if isinstance(value, str)]
     return frozenset(re.findall(r"\w+", " ".join(texts).lower()))
 

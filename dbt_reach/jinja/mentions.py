@@ -35,8 +35,8 @@ class Uses:
     """Each such macro's text, by id."""
 
     @property
-    def text(self) -> str:
-        return "\n".join([self.template, *self.macros.values()])
+    def texts(self) -> list[str]:
+        return [self.template, *self.macros.values()]
 
     @property
     def reads_vars(self) -> bool:

@@ -61,7 +61,7 @@ def parse(template: str) -> nodes.Template:
     return _DbtParser(_PARSING, template).parse()
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def tree_of(template: str) -> nodes.Template | None:
     """A tree to read and leave as it is. None for broken Jinja."""
     try:
