@@ -1,8 +1,7 @@
 """Resolves a query against its parents: its columns, what they read, their fingerprints, and why it cannot run."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cache, partial
 
 from msgspec.structs import replace
@@ -31,6 +30,7 @@ from dbt_reach.core.refusals import Slip
 from dbt_reach.core.spelling import closest, is_one_slip
 from dbt_reach.sql import proofreading, recursion
 from dbt_reach.sql.expressions import evaluate
+from dbt_reach.sql.findings import Findings, duplicate_columns, line_of, once_each, repeating
 from dbt_reach.sql.from_items import is_from_item, source_of
 from dbt_reach.sql.joins import joined_source
 from dbt_reach.sql.parse import Parsed
@@ -49,6 +49,7 @@ _STEPS_PER_QUERY = 100
 """A step is about the work of passing one column on. The budget is a few seconds, and the same on every machine."""
 _MOST_COLUMNS = 50_000
 _SHORTEST_MISSPELT = 4
+_MOST_SUGGESTIONS = 5
 _ANY_LENGTH = 1 << 20
 _PICKING = ("columns", "like", "similar", "glob", "apply")
 _LEAVE_READS_OPEN = (FaultKind.COLUMN, FaultKind.TABLE, FaultKind.WIDTH)
@@ -91,18 +92,6 @@ def bind(
         raise InternalError(f"{type(error).__name__} while following its SQL") from error
 
 
-@dataclass
-class _Findings:
-    """Kept apart for each CTE, since one that is never used counts for nothing."""
-
-    faults: list[Fault] = field(default_factory=list)
-    required: set[Input] = field(default_factory=set)
-    joins: list[tuple[str, Callable[[], bool]]] = field(default_factory=list)
-    """Each joined table's alias, and whether a row on its left matches at most one of its rows."""
-    uses: list["_Findings"] = field(default_factory=list)
-    is_read: bool = False
-
-
 class Binder:
     """What holds for a whole query: its dialect, its parents, the CTEs in sight, and what has been found so far."""
 
@@ -127,20 +116,26 @@ class Binder:
 
         self.unproven_joins: dict[int, Inputs] = {}
         self.arguments: set[Input] = set()
-        self._findings = _Findings()
+        self._findings = Findings()
         self.required = self._findings.required
-        self._ctes: dict[str, tuple[Frame, _Findings] | None] = {}
+        self._ctes: dict[str, tuple[Frame, Findings] | None] = {}
         self._constants: dict[str, exp.Expr] = {}
         self._variables = variables | parsed.prelude.variables
         self._parents: set[str] = set()
         self._steps_left = _STEPS + _STEPS_PER_CHARACTER * len(parsed.text)
-        self._longest_plain_name = (self.dialect.longest_name or _ANY_LENGTH) // 4
+        self._longest_name = self.dialect.longest_name or _ANY_LENGTH
 
     def name(self, identifier: exp.Expr) -> str:
         """Our name for the column that an identifier means."""
         args = identifier.args
         text, is_quoted = args.get("this"), args.get("quoted") or args.get("is_string")
-        if type(text) is str and not is_quoted and text.islower() and len(text) <= self._longest_plain_name:
+        if (
+            type(text) is str
+            and not is_quoted
+            and text.islower()
+            and text.isascii()
+            and len(text) <= self._longest_name
+        ):
             return text
         return self.dialect.written(str(text), bool(is_quoted))
 
@@ -153,7 +148,7 @@ class Binder:
         at: exp.Expr | None = None,
         suggestion: str | None = None,
     ) -> None:
-        self._findings.faults.append(Fault(kind, subject, inputs, message, suggestion, _line_of(at) if at else None))
+        self._findings.faults.append(Fault(kind, subject, inputs, message, suggestion, line_of(at) if at else None))
 
     def misuse(self, subject: str, message: str, at: exp.Expr | None) -> None:
         """A fault of the SQL alone. A query builder's SQL is ours, and is not held to a warehouse's rules."""
@@ -167,6 +162,10 @@ class Binder:
 
     def refuses(self, slip: Slip) -> bool:
         return slip in self.dialect.refuses_slips and not self.portable
+
+    def suggestion(self, name: str, known: Iterable[str]) -> str | None:
+        """The search is slow, so it is for the first few faults of SQL that a person may just have typed."""
+        return closest(name, known) if self.proofreads and len(self._findings.faults) < _MOST_SUGGESTIONS else None
 
     def has_faults(self) -> bool:
         """So far, in the CTE or the main query that is being bound."""
@@ -274,7 +273,7 @@ class Binder:
             if name.startswith(EPHEMERAL_PREFIX) and self.lookup((name,)):
                 self._ctes.pop(name, None)
                 continue
-            enclosing, findings = self._findings, _Findings()
+            enclosing, findings = self._findings, Findings()
             self._findings, self.required = findings, findings.required
             self._ctes[name] = (self._cte(cte, clause, outer), findings)
             self._findings, self.required = enclosing, enclosing.required
@@ -292,7 +291,7 @@ class Binder:
         name, body, alias = cte.alias.lower(), cte.this.unnest(), cte.args["alias"]
 
         def bind_with(itself: Frame) -> Frame:
-            self._ctes[name] = (itself, _Findings())
+            self._ctes[name] = (itself, Findings())
             return self.renamed(self.query(cte.this, outer), alias)
 
         may_recurse = isinstance(body, exp.Union) and (clause.args.get("recursive") or self.dialect.recurses_unasked)
@@ -332,12 +331,12 @@ class Binder:
             cte[1].is_read = True
             return cte[0]
         relation = self.lookup(name)
-        if relation and len(name) == 1 and self._ctes and self.proofreads:
+        if relation and len(name) == 1 and self.proofreads and not name[0].startswith(EPHEMERAL_PREFIX):
             self._check_for_misspelt_cte(name[0], relation, at)
         if relation is None:
             relation = Relation.opaque(written := ".".join(name), None)
             message, inputs = f"table {written} does not exist", frozenset([(written, ROWS)])
-            self.fault(FaultKind.TABLE, written, inputs, message, at, closest(written, self._ctes))
+            self.fault(FaultKind.TABLE, written, inputs, message, at, self.suggestion(written, self._ctes))
         self._parents.add(relation.id)
         frame, keys_of = frame_of(relation), self.keys_of
         if not keys_of:
@@ -358,11 +357,10 @@ class Binder:
                 self.fault(FaultKind.MISUSE, name, NOTHING, f"no CTE is called {name}", at, meant)
 
     def result(self, frame: Frame, slips: Sequence[Fault], unknown_calls: frozenset[UnknownCall]) -> Bound:
-        used = self._used_findings()
-        found = [fault for findings in used for fault in findings.faults]
-        faults = _once_each([*found, *slips, *_duplicates(frame)])
+        found = self._findings.with_all_it_uses()
+        faults = once_each([*found.faults, *slips, *duplicate_columns(frame)])
         columns = {_numbered(name) if REPEAT in name else name: value for name, value in frame.columns.items()}
-        required = set().union(*(findings.required for findings in used), ((id, ROWS) for id in self._parents))
+        required = found.required | {(id, ROWS) for id in self._parents}
         context = {name: value.context for name, value in columns.items() if value.context}
         if frame.rest:
             context[EVERY_COLUMN] = frame.rest.whole().inputs
@@ -384,48 +382,8 @@ class Binder:
             unproven_joins=frozenset(self.unproven_joins),
             arguments=reads.required & self.arguments,
             unknown_calls=unknown_calls,
-            repeating_joins=partial(_repeating, [join for findings in used for join in findings.joins]),
+            repeating_joins=partial(repeating, found.joins),
         )
-
-    def _used_findings(self) -> list[_Findings]:
-        """Those of the main query, and of each CTE that it reads, however indirectly."""
-        used, pending = {}, [self._findings]
-        while pending:
-            findings = pending.pop()
-            if id(findings) not in used:
-                used[id(findings)] = findings
-                pending += findings.uses
-        return list(used.values())
-
-
-def _line_of(node: exp.Expr) -> int | None:
-    """The parser notes the place of names, constants and calls, so any other node goes by the first of those in it."""
-    return next((part.meta["line"] for part in node.walk() if "line" in part.meta), None)
-
-
-def _duplicates(frame: Frame) -> list[Fault]:
-    faults = []
-    for name, value in frame.columns.items():
-        if REPEAT in name:
-            first = base_name(name)
-            inputs = value.sources | frame.columns.get(first, value).sources
-            faults.append(Fault(FaultKind.DUPLICATE, first, inputs, f"two columns are named {first}"))
-    return faults
-
-
-def _once_each(faults: list[Fault]) -> frozenset[Fault]:
-    """A fault that is met on several lines is given for the first."""
-    first: dict[Fault, Fault] = {}
-    for fault in sorted(faults, key=lambda fault: fault.line or _ANY_LENGTH):
-        first.setdefault(fault._replace(line=None, suggestion=None), fault)
-    return frozenset(first.values())
-
-
-def _repeating(joins: list[tuple[str, Callable[[], bool]]]) -> frozenset[str]:
-    try:
-        return frozenset(alias for alias, matches_once in joins if not matches_once())
-    except RecursionError:  # as in `_named_keys`
-        return frozenset(alias for alias, _ in joins)
 
 
 def _numbered(name: str) -> str:

@@ -17,7 +17,6 @@ from sqlglot import exp
 
 from dbt_reach.core.column_types import JSON, SCALARS, STRUCT, family_of, kind_of
 from dbt_reach.core.graph import FaultKind
-from dbt_reach.core.spelling import closest
 from dbt_reach.sql.keywords import NOT_COLUMNS
 from dbt_reach.sql.scope import Aliases, Scope
 from dbt_reach.sql.sources import Source
@@ -207,7 +206,7 @@ def field(value: Value, name: str, scope: Scope) -> Value:
     binder, known = scope.binder, field_names(value)
     if known and name.lower() not in known:
         message = f"the struct has no field {name}"
-        binder.fault(FaultKind.COLUMN, name.lower(), value.sources, message, suggestion=closest(name, known))
+        binder.fault(FaultKind.COLUMN, name.lower(), value.sources, message, suggestion=binder.suggestion(name, known))
     elif binder.dialect.scalars_have_no_fields and (family := family_of(value.type)) in SCALARS:
         binder.fault(FaultKind.TYPE, f"field of {family}", value.sources, f"{family} has no field {name}")
     return field_of(value, name)
@@ -246,7 +245,7 @@ def _not_found(parts: Parts, scope: Scope) -> Value:
     if len(parts) > 1 and (value := find(parts[-1:], scope)):
         # The column is there and its qualifier is wrong: a fault of its own, which must not hide the read.
         message, aliases = f"no table here is called {parts[-2].name}", [source.alias for source in scope.sources]
-        binder.fault(FaultKind.QUALIFIER, words[-2], NOTHING, message, parts[-2], closest(words[-2], aliases))
+        binder.fault(FaultKind.QUALIFIER, words[-2], NOTHING, message, parts[-2], binder.suggestion(words[-2], aliases))
         return value
     return missing(binder.name(parts[-1]), scope.sources, scope, parts[-1])
 
@@ -255,11 +254,8 @@ def missing(name: str, sources: list[Source], scope: Scope, at: exp.Expr | None 
     """Reports a column that none of `sources` has, and gives a value that depends on its absence."""
     looked_for = NOTHING.union(*(source.places_for(name) for source in sources))
     if name not in NOT_COLUMNS:
-        known = [base_name(listed) for source in sources for listed in source.frame.columns]
-        scope.binder.spend(len(known))
-        scope.binder.fault(
-            FaultKind.COLUMN, name, looked_for, f"column {name} does not exist", at, closest(name, known)
-        )
+        meant = scope.binder.suggestion(name, (base_name(listed) for s in sources for listed in s.frame.columns))
+        scope.binder.fault(FaultKind.COLUMN, name, looked_for, f"column {name} does not exist", at, meant)
     parts = [Value(hash(looked_for), None, looked_for)]
     for source in sources:  # the warehouse may have given this name to an expression without an alias
         parts += [source.seen(value) for listed, value in source.frame.columns.items() if listed.startswith(UNNAMED)]

@@ -28,6 +28,8 @@ _TAKE_NO_LIST = (T.WHERE, T.HAVING, T.QUALIFY, T.LIMIT)
 _UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 _BEFORE_A_NAME = {T.DOT, T.COLON}
 _BEFORE_AN_OPERAND = {T.WHEN, T.AND, T.OR, T.NOT, T.EQ, T.NEQ, T.GT, T.GTE, T.LT, T.LTE, T.PLUS, T.DASH, T.BETWEEN}
+_PLAIN_OPERANDS = {T.VAR, T.IDENTIFIER, T.NUMBER, T.STRING}
+_OPENS_A_LIST = {T.COMMA, T.L_PAREN, T.L_BRACKET, T.SELECT, T.DISTINCT, T.GROUP_BY, T.ORDER_BY, T.PARTITION_BY}
 _CASTS = ("cast", "try_cast", "safe_cast")
 _TAKE_A_UNIT = ("date_trunc", "date_part", "date_diff", "datediff")
 _CALLABLE = {T.VAR, T.IDENTIFIER, T.LEFT, T.RIGHT, T.REPLACE, T.ISNULL, T.FORMAT, T.DATETIME, T.YEAR}
@@ -130,7 +132,9 @@ class _Reader:
         level = self.levels[-1]
         level.commas += 1
         before = self.kinds[at - 1]
-        if before in (T.COMMA, T.L_PAREN, T.L_BRACKET, T.SELECT, T.DISTINCT, T.GROUP_BY, T.ORDER_BY, T.PARTITION_BY):
+        if before in _PLAIN_OPERANDS and self.kinds[at + 1] in _PLAIN_OPERANDS:  # as nearly all are
+            return
+        if before in _OPENS_A_LIST:
             self._slip(Slip.UNFINISHED, at, f"a comma stands right after {self._word(at - 1)}")
         elif before is T.LIMIT and self.kinds[at + 1] is T.NUMBER and level.clause is not T.SELECT and level.is_query:
             self._slip(Slip.UNFINISHED, at, "a comma stands right after LIMIT")
@@ -271,6 +275,8 @@ class _Reader:
 
     def _as(self, at: int) -> None:
         following = self.kinds[at + 1]
+        if following is T.VAR and self.levels[-1].is_query:  # as nearly all are
+            return
         in_from = self.levels[-1].clause in (T.FROM, T.ON)
         if following in (T.COMMA, T.R_PAREN, T.GROUP_BY, T.ORDER_BY, None) or (in_from and self._ends_a_list(at + 1)):
             self._slip(Slip.UNFINISHED, at, "no name follows AS")
