@@ -10,6 +10,8 @@ from dbt_reach.result.reading import card_key, exposure_key
 from dbt_reach.result.report import Report
 from dbt_reach.result.verdict import Hit, Override, Remedy, Signoff, Verdict
 
+_FEWEST_REMEDIES = 8
+
 
 def policy(report: Report, limit: int) -> Section:
     hits = report.policy_verdict.hits if report.policy_verdict else []
@@ -49,7 +51,8 @@ def remedies(report: Report, limit: int) -> Section:
         file = [] if is_named else [Span(str(remedy.file), "path")]
         return Entry([Span(remedy.instruction), *file], paste=remedy.paste)
 
-    return Section("How to go on", first(report.remedies, limit, entry), None, "whole")
+    # Several of them can be the steps of one route, which a comment that has to shrink must not cut.
+    return Section("How to go on", first(report.remedies, max(limit, _FEWEST_REMEDIES), entry), None, "whole")
 
 
 def _rules(report: Report, limit: int) -> list[Entry]:

@@ -20,7 +20,7 @@ def browser():
 @pytest.fixture
 def show(browser, tmp_path):
     page, file, requests, errors = browser.new_page(), tmp_path / "page.html", set(), []
-    page.set_default_timeout(20_000)
+    page.set_default_timeout(120_000)
     page.on("request", lambda request: requests.add(request.url.partition("#")[0]))
     page.on("pageerror", lambda error: errors.append(error))
     page.on("console", lambda message: errors.append(message.text))

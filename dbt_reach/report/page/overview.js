@@ -47,7 +47,8 @@ function reportOverview() {
 }
 
 function projectOverview() {
-  const listed = [...items.keys()].sort((a, b) => items[a].order - items[b].order || items[a].title.localeCompare(items[b].title));
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  const listed = [...items.keys()].sort((a, b) => items[a].order - items[b].order || compare(items[a].title, items[b].title));
   const kinds = Map.groupBy(listed.map(whole), ([index]) => kindOf(items[index]));
   return [
     element("h2", "unseen", "Lineage"),
