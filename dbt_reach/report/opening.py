@@ -9,7 +9,7 @@ from dbt_reach.report.entries import Entry, Span, line
 from dbt_reach.report.wording import Fate
 from dbt_reach.result.owners import owner
 from dbt_reach.result.reading import affected
-from dbt_reach.result.report import Affected, AffectedCard, AffectedExposure, Report
+from dbt_reach.result.report import Affected, AffectedCard, AffectedExposure, ChangeKind, Report
 from dbt_reach.result.verdict import Verdict
 
 _MENTIONS = 6
@@ -107,10 +107,12 @@ def _steps(report: Report) -> Iterator[str]:
     failing = [backfill for backfill in report.backfills if backfill.fails]
     changing = [item for item in wording.having(items, Fate.CHANGES) if isinstance(item, AffectedExposure)]
     if fix := main_fix(report):
+        mended = next(item for item in broken if item.cause.fix == fix)
+        if not _only_misses_what_was_removed(report, mended):
+            yield _fault(mended)  # "Did you mean total?" says nothing without it
         yield fix
     elif broken:
-        reason = measurements.figure(broken[0]) if measurements.tells_of(broken[0]) else broken[0].cause.message
-        yield f"Mend {wording.kind(broken[0])} {broken[0].name}. {sentence(str(reason)).removesuffix('.')}."
+        yield _fault(next((item for item in broken if not isinstance(item, AffectedExposure)), broken[0]))
     elif blocking:
         yield blocking[0].message
     elif failing:
@@ -121,6 +123,17 @@ def _steps(report: Report) -> Iterator[str]:
         yield "Check that these moves are meant." if any(item.measured for item in items) else _MEASURE
     elif report.gaps:
         yield f"Look over what was not checked. {report.gaps[0].message}"
+
+
+def _only_misses_what_was_removed(report: Report, item: Affected) -> bool:
+    """Then the line on the edit has already told its cause."""
+    change = None if item.cause.change is None else report.changes[item.cause.change]
+    return bool(change and change.kind is ChangeKind.REMOVED and item.cause.message.startswith("Reads "))
+
+
+def _fault(item: Affected) -> str:
+    reason = measurements.figure(item) if measurements.tells_of(item) else item.cause.message
+    return f"Mend {wording.kind(item)} {item.name}. {sentence(str(reason)).removesuffix('.')}."
 
 
 def _approval(report: Report) -> list[Span]:

@@ -14,7 +14,7 @@ from dbt_reach.report.outline import sections
 from dbt_reach.report.page_data import Box, Figure, Packer, Page, ShownEntry, ShownReport, ShownSpan, box
 from dbt_reach.report.page_ids import id_of, point_of
 from dbt_reach.result.reading import affected
-from dbt_reach.result.report import Affected, Report
+from dbt_reach.result.report import Affected, NotChecked, Repaired, Report
 
 _FAR_AWAY = "it lies outside this change's reach in a large project. `dbt-reach lineage --format html` has its columns"
 
@@ -62,7 +62,8 @@ def _boxes(report: Report, reached: Mapping[str, Affected], before: Items, after
     sides = {id: side for side in (before, after) for id in side.listed}
     boxes = {id: box(side, side[id]) for id, side in sides.items() if side[id].kind != "test" or id in named}
     # What lineage does not know, such as a macro or a unit test, has only what the report says of it.
-    for subject in (*reached.values(), *report.not_checked, *report.repaired):
+    subjects: list[Affected | NotChecked | Repaired] = [*reached.values(), *report.not_checked, *report.repaired]
+    for subject in subjects:
         if (id := id_of(report, subject)) not in boxes:
             boxes[id] = box(after, Item(id, id, subject.kind, subject.name, getattr(subject, "url", None)))
             boxes[id].file = getattr(subject, "file", None)

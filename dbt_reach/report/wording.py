@@ -93,9 +93,8 @@ def headline(report: Report) -> str:
     leading = _leading(report)
     broken = having(leading, Fate.BREAKS)
     clauses = list(_clauses(broken))
-    broken_ids = {node.unique_id for node in report.nodes if node.effect is Effect.BREAKS}
-    if failing := {backfill.unique_id for backfill in report.backfills if backfill.fails} - broken_ids:
-        clauses.append(f"the next run of {count(len(failing), 'model')} will fail")
+    if not broken and (failing := sum(backfill.fails for backfill in report.backfills)):
+        clauses.append(f"the next run of {count(failing, 'model')} will fail")
     if any(gap.blocks for gap in report.gaps):
         clauses.append("could not check everything")
     clauses += _clauses([item for item in leading if fate(item) is not Fate.BREAKS])
@@ -135,7 +134,7 @@ def deed(change: Change) -> str:
 
 def backfill(found: Backfill) -> str:
     """What follows the model's name."""
-    outcome = "will fail its next run" if found.fails else "may need a full refresh"
+    outcome = "needs a full refresh, or a run will fail" if found.fails else "may need a full refresh"
     return f"{outcome}: {found.reason.removesuffix('.')}"
 
 

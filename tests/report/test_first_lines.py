@@ -48,6 +48,12 @@ def test_a_fan_out_is_told_from_a_filter_in_the_first_five_lines():
     assert "To do: Check that the join matches at most one row" in first_lines(multiplies_rows=True)
 
 
+def test_a_fix_comes_with_the_fault_that_it_answers():
+    slip = node("orders", message="Column amont does not exist.", fix="Did you mean amount?")
+    shown = text.render(blocked(nodes=[slip], cards=[], exposures=[]))
+    assert "To do: Mend model orders. Column amont does not exist. Did you mean amount?\n" in shown
+
+
 def test_sql_in_a_clause_is_one_piece_of_code_in_a_comment():
     edited = blocked(changes=[change(clause="gains the filter `a_b > 0 and c <> '@x'`, in a CTE")])
     assert "gains the filter `a_b > 0 and c <> '@x'`, in a CTE" in markdown.render(edited)

@@ -121,6 +121,16 @@ def test_an_unresolved_card_and_its_dashboard_say_not_checked(show, tmp_path):
         assert page.text_content("#details .pill") == "not checked"
 
 
+def test_cards_of_two_snapshots_with_one_id_stay_apart(show, tmp_path):
+    other = mb.instance(mb.card(1, mb.native("select country from analytics.dim_customers"), name="Elsewhere"))
+    file = tmp_path / "other.json"
+    file.write_bytes(msgspec.json.encode(mb.snapshot_of(other, load(build(tmp_path)), url="https://other.test")))
+    page = show(page_of(tmp_path, RENAMED, "--metabase", file))
+    for name, title, standing in (("metabase", HTML_TITLE, "breaks"), ("metabase-2", "Elsewhere", "no effect found")):
+        search(page, f"{name}.card.1", title)
+        assert page.text_content("#details .pill") == standing
+
+
 def test_no_edit_is_dropped_and_a_long_list_says_how_much_is_left(show, tmp_path):
     def models(factor):
         return {f"m{n}": f"select amount * {factor} as total from {{{{ ref('stg_orders') }}}}" for n in range(70)}

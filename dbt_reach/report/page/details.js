@@ -115,7 +115,7 @@ function details(point) {
     item.file && element("p", "span path", wrappable(item.file)),
     paragraph(descriptionOf(point), "description"),
     paragraph(item.unchecked, "unchecked-reason"),
-    ...(item.remarks ?? []).map((text) => paragraph(text)),
+    ...((!column && item.remarks) || []).map((text) => paragraph(text)),
     ...(column ? columnFindings(point) : itemFindings(point)),
     item.coarse && paragraph(`It is followed as a whole, not by column: ${item.coarse.replace(/\.$/, "")}.`, "faint"),
     ...usedBy(point),
