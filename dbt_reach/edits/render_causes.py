@@ -35,9 +35,12 @@ class Causes:
     def of(self, old: Node, new: Node) -> Cause | None:
         if cause := self._own_cause(old, new):
             return cause
-        if self._looks_at(new, LISTS_COLUMNS) and self.is_below_an_edit(new.unique_id):
+        if not self._may_look_around(new):
+            return None
+        words = self.new_mentions.of(new).words
+        if LISTS_COLUMNS in words and self.is_below_an_edit(new.unique_id):
             return Cause(is_edit=False, reason="lists the columns of a table that this change reaches")
-        if self._looks_at(new, "graph") and self._touched:
+        if "graph" in words and self._touched:
             return Cause(is_edit=False, reason="reads dbt's graph, which this change alters")
         return None
 
@@ -78,6 +81,8 @@ class Causes:
         return id in self._reached
 
     def _own_cause(self, old: Node, new: Node) -> Cause | None:
+        if self._only_files_differ and _is_untouched(old, new):
+            return None
         if new.unique_id not in self._own:
             self._own[new.unique_id] = None  # the answer inside a cycle
             self._own[new.unique_id] = self._find_own_cause(old, new)
@@ -114,11 +119,24 @@ class Causes:
         old = self._base.nodes.get(ephemeral_id)
         return old is not None and not old.sql and self.is_edited(old, self._head.nodes[ephemeral_id])
 
-    def _looks_at(self, node: Node, word: str) -> bool:
-        """Most nodes are ruled out without reading their words."""
-        if word not in node.template and all(id.startswith("macro.dbt.") for id in node.macros):
-            return False
-        return word in self.new_mentions.of(node).words
+    def _may_look_around(self, node: Node) -> bool:
+        """Whether it may list columns or read the graph. Most nodes are ruled out without reading their words."""
+        if LISTS_COLUMNS in node.template or "graph" in node.template:
+            return True
+        return not self._harmless_macros.issuperset(node.macros)
+
+    @cached_property
+    def _harmless_macros(self) -> frozenset[str]:
+        """Of the macros that nodes call, those that do neither."""
+        called = {id for node in self._head.nodes.values() for id in node.macros}
+        return frozenset(id for id in called if self.new_mentions.words_below(id).isdisjoint((LISTS_COLUMNS, "graph")))
+
+    @cached_property
+    def _only_files_differ(self) -> bool:
+        """So it is in most pull requests, and then a node's own entry in the manifest tells all."""
+        is_pasted_unseen = any(not self._base.nodes[id].sql for id in self._base.ephemeral)
+        shared = (self._edited_macros, self._suspect_vars, self._is_dispatch_edited, self._gone, self._moved)
+        return not is_pasted_unseen and not any(shared)
 
     @cached_property
     def _edited_macros(self) -> frozenset[str]:
@@ -174,6 +192,15 @@ class Causes:
             if not reached.isdisjoint(self._parents(id)):
                 reached.add(id)
         return frozenset(reached)
+
+
+def _is_untouched(old: Node, new: Node) -> bool:
+    return (
+        old.template == new.template
+        and old.depends_on == new.depends_on
+        and old.raw_config == new.raw_config
+        and old.raw_test_metadata == new.raw_test_metadata
+    )
 
 
 def _arguments(test: Node) -> object:

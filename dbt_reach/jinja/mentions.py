@@ -81,6 +81,10 @@ class Mentions:
             self._of_node[node.unique_id] = Uses(node.template, words | macro_words, macros)
         return self._of_node[node.unique_id]
 
+    def words_below(self, macro_id: str) -> frozenset[str]:
+        """The words of a macro, and of all that it may reach."""
+        return self._reach(frozenset([macro_id]))[0] if macro_id in self._macros else frozenset()
+
     def macros_named_in(self, template: str, package: str) -> list[str]:
         return sorted(self._named(words_of(template), package))
 

@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
+from dbt_reach.core.errors import ReachError
 from dbt_reach.dbt.inputs import Inputs
-from dbt_reach.files import store
 from dbt_reach.jinja.project_file import ProjectFile
 from dbt_reach.jinja.source_files import file_digest, outline_digest, source_files
 
@@ -19,7 +19,15 @@ class Tree:
         """The kind of resource in each file's folder, by the file's path."""
 
     def read(self, path: str) -> bytes:
-        return store.read(self.folder / path) if path in self.kinds else b""
+        if path not in self.kinds:
+            return b""
+        try:
+            with open(f"{self.folder}/{path}", "rb") as file:  # noqa: PTH123  (pathlib doubles the cost of each file)
+                return file.read()
+        except OSError as error:
+            raise ReachError(
+                f"{self.folder / path} cannot be read ({error.strerror}). Mend it, or remove it."
+            ) from None
 
     def text(self, path: str) -> str:
         """As dbt reads a file."""
