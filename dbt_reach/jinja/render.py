@@ -9,7 +9,7 @@ from jinja2 import TemplateSyntaxError, UndefinedError
 
 from dbt_reach.core.errors import ReachError
 from dbt_reach.dbt.artifacts import Node, as_mapping
-from dbt_reach.dbt.compiled import clean_sql
+from dbt_reach.dbt.compiled import BYTE_ORDER_MARK, clean_sql
 from dbt_reach.jinja import sandbox
 from dbt_reach.jinja.context import Names
 from dbt_reach.jinja.ephemeral import with_ctes, without_cte_spacing
@@ -118,7 +118,7 @@ def _own_sql(side: Side, node: Node, mode: Mode, trace: Trace) -> str:
         with sandbox.limited(undefined):
             if arguments := node.test_metadata.get("kwargs"):
                 names.builtins["_dbt_generic_test_kwargs"] = _test_arguments(as_mapping(arguments), names)
-            sql = sandbox.text_of(node.template, names)
+            sql = sandbox.text_of(node.template.removeprefix(BYTE_ORDER_MARK), names)
     except (NotRendered, ReachError):
         raise
     except Exception as error:  # a template can raise anything

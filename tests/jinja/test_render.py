@@ -30,6 +30,7 @@ DBT = macros(dbt__type_string="{% macro type_string() %}text{% endmacro %}")
         ("{% set a = [] %}{% do a.append(1) %}{{ a }}{{ {'x': 1}.y }}", "[1]"),
         ("{% if false %}{{ run_query('x') }}{{ thread_id }}{% endif %}ok", "ok"),
         ("{{ graph.sources.values() | map(attribute='name') | join(' ') }}", "orders customers"),
+        ("\ufeffselect 1", "select 1"),
         ("a -- kept\nb {# dropped #}", "a -- kept\nb "),
     ],
 )
