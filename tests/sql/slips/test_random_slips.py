@@ -1,6 +1,6 @@
 """Ordinary slips in valid SQL. A real warehouse says which of them it refuses, and the verdict must agree.
 
-SLIP_SEEDS=100:110 runs those seeds, SLIP_QUERIES names another file of queries, and `pytest -s` prints the counts.
+SLIP_SEEDS=100:110 runs those seeds, SLIP_QUERIES names one file of queries here, and `pytest -s` prints the counts.
 """
 
 import os
@@ -17,8 +17,8 @@ from tests.sql.slips.judges import SOURCES, TABLE, judge_of
 
 SEEDS = range(*map(int, os.environ.get("SLIP_SEEDS", "0:3").split(":")))
 EDITS_PER_SEED = 100
-QUERY_FILE = Path(os.environ.get("SLIP_QUERIES") or Path(__file__).with_name("queries.sql"))
-QUERIES = QUERY_FILE.read_text(encoding="utf-8").strip().split("\n\n")
+QUERY_FILES = sorted(Path(__file__).parent.glob(os.environ.get("SLIP_QUERIES", "*queries.sql")))
+QUERIES = [query for path in QUERY_FILES for query in path.read_text(encoding="utf-8").strip().split("\n\n")]
 # The card needs no column, so only the model's own SQL can shut the gate.
 CARDS = {"all of it": "select * from analytics.subject"}
 
