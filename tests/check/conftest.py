@@ -17,7 +17,7 @@ FILES = {
     "dbt_project.yml": """
 name: shop
 profile: shop
-vars: {floor: 0, lookback: 3, region: us, unread: declared-but-unread}
+vars: {floor: 0, lookback: 3, region: us, times: "{{ factor() }}", unread: declared-but-unread}
 models: {shop: {marts: {+schema: marts, +materialized: table}}}
 """,
     "profiles.yml": """
@@ -39,6 +39,9 @@ shop:
   {{ adapter.get_columns_in_relation(relation) | map(attribute='name') | join(', ') }}
 {% endmacro %}
 """,
+    "macros/by_name.sql": "{% macro slack() %}0{% endmacro %}",
+    "macros/call.sql": "{% macro call_it(function) %}{{ function() }}{% endmacro %}",
+    "macros/in_a_var.sql": "{% macro factor() %}2{% endmacro %}",
     "models/schema.yml": """
 sources: [{name: raw, tables: [{name: orders}]}]
 models:
@@ -59,13 +62,13 @@ select id, {{ cents('amount') }} as cents from {{ ref('paid') }} where amount > 
     "models/marts/regional.sql": """
 select id, '{{ var('region') }}' as region, '{{ run_started_at }}' as built from {{ ref('stg') }}
 """,
-    "models/marts/converted.sql": "select currency, rate * 2 as doubled from {{ ref('rates') }}",
+    "models/marts/converted.sql": "select currency, rate * {{ var('times') }} as doubled from {{ ref('rates') }}",
     "models/marts/queried.sql": "select {{ run_query('select 7').rows[0][0] if execute else 0 }} as n",
     "models/marts/facts.sql": """
 {{ config(materialized='incremental', unique_key='id') }}
 select id, amount from {{ ref('stg') }}
 {% if is_incremental() %}
-where id > (select max(id) - {{ var('lookback') }} from {{ this }})
+where id > (select max(id) - {{ var('lookback') }} - {{ call_it(slack) }} from {{ this }})
 {% else %}
 where amount >= 0
 {% endif %}
@@ -124,6 +127,8 @@ def production(tmp_path_factory):
     with duckdb.connect(str(tree.folder / "warehouse.duckdb")) as connection:
         connection.execute("create schema raw")
         connection.execute("create table raw.orders as select 1 id, 5 amount, 'paid' status, 'n' note, 2 tax")
+    for arguments in (["init", "-b", "main"], ["add", "-A"], ["commit", "-m", "Production"], ["switch", "-c", "edit"]):
+        tree.git(*arguments)
     tree.dbt("build", "--target", "prod", "--vars", PASSED)
     tree.dbt("docs", "generate", "--target", "prod", "--vars", PASSED)
     artifacts = tree.folder / "target"
@@ -135,7 +140,7 @@ def production(tmp_path_factory):
 
 @pytest.fixture
 def tree_with_dbt(production, tmp_path, monkeypatch):
-    """It holds production's stale artifacts, as a laptop's would."""
+    """It is on a branch, and holds production's stale artifacts, as a laptop's would."""
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.chdir(tmp_path)
     return Tree(shutil.copytree(production.folder, tmp_path / "shop"), production.snapshot)

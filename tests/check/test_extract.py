@@ -34,7 +34,7 @@ def test_only_vars_that_were_read_are_stored(production):
     text = production.snapshot.read_text()
     inputs = json.loads(text)["inputs"]
     assert (inputs["passed"], inputs["withheld"]) == ({"region": "eu"}, ["token"])
-    assert sorted(inputs["values"].values()) == [0, 3]
+    assert set(inputs["values"].values()) == {0, 3, "{{ factor() }}"}
     assert "but-unread" not in text
 
 

@@ -22,6 +22,8 @@ CHANGES, BREAKS = "changes", "breaks"
         (REVENUE, "select id,", "select id, amount,", {}),
         (MACROS, "* 100", "* 1000", {"revenue": CHANGES}),
         (MACROS, "id > 100", "id > 200", {}),
+        ("macros/by_name.sql", "}0{", "}1{", {"facts": CHANGES}),
+        ("macros/in_a_var.sql", "}2{", "}3{", {"converted": CHANGES}),
         (PROJECT, "floor: 0", "floor: 1", {"revenue": CHANGES}),
         (PROJECT, "lookback: 3", "lookback: 0", {"facts": CHANGES}),
         (PROJECT, "region: us", "region: jp", {}),
@@ -137,7 +139,7 @@ def test_an_edit_that_needs_dbt_is_never_answered_from_the_old_manifest(tree, pa
 
 def test_the_project_and_the_base_branch_are_found(tree, monkeypatch):
     """Production has a var that this branch, which is behind, lacks."""
-    tree.git("init", "-b", "main")
+    tree.git("switch", "main")
     tree.edit(PROJECT, "floor: 0", "floor: 9")
     tree.git("add", "-A")
     tree.git("commit", "-m", "Earlier")
@@ -154,7 +156,7 @@ def test_the_project_and_the_base_branch_are_found(tree, monkeypatch):
 
 
 def test_commits_on_the_base_branch_itself_count(tree):
-    tree.git("init", "-b", "main")
+    tree.git("switch", "main")
     tree.edit(STG, ", note", "")
     tree.git("add", "-A")
     tree.git("commit", "-m", "Drop a column")
