@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 
+_IRREGULAR_ENDINGS = {"query": "queries", "analysis": "analyses"}
+
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else plural(noun)}"
 
 
 def plural(noun: str) -> str:
-    return f"{noun}s".replace("querys", "queries")
+    for ending, plural_ending in _IRREGULAR_ENDINGS.items():
+        if noun.endswith(ending):
+            return noun.removesuffix(ending) + plural_ending
+    return f"{noun}s"
 
 
 def series(parts: Sequence[str]) -> str:

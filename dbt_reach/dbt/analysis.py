@@ -8,7 +8,7 @@ import msgspec
 from dbt_reach.core.graph import ROWS, Reads
 
 
-class Analysis(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+class StoredReads(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
     named: list[str] = []
     """The nodes that it may read without `ref`."""
     reason: str | None = None
@@ -25,7 +25,7 @@ class Analysis(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
         return _READS.decode(zlib.decompress(self.packed_reads)) if self.packed_reads else None
 
 
-ANALYSIS = msgspec.json.Decoder(Analysis)
+STORED_READS = msgspec.json.Decoder(StoredReads)
 _READS = msgspec.json.Decoder(Reads)
 
 

@@ -1,16 +1,16 @@
-"""Which analyses of an earlier dbt snapshot still hold, so that an extract binds only what has changed."""
+"""Which reads of an earlier dbt snapshot still hold, so that an extract binds only what has changed."""
 
 import msgspec
 
 from dbt_reach.core.ordering import parents_first
-from dbt_reach.dbt.analysis import ANALYSIS
+from dbt_reach.dbt.analysis import STORED_READS
 from dbt_reach.dbt.compiled import clean_sql
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
 
 
-def analyses_that_hold(earlier: Project, project: Project) -> dict[str, msgspec.Raw]:
-    """Both are as a snapshot keeps them. An analysis holds if all that binding was given for it is the same."""
+def reads_that_hold(earlier: Project, project: Project) -> dict[str, msgspec.Raw]:
+    """Both are as a snapshot keeps them. Reads hold if all that binding was given for them is the same."""
     before, now = Schemas(earlier), Schemas(project)
     old, new = earlier.manifest, project.manifest
     same_ground = earlier.dialect == project.dialect and before.catalog_is_stale == now.catalog_is_stale
@@ -31,7 +31,7 @@ def analyses_that_hold(earlier: Project, project: Project) -> dict[str, msgspec.
         if same_inputs or now.has_listed_columns(id):
             same_columns.add(id)
         # A name that did not resolve may be excused by a parent's SQL, which is more than its columns.
-        if same_inputs and id in earlier.stored_reads and ANALYSIS.decode(earlier.stored_reads[id]).resolved:
+        if same_inputs and id in earlier.stored_reads and STORED_READS.decode(earlier.stored_reads[id]).resolved:
             holding[id] = earlier.stored_reads[id]
     return holding
 

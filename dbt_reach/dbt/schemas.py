@@ -14,7 +14,7 @@ from dbt_reach.core.graph import Bound, Fault, FaultKind, Keys, Name, Reads, Rel
 from dbt_reach.core.ordering import parents_first
 from dbt_reach.core.progress import progress
 from dbt_reach.core.workers import Workers
-from dbt_reach.dbt.analysis import ANALYSIS, Analysis, packed
+from dbt_reach.dbt.analysis import STORED_READS, StoredReads, packed
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.binding import bind_node, outside
 from dbt_reach.dbt.compiled import clean_sql, generated_at
@@ -193,23 +193,23 @@ class Schemas:
             return known.reason
         return None if self.reads(id) else str(self._bound[id])
 
-    def analysis(self, id: str) -> bytes | msgspec.Raw:
-        """An encoded `Analysis`. It is kept in place of the bound query, which takes ten times the memory."""
+    def stored_reads(self, id: str) -> bytes | msgspec.Raw:
+        """Its `StoredReads`, encoded. It is kept in place of the bound query, which takes ten times the memory."""
         if not self._is_analysed(id):
             named, reason, faults = self._named(self.project.nodes[id]), self.reason(id), self.faults(id)
             reads = self.reads_once(id)
             resolved = reads is not None and reads.complete and not faults
             packed_reads = packed(reads) if reads else None
-            found = Analysis(named=named, reason=reason, faults=faults, resolved=resolved, packed_reads=packed_reads)
+            found = StoredReads(named=named, reason=reason, faults=faults, resolved=resolved, packed_reads=packed_reads)
             self._analysed[id] = msgspec.json.encode(found)
         return self._analysed[id]
 
     def analyse(self, ids: Sequence[str]) -> Iterator[str]:
-        """Gives each id once its analysis is ready, using every core. Any that has no SQL passes straight through."""
+        """Gives each id once its reads are ready, using every core. Any that has no SQL passes straight through."""
         with self._working_ahead(ids[::-1]):
             for id in progress(ids, len(ids), "Reading SQL"):
                 if self._needs_binding(id):
-                    self.analysis(id)
+                    self.stored_reads(id)
                 yield id
 
     def reading_ahead(self, edited: Collection[str]) -> AbstractContextManager[None]:
@@ -234,8 +234,8 @@ class Schemas:
             finally:
                 self._workers = None
 
-    def analyses(self) -> dict[str, msgspec.Raw]:
-        """For a dbt snapshot: that of every query which takes binding."""
+    def all_stored_reads(self) -> dict[str, msgspec.Raw]:
+        """For a dbt snapshot: those of every query which takes binding."""
         ids = self.analyse(list(self.project.nodes))
         return {id: msgspec.Raw(self._analysed[id]) for id in ids if id in self._analysed}
 
@@ -250,12 +250,12 @@ class Schemas:
             self._analysed[id] = ready
         return id in self._analysed
 
-    def _known(self, id: str) -> Analysis | None:
-        """Its analysis, if the snapshot, a worker or an earlier question has made it."""
+    def _known(self, id: str) -> StoredReads | None:
+        """Its reads, if the snapshot, a worker or an earlier question has worked them out."""
         if not self._is_analysed(id):
             return None
         try:
-            return ANALYSIS.decode(self._analysed[id])
+            return STORED_READS.decode(self._analysed[id])
         except msgspec.DecodeError as error:
             raise self._damaged(id, error) from None
 
@@ -290,7 +290,7 @@ class _Analyst:
         return Schemas(self._project)
 
     def __call__(self, id: str) -> bytes:
-        return bytes(self._schemas.analysis(id))
+        return bytes(self._schemas.stored_reads(id))
 
 
 def why_no_sql(project: Project, id: str) -> str:

@@ -11,7 +11,7 @@ from dbt_reach.dbt.artifacts import Catalog, Manifest, Node
 from dbt_reach.dbt.checkout import digest_seeds
 from dbt_reach.dbt.inputs import Inputs
 from dbt_reach.dbt.project import Project, assemble
-from dbt_reach.dbt.reuse import analyses_that_hold
+from dbt_reach.dbt.reuse import reads_that_hold
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.dbt.seeds import SeedDigest
 from dbt_reach.files import store
@@ -31,7 +31,7 @@ class DbtSnapshot(msgspec.Struct):
     dialect: str
     analysed_by: str
     reads: dict[str, msgspec.Raw]
-    """An `Analysis` for each query. Another release of the engine works them out anew."""
+    """The `StoredReads` for each query. Another release of the engine works them out anew."""
     inputs: Inputs | None = None
     seeds: dict[str, SeedDigest] = {}
 
@@ -41,8 +41,8 @@ def dump_dbt_snapshot(project: Project, earlier: Project | None = None) -> bytes
     """With the `earlier` snapshot, only what has changed since is bound. The result is the same."""
     manifest, catalog = _trimmed_manifest(project), project.catalog
     kept = replace(project, manifest=manifest)
-    holding = analyses_that_hold(earlier, kept) if earlier else {}
-    reads = Schemas(replace(project, stored_reads=holding)).analyses()
+    holding = reads_that_hold(earlier, kept) if earlier else {}
+    reads = Schemas(replace(project, stored_reads=holding)).all_stored_reads()
     snapshot = DbtSnapshot(
         format=FORMAT,
         version=VERSION,
