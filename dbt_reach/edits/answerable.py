@@ -69,7 +69,7 @@ def _same_rest(base: Project, head: Project) -> bool:
 def require_current(head: Project) -> None:
     """The manifest must be that of the files in its checkout, if that is at hand. Times play no part."""
     folder = checkout_of(head)
-    if folder is None:
+    if folder is None or head.origin == str(folder):  # `check` makes its head from those very files
         return
     differing, missing, found = [], [], 0
     for node in head.relations.values():
