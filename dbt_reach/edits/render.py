@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.compiled import clean_sql
+from dbt_reach.dbt.templates import same_lines
 from dbt_reach.edits.placement import Placement
 from dbt_reach.edits.render_causes import Cause, Causes
 from dbt_reach.edits.render_compiled import CompiledPairs
@@ -93,6 +94,8 @@ class Pairs:
             return compiled if compiled.new_sql else self._not_rendered(None, new, reason)
 
     def _kept(self, old: Node, new: Node) -> Pair | None:
+        if new.language == "python" and _is_same_python(old, new):
+            return None
         if not _is_template(new):
             return None if old.sql and old.sql == new.sql else self._compiled.pair(old, new, frozenset())
         cause = self._causes.of(old, new)
@@ -186,6 +189,11 @@ class Pairs:
 
 def _is_template(node: Node) -> bool:
     return bool(node.template) and node.language != "python" and node.resource_type != "seed"
+
+
+def _is_same_python(old: Node, new: Node) -> bool:
+    """Python has no Jinja, and gets its vars through its config. So it needs no compile to be compared."""
+    return same_lines(old.template, new.template) and (old.config, old.parents) == (new.config, new.parents)
 
 
 def _is_same(pair: Pair) -> bool:

@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from dbt_reach import api
+
 pytestmark = pytest.mark.slow
 
 STG, FACTS, REVENUE, NOTES = "models/stg.sql", *(f"models/marts/{name}.sql" for name in ("facts", "revenue", "notes"))
@@ -168,3 +170,11 @@ def test_no_project(tree):
     result = tree.run("check", "--base-snapshot", tree.snapshot)
     assert result.exit_code == 2
     assert "--project-dir" in result.stderr
+
+
+def test_an_edited_macro_lists_the_new_macros_that_it_calls(tree):
+    """The rules for hooks follow these lists."""
+    tree.edit("macros/by_name.sql", "}0{", "}{{ nought() }}{")
+    tree.write("macros/nought.sql", "{% macro nought() %}0{% endmacro %}")
+    head = api.Production.load(tree.snapshot).working_tree(tree.folder)
+    assert head.manifest.macros["macro.shop.slack"].macros == ("macro.shop.nought",)

@@ -161,3 +161,9 @@ def test_a_pivot_over_an_edited_seed_is_compared_as_compiled(tmp_path):
 
     report = assess(tmp_path, project("a", "1 as card, 2 as cash"), project("b", "1 as card"))
     assert effects(report)["reader"] == "breaks"
+
+
+def test_an_unedited_python_model_needs_no_compile(tmp_path):
+    python = {"sql": "def model(dbt, session): ...", "language": "python"}
+    report = assess(tmp_path, {"m": SELECT, "py": python}, {"py": python | {"compiled_code": None}})
+    assert (report.verdict, report.gaps) == ("allow", [])

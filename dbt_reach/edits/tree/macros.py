@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
+import msgspec
 from jinja2 import TemplateSyntaxError
 
 from dbt_reach.dbt.artifacts import DependsOn, Macro
@@ -27,7 +29,7 @@ def edited_macros(base: Project, tree: Tree, paths: list[str]) -> dict[str, Macr
     replaced = {id: posix(m.original_file_path or "") for id, m in before.items() if id.startswith(own)}
     replaced = {id: path for id, path in replaced.items() if path in paths}
     macros = {id: macro for id, macro in before.items() if id not in replaced}
-    mentions = Mentions(base)
+    read: dict[str, Macro] = {}
     for path in paths:
         text = tree.text(path)
         if syntax_error(text):
@@ -36,10 +38,12 @@ def edited_macros(base: Project, tree: Tree, paths: list[str]) -> dict[str, Macr
         else:
             sources = list(_definitions(text, path))
         for name, source in sources:
-            if own + name in macros:
+            if own + name in macros or own + name in read:
                 raise NeedsDbt(f"the macro {name} is defined twice")
-            macros[own + name] = _macro(source, path, before.get(own + name), mentions, base.name)
-    return macros
+            read[own + name] = Macro(source, path)
+    # One new macro may call another, so calls are looked up among them all.
+    mentions = Mentions(replace(base, manifest=msgspec.structs.replace(base.manifest, macros=macros | read)))
+    return macros | {id: _with_calls(macro, before.get(id), mentions, base.name) for id, macro in read.items()}
 
 
 def syntax_error(text: str) -> TemplateSyntaxError | None:
@@ -50,7 +54,8 @@ def syntax_error(text: str) -> TemplateSyntaxError | None:
     return None
 
 
-def _macro(source: str, path: str, old: Macro | None, mentions: Mentions, package: str) -> Macro:
+def _with_calls(macro: Macro, old: Macro | None, mentions: Mentions, package: str) -> Macro:
+    source, path = macro.macro_sql or "", macro.original_file_path
     if old and (old.macro_sql or "").strip().splitlines() == source.splitlines():
         return Macro(old.macro_sql, path, old.depends_on)
     # dbt lists what is called. A name that is only mentioned would tie its callers to other macros' edits.
