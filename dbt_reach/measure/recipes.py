@@ -9,7 +9,7 @@ from dbt_reach.dbt import templates
 from dbt_reach.dbt.artifacts import Node, as_mapping
 from dbt_reach.dbt.checkout import file_of, project_folder, seed_file
 from dbt_reach.dbt.compiled import clock_logic
-from dbt_reach.dbt.hooks import hooks_of, may_write, writing_hooks
+from dbt_reach.dbt.hooks import hooks_of, keeps_data, may_write, writing_hooks
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.storage import storage_of
 from dbt_reach.edits.render import Pairs
@@ -24,6 +24,7 @@ _PLAIN = ("table", "view", "ephemeral", "incremental", "materialized_view", "dyn
 _HAS_TYPED_TABLE = ("table", "incremental")
 _DELETE = re.compile(r"delete\s+from\s+\{\{\s*this\s*\}\}\s+where\s+([^{;]+);?", re.IGNORECASE)
 _TEXT_LENGTH = re.compile(r"(?:(?<=varchar)|(?<=varying))\s*\(\d+\)", re.IGNORECASE)
+_MAKES_ANOTHER_VIEW = re.compile(r"create\s+(or\s+replace\s+)?(secure\s+)?view\s+(?!\{\{ this \}\}\s)", re.IGNORECASE)
 _CALLS = re.compile(r"(call|exec|execute|do)\b", re.IGNORECASE)
 _ASKS_WAREHOUSE = re.compile(r"\b(run_query|load_result|get_column_values|get_query_results_as_dict)\s*\(")
 
@@ -144,7 +145,9 @@ def _after_hooks(project: Project, node: Node, sql: str) -> str:
     """A post-hook `delete from {{ this }} where is_test` is a filter. No other hook that writes can be followed."""
     writing = writing_hooks(project, node)
     for hook in hooks_of(project, node):
-        if not (writing and hook.text in writing) and not any(map(_CALLS.match, hook.statements)):
+        statements = [text for text in hook.statements if not keeps_data(text) and not _MAKES_ANOTHER_VIEW.match(text)]
+        may_alter = hook.text in writing or any(map(_CALLS.match, statements))
+        if not statements or not may_alter:
             continue
         deletion = _DELETE.fullmatch(hook.text)
         if not deletion or hook.runs_first:
