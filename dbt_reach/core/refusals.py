@@ -4,7 +4,9 @@ The rows of `dialects.py` are made of these, and `sql/type_faults.py` applies th
 at run time it has no rule: there a retype `changes`, as it may well work.
 
 An operation is the name of a sqlglot node (`Sum`), or in lower case a function that sqlglot does not know (`sumif`).
-`Where` stands for any place that needs a condition. An operand is named by its key in the node.
+`Where` stands for any place that needs a condition, and `cast_to_<family>` for a cast: `cast_to_number`, `cast_to_text`.
+An operand is named by its key in the node (`this`, `expression`). Those of a lower-case function are `this` and
+`second`. tests/sql/test_dialects.py checks that each node exists.
 """
 
 from enum import Enum, auto

@@ -32,4 +32,5 @@ def test_every_trait_is_asked_for():
 
 def test_type_rules_name_nodes_that_exist():
     named = {name for dialect in DIALECTS for rule in dialect.refuses for name in rule.operations.split()}
+    named |= {name for dialect in DIALECTS for name in dialect.returns}
     assert [name for name in named if not name.islower() and not hasattr(exp, name)] == []
