@@ -328,6 +328,8 @@ _DUCKDB = Dialect(
     refuses=(
         TakesNo("Mod", (TEXT,), BOTH),
         KeepsApart(f"{rules.ORDERING} {rules.CHOICES} {rules.EXTREMES} unpivot", (*SCALARS, ARRAY), (NUMBER, BOOLEAN)),
+        KeepsApart("Array", SCALARS, but=(NUMBER, BOOLEAN)),
+        TakesNo("Sub Mul Div Mod", (ARRAY,), BOTH),
         KeepsApart("In", (*SCALARS, ARRAY), but=(NUMBER, BOOLEAN), only_with="query"),
         *rules.TYPED,
         *rules.NO_DAYS_ADDED_TO_TIMESTAMPS,

@@ -4,7 +4,7 @@ The rows of `dialects.py` are made of these, and `sql/type_faults.py` applies th
 at run time it has no rule: there a retype `changes`, as it may well work.
 
 An operation is the name of a sqlglot node (`Sum`), or in lower case a function that sqlglot does not know (`sumif`).
-`Where` stands for any place that needs a condition, and `cast_to_<family>` for a cast: `cast_to_number`, `cast_to_text`.
+`Where` stands for any place that needs a condition, and `cast_to_<family>` for a cast, as in `cast_to_text`.
 An operand is named by its key in the node (`this`, `expression`). Those of a lower-case function are `this` and
 `second`. tests/sql/test_dialects.py checks that each node exists.
 """
@@ -23,6 +23,7 @@ from dbt_reach.core.column_types import (
     MOMENT,
     NUMBER,
     SCALARS,
+    STRUCT,
     TEXT,
     TIMESTAMP,
 )
@@ -236,6 +237,10 @@ TYPED: tuple[Refusal, ...] = (
     TakesNo(f"{OF_TEXT} {OF_TEXT_OR_ARRAY} {PARSERS} {OF_ARRAY}", (INTERVAL,)),
     TakesNoPair("Add Sub", (INTERVAL,), NUMBERS),
     KeepsApart(f"{ORDERING} {CHOICES} {EXTREMES}", (INTERVAL, *SCALARS, ARRAY), but=(NUMBER, BOOLEAN)),
+    TakesNo("Add Sub Mul Div IntDiv Mod", (STRUCT,), BOTH),
+    TakesNo(f"Sum Avg {SPREADS} {MATHS} {OF_TEXT} {OF_TEXT_OR_ARRAY} {OF_MOMENT} TimeToStr Where {CASTS}", (STRUCT,)),
+    TakesNo(f"Extract {DIFFERENCES}", (STRUCT,), BOTH),
+    *(KeepsApart(f"{COMPARISONS} {CHOICES} {EXTREMES} Array", (STRUCT, family)) for family in (*NOT_TEXT, ARRAY)),
 )
 """Every function and operator has a signature, though a comparison or a condition may still cast."""
 

@@ -92,7 +92,10 @@ def _positional(node: exp.Expr, scope: Scope) -> Value:
 
 
 def _columns(node: exp.Columns, scope: Scope) -> Value:
-    return scope.picked or struct(column_patterns.matching(node, scope))
+    if scope.picked:
+        return scope.picked
+    # Each column stands there in turn, or all as arguments, so this has no one type.
+    return combine("columns", [struct(column_patterns.matching(node, scope))])
 
 
 def _dot(node: exp.Dot, scope: Scope) -> Value:

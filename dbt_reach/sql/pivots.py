@@ -124,7 +124,7 @@ def _unpivot(node: exp.Expr, scope: Scope) -> Frame:
     kept, rest = _others(source, used)
     stacks = list(zip(*arms, strict=False))
     for stack in stacks:
-        check_types("unpivot", {"results": stack}, binder)
+        check_types("unpivot", {"columns": stack}, binder)
     stacked = [combine("unpivot", stack, common_type(stack)) for stack in stacks]
     # Unless nulls are kept, the values decide which rows there are.
     deciding = [Value(len(arms))] if node.args.get("include_nulls") else stacked

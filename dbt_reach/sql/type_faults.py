@@ -112,6 +112,9 @@ def _mixed(rule: KeepsApart, arguments: Arguments) -> Sequence[Value]:
     for value in _operands(arguments, _PEERS):
         if (family := _family(value)) in rule.families:
             found[family] = value
+    for value in arguments.get("columns", ()):  # a constant that has become a column is text for good
+        if (family := family_of(value.type)) in rule.families:
+            found[family] = value
     for one, other in combinations(found, 2):
         if {one, other} != set(rule.but):
             return found[one], found[other]

@@ -4,6 +4,9 @@ select id, amount, from orders
 -- duckdb: commas after anything
 with a as (select id, from orders,), select id in (1, 2,) as x from a group by id, order by id,
 
+-- duckdb: a pattern is no struct
+select q1 from targets where columns('^q') > 1
+
 -- databricks trino: dbt writes no brackets round a view
 select id from orders;
 

@@ -52,6 +52,12 @@ select id::string as x from orders => this warehouse has no type string
 select created_at - interval 1 day as x from orders => an INTERVAL needs quotes
 select count(distinct id) over () as n from orders => no DISTINCT in a window function
 
+-- duckdb: structs and lists
+select device / 2 as x from events => / cannot take struct
+select device > 1 as x from events => > cannot take struct and number
+select [event_id, kind] as x from events => ARRAY cannot take number and text
+select n from (select 'a' as k, id from orders) unpivot (n for label in (k, id)) => UNPIVOT cannot take text and number
+
 -- postgres: floats
 select round(amount::float * 2, 2) as x from orders => ROUND cannot take a floating-point number
 select round(avg(id::double precision), 1) as x from orders => ROUND cannot take a floating-point number
