@@ -12,14 +12,14 @@ from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.edits.finder import find_edits
 from dbt_reach.impact.ages import base_status, snapshot_statuses
 from dbt_reach.impact.backfills import backfills
-from dbt_reach.impact.dashboards import BiListing
-from dbt_reach.impact.findings import Findings, follow_everything
+from dbt_reach.impact.bi_listing import BiListing
 from dbt_reach.impact.gaps import gaps
 from dbt_reach.impact.listing import Listing, Outcome, pooled, stale_behind, worst_first
 from dbt_reach.impact.not_checked import Coverage
 from dbt_reach.impact.notes import notes
 from dbt_reach.impact.sides import Sides
 from dbt_reach.impact.stand_ins import StandIns
+from dbt_reach.impact.walks import Findings, follow_everything
 from dbt_reach.impact.wrong_base import require_production
 from dbt_reach.result.report import AffectedExposure, AffectedNode, Assessment, Checked
 

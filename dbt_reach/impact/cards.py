@@ -12,7 +12,7 @@ from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Bound, Fault, FaultKind, Ke
 from dbt_reach.core.ordering import parents_first
 from dbt_reach.core.progress import progress
 from dbt_reach.dbt.project import same_table
-from dbt_reach.impact.binding import BoundPair, bind_both
+from dbt_reach.impact.bound_pair import BoundPair, bind_both
 from dbt_reach.impact.delta import Delta, Limit, LimitKind, same_schema
 from dbt_reach.impact.difference import Difference, compare
 from dbt_reach.impact.explain import delta_of, traces_by_reads, with_the_rest_guessed
@@ -138,7 +138,7 @@ class BiQuery(Reader):
         return delta
 
     def bind_both(self) -> BoundPair:
-        return bind_both(partial(self._bind, False), partial(self._bind, True), self.upstream)
+        return bind_both(partial(self._bind, on_head=False), partial(self._bind, on_head=True), self.upstream)
 
     def compare(self, pair: BoundPair) -> Difference:
         assert pair.before
@@ -149,8 +149,8 @@ class BiQuery(Reader):
         assert pair.before
         traces = traces_by_reads(difference, pair.before.reads, pair.after.reads, self.upstream)
         traces = with_the_rest_guessed(traces, difference, self.upstream)
-        reorders = (parent.reordered for parent in self.upstream.parents.values() if parent.reordered)
-        delta = delta_of(difference, traces, reordered=next(reorders, None))
+        reorders = (parent.rearranged for parent in self.upstream.parents.values() if parent.rearranged)
+        delta = delta_of(difference, traces, rearranged=next(reorders, None))
         delta.keys = self._head_keys()
         delta.relies_on = self.found.tests_behind(pair.join_keys)
         delta.repaired = self._repaired_fault(pair.before, pair.after)
@@ -189,7 +189,7 @@ class BiQuery(Reader):
     def _head_keys(self) -> Callable[[], Keys]:
         return cache(lambda: self._bind(on_head=True, keyed=True).keys())
 
-    def _bind(self, on_head: bool, keyed: bool) -> Bound:
+    def _bind(self, *, on_head: bool, keyed: bool) -> Bound:
         def relation(parent: str) -> Relation | None:
             if parent in self.upstream.parents:
                 return self.upstream.relation(parent, on_head)

@@ -8,7 +8,7 @@ from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Consumer, Fault, FaultKind,
 from dbt_reach.core.spelling import closest
 from dbt_reach.dbt.exposures import dbt_exposures
 from dbt_reach.dbt.metrics import metrics
-from dbt_reach.impact.binding import BoundPair
+from dbt_reach.impact.bound_pair import BoundPair
 from dbt_reach.impact.delta import Delta
 from dbt_reach.impact.failures import blame_edit, built_on
 from dbt_reach.impact.follow import follow, guarded

@@ -56,11 +56,8 @@ class Delta:
     added: dict[str, Trace] = field(default_factory=dict)
     reshaped: bool = False
     """Its ordered, typed schema differs, so its readers must be bound again."""
-    reordered: Trace | None = None
-    """Its old columns come in another order. That is a change only for a reader that goes by position.
-
-    Likewise its rows are stored in another order, or a column's name has other capitals.
-    """
+    rearranged: Trace | None = None
+    """Its columns or stored rows come in another order, or a name has other capitals. Few readers can tell."""
     created: Trace | None = None
     """It exists only on the head."""
     gone: bool = False

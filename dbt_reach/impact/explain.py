@@ -1,4 +1,4 @@
-"""Step 3 of `follow`: finds the upstream change behind each thing that differs in a query's result."""
+"""Finds the upstream change behind each thing that differs in a query's result."""
 
 from collections.abc import Container
 
@@ -11,7 +11,7 @@ from dbt_reach.impact.upstream import Upstream
 
 def traces_by_reads(difference: Difference, before: Reads, after: Reads, upstream: Upstream) -> dict[str, Trace]:
     """A trace for each difference, additions too, that what the query reads can account for."""
-    reorders = [delta.reordered for delta in upstream.parents.values() if delta.reordered]
+    reorders = [delta.rearranged for delta in upstream.parents.values() if delta.rearranged]
     traces = {}
     for name in difference.names:
         found = [upstream.into(name, before, after, additions=True)]
@@ -50,7 +50,7 @@ def follows_from_rows(name: str, difference: Difference) -> bool:
     return name != ROWS and ROWS in difference.changed and difference.only_in_values(name)
 
 
-def delta_of(difference: Difference, traces: dict[str, Trace], reordered: Trace | None = None) -> Delta:
+def delta_of(difference: Difference, traces: dict[str, Trace], rearranged: Trace | None = None) -> Delta:
     """`traces` has the added columns too."""
     sides = difference.before, difference.after
     return Delta(
@@ -59,5 +59,5 @@ def delta_of(difference: Difference, traces: dict[str, Trace], reordered: Trace 
         lost=frozenset(difference.removed),
         added={name: traces[name] for name in difference.added if name in traces},
         reshaped=difference.reshaped,
-        reordered=reordered,
+        rearranged=rearranged,
     )

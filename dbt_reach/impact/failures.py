@@ -1,4 +1,4 @@
-"""Step 4 of `follow`: blames a reader's new faults on a change, and says what to do about it."""
+"""Blames a reader's new faults on a change, and says what to do about it."""
 
 from dbt_reach.core.graph import ROWS, Fault, FaultKind, Precision
 from dbt_reach.core.phrases import sentence

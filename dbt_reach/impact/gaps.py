@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dbt_reach.core.phrases import count, some
 from dbt_reach.edits.edit import Edits
 from dbt_reach.impact.delta import LimitKind
-from dbt_reach.impact.findings import Findings
+from dbt_reach.impact.walks import Findings
 from dbt_reach.result.report import Assessment, Change, Gap, NotChecked
 
 

@@ -7,29 +7,33 @@ from functools import cache, cached_property
 from dbt_reach.core.column_types import differ
 from dbt_reach.core.graph import ROWS, Fault, Keys, Reads, Unanalysable
 from dbt_reach.dbt import templates
-from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.schemas import why_no_sql
 from dbt_reach.dbt.storage import storage_of
 from dbt_reach.impact import hidden_reads
-from dbt_reach.impact.binding import Bind, BoundPair, bind_both, new_faults
-from dbt_reach.impact.calls import misspelt_calls, with_unknown_calls
+from dbt_reach.impact.bound_pair import Bind, BoundPair, bind_both, new_faults
 from dbt_reach.impact.delta import Delta, Limit, LimitKind, altered, same_schema
 from dbt_reach.impact.difference import Difference, compare
 from dbt_reach.impact.edit_details import EditDetails
 from dbt_reach.impact.explain import traces_by_reads
 from dbt_reach.impact.node_changes import node_delta, own_edit
+from dbt_reach.impact.opaque_nodes import opaque_delta
 from dbt_reach.impact.own_table import own_table_faults
 from dbt_reach.impact.reader import Reader
-from dbt_reach.impact.step import Step
-from dbt_reach.impact.tables import opaque_delta
+from dbt_reach.impact.step import Definition, Step
 from dbt_reach.impact.trace import Trace
+from dbt_reach.impact.unknown_calls import misspelt_calls, with_unknown_calls
 from dbt_reach.impact.upstream import Upstream
 
 
 class Model(Reader):
-    """It is bound in up to three ways: as it was, as it will be, and unedited on top of its new parents.
+    """It is bound in up to three ways:
 
-    The third tells what its own edit does from what it inherits.
+                           SQL    parents
+        `_as_it_was`       old    production's
+        `_as_it_will_be`   new    the head's
+        `_unedited`        old    the head's
+
+    The first two give its difference. The last two tell what its own edit does from what it inherits.
     """
 
     def __init__(self, step: Step) -> None:
@@ -40,7 +44,7 @@ class Model(Reader):
 
     def without_binding(self) -> Delta | None:
         step = self.step
-        if self.is_edited or step.see_through or self.upstream.reshaped:
+        if self.is_edited or step.is_bypassed or self.upstream.reshaped:
             return None
         reads = self.schemas.reads_once(step.id)
         traces = self.upstream.through_reads(reads) if reads else None
@@ -55,8 +59,7 @@ class Model(Reader):
         return hidden_reads.through_macros(step, reads, delta)
 
     def bind_both(self) -> BoundPair:
-        as_it_was = _binder(self.step, self.old, self._old_sql, on_head=False)
-        return bind_both(as_it_was, self._as_it_will_be, self.upstream)
+        return bind_both(self._as_it_was, self._as_it_will_be, self.upstream)
 
     def compare(self, pair: BoundPair) -> Difference:
         assert pair.before
@@ -71,7 +74,7 @@ class Model(Reader):
         step = self.step
         inherited = traces_by_reads(difference, pair.before.reads, pair.after.reads, self.upstream)
         if self.edit and difference.names:
-            details = EditDetails(step, self.edit, lambda: self._as_it_will_be(True).repeating_joins())
+            details = EditDetails(step, self.edit, lambda: self._as_it_will_be(keyed=True).repeating_joins())
             delta = node_delta(
                 step.node, difference, self.upstream, inherited, self._own_doing(pair), details.described
             )
@@ -105,7 +108,7 @@ class Model(Reader):
         if self._is_only_reformatted():
             return opaque_delta(replace(self.step, edit=replace(self.edit, contents=None)), str(reason))
         edit = replace(self.edit, contents=self.edit.reason or self.edit.settings or "was edited")
-        is_production_at_fault = self.step.try_bind(edit.new, edit.new_sql, on_head=True) is not None
+        is_production_at_fault = self.step.try_bind(self.step.new_definition, on_head=True) is not None
         why = f"in production {reason}" if is_production_at_fault else str(reason)
         return opaque_delta(replace(self.step, edit=edit), why)
 
@@ -114,27 +117,24 @@ class Model(Reader):
         return self.schemas.listed_types(self.step.id)
 
     @cached_property
-    def _production_sql(self) -> str:
-        sql = self.schemas.sql(self.step.id)
-        if sql is None:
+    def _old_definition(self) -> Definition:
+        definition = self.step.old_definition
+        if definition is None or self.schemas.sql(self.step.id) is None:
             raise Unanalysable(why_no_sql(self.sides.base, self.step.id))
-        return sql
+        return definition
 
     @cached_property
-    def _old_sql(self) -> str:
-        """Production's SQL, in the mode in which the head was compiled."""
-        production_sql = self._production_sql
-        return (self.edit and self.edit.old_sql) or production_sql
+    def _as_it_was(self) -> Bind:
+        return _binder(self.step, self._old_definition, on_head=False)
 
     @cached_property
     def _unedited(self) -> Bind:
-        return _binder(self.step, self.old, self._old_sql, on_head=True)
+        return _binder(self.step, self._old_definition, on_head=True)
 
     @cached_property
     def _as_it_will_be(self) -> Bind:
-        if self.edit and self.edit.new_sql:
-            return _binder(self.step, self.step.node, self.edit.new_sql, on_head=True)
-        return self._unedited
+        edited = self.step.new_definition if self.is_edited else None
+        return _binder(self.step, edited, on_head=True) if edited else self._unedited
 
     @cached_property
     def _recast_by_contract(self) -> dict[str, str | None]:
@@ -169,12 +169,14 @@ class Model(Reader):
         return same_inputs - rewritten - {ROWS, *own.retyped}
 
     def _faults_in_production_branch(self) -> list[Fault]:
-        """The head was compiled without the incremental filter, which must still run."""
-        if self._old_sql == self._production_sql or not self.upstream.reshaped:
+        """The head was compiled without the incremental filter, and so was compared without. That must still run."""
+        as_compiled = self.schemas.sql(self.step.id) if self.is_edited and self.upstream.reshaped else None
+        if as_compiled is None or as_compiled == self._old_definition.sql:
             return []
-        before = _binder(self.step, self.old, self._production_sql, on_head=False)(False)
-        after = _binder(self.step, self.old, self._production_sql, on_head=True)(False)
-        outside_branch = {(fault.kind, fault.subject) for fault in self._unedited(False).faults}
+        with_branch = self._old_definition._replace(sql=as_compiled)
+        before = _binder(self.step, with_branch, on_head=False)(keyed=False)
+        after = _binder(self.step, with_branch, on_head=True)(keyed=False)
+        outside_branch = {(fault.kind, fault.subject) for fault in self._unedited(keyed=False).faults}
         faults = new_faults(before, after, self.upstream)
         return [fault for fault in faults if (fault.kind, fault.subject) not in outside_branch]
 
@@ -187,12 +189,12 @@ class Model(Reader):
         return same_tokens(edit.old_sql, edit.new_sql, self.sides.head.dialect)
 
 
-def _binder(step: Step, node: Node, sql: str, on_head: bool) -> Bind:
+def _binder(step: Step, definition: Definition, *, on_head: bool) -> Bind:
     generated = None
     if on_head and (lost := [name for delta in step.upstream.parents.values() for name in delta.lost]):
         # A macro that lists a parent's columns will not list these again.
         generated = templates.generated_columns(step.sides.head, step.node, lost)
-    return cache(lambda keyed: step.bind(node, sql, on_head, keyed, generated))
+    return cache(lambda keyed: step.bind(definition, on_head=on_head, keyed=keyed, generated=generated))
 
 
 def _head_keys(step: Step) -> Callable[[], Keys]:
@@ -200,12 +202,8 @@ def _head_keys(step: Step) -> Callable[[], Keys]:
 
     @cache
     def keys() -> Keys:
-        edit = step.edit
-        if edit and edit.new_sql:
-            node, sql = step.node, edit.new_sql
-        else:
-            node, sql = step.sides.base.nodes[step.id], step.sides.schemas.sql(step.id) or ""
-        return _binder(step, node, sql, on_head=True)(True).keys()
+        definition = step.new_definition
+        return _binder(step, definition, on_head=True)(keyed=True).keys() if definition else frozenset()
 
     return keys
 

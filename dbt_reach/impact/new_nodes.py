@@ -5,31 +5,32 @@ from dataclasses import replace
 from dbt_reach.core.graph import ROWS, Fault, Relation, Unanalysable
 from dbt_reach.dbt.schemas import why_no_sql
 from dbt_reach.edits.edit import TableEdit
-from dbt_reach.impact.binding import BoundPair
-from dbt_reach.impact.calls import misspelt_calls, with_unknown_calls
+from dbt_reach.impact.bound_pair import BoundPair
 from dbt_reach.impact.delta import Delta, Limit, LimitKind
 from dbt_reach.impact.difference import Difference, compare
 from dbt_reach.impact.keys import seed_keys
 from dbt_reach.impact.node_changes import change_of
+from dbt_reach.impact.opaque_nodes import uncompiled
 from dbt_reach.impact.own_table import own_table_faults
 from dbt_reach.impact.reader import Reader
 from dbt_reach.impact.step import Step
-from dbt_reach.impact.tables import uncompiled
 from dbt_reach.impact.trace import Trace, edit_trace
+from dbt_reach.impact.unknown_calls import misspelt_calls, with_unknown_calls
 from dbt_reach.result.report import ChangeKind
 
 
 class NewNode(Reader):
     is_edited = True
 
-    def __init__(self, step: Step, sql: str | None) -> None:
-        self.step, self.upstream, self.sql = step, step.upstream, sql
+    def __init__(self, step: Step) -> None:
+        self.step, self.upstream = step, step.upstream
 
     def bind_both(self) -> BoundPair:
         step = self.step
-        if not self.sql:
+        definition = step.new_definition
+        if definition is None:
             raise Unanalysable(why_no_sql(step.sides.head, step.node.unique_id))
-        return BoundPair(None, step.bind(step.node, self.sql, on_head=True, keyed=True))
+        return BoundPair(None, step.bind(definition, on_head=True, keyed=True))
 
     def compare(self, pair: BoundPair) -> Difference:
         return compare(Relation.opaque(self.step.id, {}), replace(pair.after.relation, id=self.step.id))

@@ -61,11 +61,12 @@ def node_delta(
             change = described(_change(node, name, difference, renames))
             traces[name] = edit_trace(change, also=trace)
 
-    reordered = None
-    if detail := "has its columns in another order" if difference.reordered else difference.rearranged:
+    rearranged = None
+    detail = "has its columns in another order" if difference.reordered else difference.rearranged
+    if detail:
         change = change_of(node, None, ChangeKind.LOGIC_CHANGED, detail)
-        reordered = consequence_trace(change, None if edited else upstream.best_guess(ROWS))
-    return delta_of(difference, traces, reordered)
+        rearranged = consequence_trace(change, None if edited else upstream.best_guess(ROWS))
+    return delta_of(difference, traces, rearranged)
 
 
 def _change(node: Node, name: str, difference: Difference, renames: dict[str, str]) -> Change:

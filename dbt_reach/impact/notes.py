@@ -6,8 +6,8 @@ from dbt_reach.bi.sync_lag import failing_until_sync
 from dbt_reach.core.graph import Effect
 from dbt_reach.core.phrases import count, series, some
 from dbt_reach.impact.delta import LimitKind
-from dbt_reach.impact.findings import Findings
 from dbt_reach.impact.project_delta import ProjectDelta
+from dbt_reach.impact.walks import Findings
 from dbt_reach.result.report import AffectedCard
 
 

@@ -33,8 +33,8 @@ class ProjectDelta:
         self._unchanged: dict[str, Relation] = {}
         self._taken_over: dict[str, Delta] = {}
 
-    def add(self, id: str, delta: Delta, is_seen_through: bool) -> None:
-        """One that `is_seen_through` keeps the fingerprints that its SQL gave it, so that they show its parents."""
+    def add(self, id: str, delta: Delta, keeps_fingerprints: bool) -> None:
+        """With `keeps_fingerprints`, one that turns out the same is kept as its SQL made it, and not as opaque."""
         self.limits += [(id, limit) for limit in delta.limits]
         if not delta.is_not_built:
             self.relies_on += delta.relies_on
@@ -43,7 +43,7 @@ class ProjectDelta:
             self.displaced[id] = delta.created
         if delta.matters_to_readers:
             self.deltas[id] = delta
-        elif is_seen_through and delta.before:
+        elif keeps_fingerprints and delta.before:
             self._unchanged[id] = delta.before
 
     def every_trace(self) -> Iterator[Trace]:
@@ -128,5 +128,5 @@ class ProjectDelta:
             traces = dict.fromkeys([ROWS, *before.columns], trace)
             return Delta(lambda: (before, None), traces, reshaped=True, gone=True)
         difference = compare(before, replace(after, id=before.id))
-        delta = delta_of(difference, dict.fromkeys(difference.names, trace), reordered=trace)
+        delta = delta_of(difference, dict.fromkeys(difference.names, trace), rearranged=trace)
         return replace(delta, reshaped=True)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from dbt_reach.core.graph import ROWS, Bound, Fault, Reads, Relation, Unanalysable
-from dbt_reach.impact.binding import BoundPair, new_faults
+from dbt_reach.impact.bound_pair import BoundPair, new_faults
 from dbt_reach.impact.delta import Delta
 from dbt_reach.impact.difference import Difference, names_of
 from dbt_reach.impact.trace import Trace
@@ -50,11 +50,14 @@ class Reader(ABC):
 
 
 class Leaf(Reader):
-    """A reader with no columns of its own, such as a test or a metric. It differs when anything that it reads does."""
+    """A reader whose result is one whole, such as a test or a metric. Its `reached` says which reads count.
+
+    One whose output columns matter, such as a card, is a plain `Reader`.
+    """
 
     @abstractmethod
     def reached(self, reads: Reads) -> Trace | None:
-        """Why anything that it reads differs, as a trace that ends at its rows."""
+        """Why its result may differ, as a trace that ends at its rows."""
 
     def compare(self, pair: BoundPair) -> Difference:
         nothing = names_of([])

@@ -67,13 +67,10 @@ class Sides:
     def _defined_functions(self) -> Container[str]:
         return defined_functions(self.head)
 
-    def is_of_head(self, node: Node) -> bool:
-        return self.base.nodes.get(node.unique_id) is not node
-
-    def parent_named(self, node: Node, name: Name) -> str | None:
-        """The node that a table name means in the SQL of either side's node."""
+    def parent_named(self, node: Node, name: Name, is_edited: bool) -> str | None:
+        """The node that a table name means in production's SQL of `node` or, if `is_edited`, in the head's."""
         base, head = self.schemas.references, self.edits.head_references
-        if not self.is_of_head(node):
+        if not is_edited:
             return base.by_ref(node, name, lambda _: None) or base.by_location(node, name)
         found = head.by_ref(node, name, lambda id: self.base.locations.get(self.key(id)))
         found = found or base.by_location(node, name) or head.by_location(node, name)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from dbt_reach.core.graph import Bound, Fault, FaultKind, Name, Relation, Unanalysable
 from dbt_reach.dbt.artifacts import Node
@@ -18,6 +19,15 @@ from dbt_reach.impact.trace import Trace
 from dbt_reach.impact.upstream import Upstream
 
 
+class Definition(NamedTuple):
+    """A node with its SQL, as one side defines it. Either can be bound against either side's parents."""
+
+    node: Node
+    sql: str
+    is_edited: bool
+    """It is the head's. The node alone cannot tell, since one that is equal on both sides may be one object."""
+
+
 @dataclass(frozen=True)
 class Step:
     id: str
@@ -27,8 +37,8 @@ class Step:
     upstream: Upstream
     earlier: ProjectDelta
     """Has every ancestor of this node."""
-    see_through: bool = False
-    """Bind it even if unedited, since an edit downstream reads around it on one side."""
+    is_bypassed: bool = False
+    """An edit downstream reads around it on one side, so it is bound even if unedited. See `Steps._bypassed`."""
     indirect: Trace | None = None
     """What differs in the nodes that it reads through a view or a wildcard, which binding takes for other tables."""
 
@@ -51,35 +61,51 @@ class Step:
             return self.upstream.relation(id, on_head)
         return self.earlier.unchanged(id)
 
+    @property
+    def old_definition(self) -> Definition | None:
+        """Production's. For an edited node, its SQL is in the incremental mode in which the head was compiled."""
+        node = self.sides.base.nodes.get(self.id)
+        sql = node and ((self.edit and self.edit.old_sql) or self.sides.schemas.sql(self.id))
+        return Definition(node, sql, is_edited=False) if node and sql else None
+
+    @property
+    def new_definition(self) -> Definition | None:
+        """The one that will run: the head's if it is edited, and else production's. None if that has no SQL."""
+        if self.edit is None:
+            return self.old_definition
+        node, sql = self.edit.new, self.edit.new_sql
+        return Definition(node, sql, is_edited=True) if node and sql else None
+
     def bind(
         self,
-        node: Node,
-        sql: str,
+        definition: Definition,
+        *,
         on_head: bool,
         keyed: bool,
         generated: Mapping[str, bool] | None = None,
         own_table: Relation | None = None,
     ) -> Bound:
-        """Binds either side's node against either side's parents. Raises `Unanalysable`."""
+        """`on_head` says which side's parents it reads. Raises `Unanalysable`."""
+        node, sql, is_edited = definition
         sides = self.sides
 
         def lookup(name: Name, open_own_table: Relation) -> Relation | None:
-            parent = sides.parent_named(node, name)
+            parent = sides.parent_named(node, name, is_edited)
             if parent is None:
                 return outside(name)
             return (own_table or open_own_table) if parent == self.id else self.parent(parent, on_head)
 
-        project = sides.head if sides.is_of_head(node) else sides.base
+        project = sides.head if is_edited else sides.base
         keys_of = self.upstream.keys_of(on_head, sides.keys.of) if keyed else None
         bound = bind_node(project, node, sql, lookup, lambda: sides.schemas.listed_types(self.id), keys_of, generated)
         real_faults = frozenset(fault for fault in bound.faults if not self._is_false_alarm(fault, project, node))
         return replace(bound, faults=real_faults)
 
-    def try_bind(self, node: Node | None, sql: str | None, on_head: bool) -> Bound | None:
-        if not node or not sql:
+    def try_bind(self, definition: Definition | None, *, on_head: bool) -> Bound | None:
+        if definition is None:
             return None
         try:
-            return self.bind(node, sql, on_head, keyed=True)
+            return self.bind(definition, on_head=on_head, keyed=True)
         except Unanalysable:
             return None
 

@@ -44,12 +44,12 @@ class Steps:
         for parent in by_table:
             if delta := self._found.at_table(parent):
                 parents[parent] = delta
-        edit, see_through = self._edits.get(id), id in self._bypassed
+        edit, is_bypassed = self._edits.get(id), id in self._bypassed
         indirect = self._through(stand_ins) if stand_ins else None
-        if not (parents or edit or see_through or indirect):
+        if not (parents or edit or is_bypassed or indirect):
             return None
         node = self._sides.node(id)
-        return Step(id, node, edit, Upstream(node.label, parents), self._found, see_through, indirect)
+        return Step(id, node, edit, Upstream(node.label, parents), self._found, is_bypassed, indirect)
 
     def _through(self, stand_ins: Sequence[Name]) -> Trace | None:
         deltas = (self._stand_ins.delta(name, Relation.opaque(".".join(name), None), self._found) for name in stand_ins)
@@ -103,7 +103,10 @@ class Steps:
     def _bypassed(self) -> set[str]:
         """The models that lie on only one side's way to a node that drops a parent, or a table that changes hands.
 
-        Left opaque, they would make a new version of a model, or a shortcut past one, look like other data.
+            before: orders -> stg_orders -> raw.orders        after: orders -> raw.orders
+
+        An unedited model is normally opaque, and then `orders` would seem to read other data. So `stg_orders` is
+        bound, and its fingerprints show that it only passes `raw.orders` on.
         """
         base, head = self._sides.base, self._sides.head
         found: set[str] = set()

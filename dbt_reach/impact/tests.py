@@ -8,19 +8,19 @@ from dbt_reach.core.graph import ROWS, Bound, Fault, FaultKind, Reads, Unanalysa
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.generic_tests import plain_reads, tested_columns
 from dbt_reach.impact.advice import with_advice
-from dbt_reach.impact.binding import BoundPair, new_faults
-from dbt_reach.impact.calls import misspelt_calls, with_unknown_calls
+from dbt_reach.impact.bound_pair import BoundPair, new_faults
+from dbt_reach.impact.build_failures import with_dbt_rules, with_invalid_code, with_known_refusal
 from dbt_reach.impact.delta import Delta
 from dbt_reach.impact.difference import Difference
 from dbt_reach.impact.follow import follow, guarded
 from dbt_reach.impact.node_changes import own_edit
 from dbt_reach.impact.project_delta import ProjectDelta
 from dbt_reach.impact.reader import Leaf, bound_without_sql, lacks
-from dbt_reach.impact.refusals import with_dbt_rules, with_invalid_code, with_known_refusal
 from dbt_reach.impact.stand_ins import StandIns
 from dbt_reach.impact.step import Step
 from dbt_reach.impact.steps import Steps
 from dbt_reach.impact.trace import Trace
+from dbt_reach.impact.unknown_calls import misspelt_calls, with_unknown_calls
 
 _RUN_ON_ANY_TYPE = ("unique", "not_null")
 _NO_SQL = "its SQL is missing or cannot be followed"
@@ -74,11 +74,14 @@ class DataTest(Leaf):
         return self.delta_by(reads)
 
     def bind_both(self) -> BoundPair:
-        runs_on_any_type = self._plain_reads and self.step.node.test_metadata["name"] in _RUN_ON_ANY_TYPE
-        pair = None if runs_on_any_type else self._by_its_sql()
-        if pair:
+        # `unique` and `not_null` run on any type, so all that can fail is their column, and no SQL need be parsed.
+        if self._plain_reads and self.step.node.test_metadata["name"] in _RUN_ON_ANY_TYPE:
+            return self._by_arguments()
+        # Any other is bound by its SQL, where there is some that can be followed.
+        if pair := self._by_its_sql():
             return BoundPair(pair.before, replace(pair.after, reads=self._plain_reads or pair.after.reads))
-        pair = BoundPair(None if self.is_new else self._by_its_arguments(False), self._by_its_arguments(True))
+        # Failing that, its YAML may still name a column that is gone.
+        pair = self._by_arguments()
         if not self._plain_reads and not self._new_faults(pair):
             raise Unanalysable(_NO_SQL)
         return pair
@@ -86,6 +89,7 @@ class DataTest(Leaf):
     def reached(self, reads: Reads) -> Trace | None:
         if self.is_new:
             return None  # it has no result today that could differ
+        # A test's result is how many rows fail it, so the values in those rows (`reads.values`) play no part.
         context = (input for inputs in reads.context.values() for input in inputs)
         trace = self.upstream.behind([*reads.rows, *reads.lookups, *context])
         return trace and trace.into(self.upstream.label, ROWS)
@@ -119,21 +123,22 @@ class DataTest(Leaf):
         return new_faults(pair.before, pair.after, self.upstream)
 
     def _by_its_sql(self) -> BoundPair | None:
-        step = self.step
-        old = self.sides.base.nodes.get(step.id)
-        old_sql = self.sides.schemas.sql(step.id) if old else None
-        node, sql = (step.node, step.edit.new_sql) if step.edit else (old or step.node, old_sql)
-        if not sql:
+        old, new = self.step.old_definition, self.step.new_definition
+        if new is None:
             return None
         try:
-            before = step.bind(old, old_sql, on_head=False, keyed=False) if old and old_sql else None
-            after = step.bind(node, sql, on_head=True, keyed=False)
+            before = self.step.bind(old, on_head=False, keyed=False) if old else None
+            after = self.step.bind(new, on_head=True, keyed=False)
         except Unanalysable:
             return None
         # It reads so little that a retyped argument is already among its reads.
         return BoundPair(before, replace(after, arguments=frozenset()))
 
-    def _by_its_arguments(self, on_head: bool) -> Bound:
+    def _by_arguments(self) -> BoundPair:
+        before = None if self.is_new else self._named_columns(on_head=False)
+        return BoundPair(before, self._named_columns(on_head=True))
+
+    def _named_columns(self, *, on_head: bool) -> Bound:
         """A generic test needs the columns that its YAML names."""
         faults = []
         for head_id, column in tested_columns(self.sides.head, self.step.node):

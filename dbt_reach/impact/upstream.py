@@ -66,7 +66,7 @@ class Upstream:
         found: list[Trace | None] = [trace for delta in deltas for trace in delta.added.values()]
         for delta in deltas:
             found += [delta.traces.get(name) for name in (*delta.lost, EVERY_COLUMN)]
-        return merged(found) or merged(delta.reordered for delta in deltas)
+        return merged(found) or merged(delta.rearranged for delta in deltas)
 
     def best_guess(self, name: str) -> Trace | None:
         """For an output whose fingerprint differs although nothing that it reads does."""

@@ -1,6 +1,7 @@
 """A pull request with cards, from a few lines of SQL."""
 
 import json
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from dbt_reach import api
@@ -38,7 +39,9 @@ def bi_snapshot(cards, adapter="duckdb", **keys):
     }
 
 
-def review(folder, base, edits, cards=None, *, bi=None, outside=None, tweak=None, anchor=True, **options):
+def review(
+    folder, base, edits, cards=None, *, bi=None, outside=None, tweak=None, anchor=True, from_snapshot=False, **options
+):
     """An edit of None deletes the model. `bi` has more keys of the snapshot, and `outside` is that file's text."""
     adapter, sources = options.pop("adapter", "duckdb"), options.pop("sources", SOURCES)
     if cards and anchor:
@@ -49,6 +52,9 @@ def review(folder, base, edits, cards=None, *, bi=None, outside=None, tweak=None
         tweak(*documents)
     base_folder = write(folder / "base", *documents[:2])
     sides = api.load_project(base_folder, base_folder), api.load_project(write(folder / "head", documents[2]))
+    if from_snapshot:
+        (folder / "dbt.json").write_bytes(api.dump_dbt_snapshot(sides[0]))
+        sides = replace(api.load_dbt_snapshot(folder / "dbt.json"), extracted_at=NOW), sides[1]
     schemas = Schemas(sides[0])
     if cards:
         (folder / "bi.json").write_text(json.dumps(bi_snapshot(cards, adapter, **(bi or {}))))

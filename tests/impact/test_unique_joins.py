@@ -38,8 +38,15 @@ def combination(*columns):
         (unique(), {"customers": CUSTOMERS.replace("name", "upper(name) as name")}),
     ],
 )
-def test_a_lookup_is_harmless_and_names_its_test(tmp_path, test, edits):
-    report = review(tmp_path, {"customers": CUSTOMERS, "orders": PLAIN} | test, {"orders": JOINED} | edits, CARDS)
+@pytest.mark.parametrize("from_snapshot", [False, True])
+def test_a_lookup_is_harmless_and_names_its_test(tmp_path, test, edits, from_snapshot):
+    report = review(
+        tmp_path,
+        {"customers": CUSTOMERS, "orders": PLAIN} | test,
+        {"orders": JOINED} | edits,
+        CARDS,
+        from_snapshot=from_snapshot,
+    )
     assert (report.cards, [(each.test, each.columns) for each in report.relies_on]) == ([], [("one_each", ("id",))])
 
 

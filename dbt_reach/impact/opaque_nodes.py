@@ -85,7 +85,7 @@ def _with_everything_altered(delta: Delta, trace: Trace) -> Delta:
 def _as_edited(step: Step, edit: Edit, before: Relation) -> Relation:
     """Its columns on the head: by its SQL, else by the head catalog, else as they were and possibly more."""
     listed = step.sides.head.catalog_types(step.node.unique_id)
-    bound = step.try_bind(edit.new, edit.new_sql, on_head=True)
+    bound = step.try_bind(step.new_definition, on_head=True)
     known = step.sides.schemas.types_of(step.id, bound) if bound and bound.relation.rest is None else listed
     configured = _edited_column_types(edit)
     types = {name: configured.get(name.lower()) or type for name, type in (known or before.types).items()}
@@ -110,10 +110,10 @@ def _column_types(node: Node | None) -> dict[str, str]:
     return as_mapping(node.config.get("column_types")) if node else {}
 
 
-def deleted_delta(step: Step, edit: Edit) -> Delta:
+def deleted_delta(step: Step) -> Delta:
     def load() -> tuple[Relation, None]:
         # Bound rather than opaque, so that pasting a model into its reader and deleting it changes nothing.
-        bound = step.try_bind(edit.old, edit.old_sql, on_head=False)
+        bound = step.try_bind(step.old_definition, on_head=False)
         return replace(bound.relation, id=step.id) if bound else step.sides.schemas.relation(step.id), None
 
     return Delta(load, {ROWS: step.earlier.displaced[step.id]}, reshaped=True, gone=True)

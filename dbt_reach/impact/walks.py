@@ -13,7 +13,7 @@ from dbt_reach.dbt.metrics import metrics
 from dbt_reach.impact.cards import follow_queries
 from dbt_reach.impact.consumers import follow_exposures, follow_metrics
 from dbt_reach.impact.delta import Delta, Limit, LimitKind
-from dbt_reach.impact.nodes import follow_nodes
+from dbt_reach.impact.node_walk import follow_nodes
 from dbt_reach.impact.project_delta import ProjectDelta
 from dbt_reach.impact.sides import Sides
 from dbt_reach.impact.stand_ins import StandIns

@@ -7,6 +7,7 @@ from dbt_reach.core.graph import ROWS
 from dbt_reach.core.progress import progress
 from dbt_reach.dbt.schemas import why_no_sql
 from dbt_reach.impact.advice import with_advice
+from dbt_reach.impact.build_failures import with_dbt_rules, with_invalid_code, with_known_refusal
 from dbt_reach.impact.delta import Delta
 from dbt_reach.impact.displacements import build_macro_edits, displacements, revoked_grants
 from dbt_reach.impact.failures import built_on
@@ -15,14 +16,13 @@ from dbt_reach.impact.hidden_reads import through_stand_ins
 from dbt_reach.impact.models import Model
 from dbt_reach.impact.new_nodes import NewNode
 from dbt_reach.impact.node_changes import change_of
+from dbt_reach.impact.opaque_nodes import built_source_delta, deleted_delta, opaque_delta, seed_delta
 from dbt_reach.impact.other_mode import in_either_mode, in_other_mode
 from dbt_reach.impact.project_delta import ProjectDelta
-from dbt_reach.impact.refusals import with_dbt_rules, with_invalid_code, with_known_refusal
 from dbt_reach.impact.sides import Sides
 from dbt_reach.impact.stand_ins import StandIns
 from dbt_reach.impact.step import Step
 from dbt_reach.impact.steps import Steps
-from dbt_reach.impact.tables import built_source_delta, deleted_delta, opaque_delta, seed_delta
 from dbt_reach.impact.trace import edit_trace, merged
 from dbt_reach.result.report import ChangeKind
 
@@ -34,13 +34,13 @@ def follow_nodes(sides: Sides, stand_ins: StandIns) -> ProjectDelta:
     if not sides.edits.by_id and not found.displaced and not stand_ins.views_differ:
         return found
     steps = Steps(found, stand_ins)
-    ids = [id for id in sides.head_nodes | sides.edits.by_id if not id.startswith("test.")]
+    ids = list(dict.fromkeys([*map(sides.key, sides.head.relations), *sides.base.relations]))
     with sides.schemas.reading_ahead(sides.edits.by_id):
         for id in progress(steps.in_order(ids), len(ids), "Following changes"):
             if step := steps.step(id):
                 edit = change_of(step.node, None, ChangeKind.LOGIC_CHANGED, "was edited") if step.edit else None
                 delta = guarded(id, step.upstream, partial(_node_delta, step), edit)
-                found.add(id, delta, is_seen_through=bool(step.edit or step.see_through))
+                found.add(id, delta, keeps_fingerprints=bool(step.edit or step.is_bypassed))
     return found
 
 
@@ -66,9 +66,9 @@ def _in_every_mode(step: Step) -> Delta:
 def _by_its_definition(step: Step) -> Delta:
     edit = step.edit
     if edit and not edit.new:
-        return deleted_delta(step, edit)
+        return deleted_delta(step)
     if edit and not edit.old:
-        return follow(NewNode(step, edit.new_sql))
+        return follow(NewNode(step))
     if step.node.resource_type == "source" and step.upstream.parents:
         return built_source_delta(step)
     if edit and edit.table:

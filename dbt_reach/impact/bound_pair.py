@@ -1,15 +1,17 @@
-"""Step 1 of `follow`: one query, bound against production's parents and against the pull request's."""
+"""One query, bound against production's parents and against the pull request's."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from dbt_reach.core.graph import ROWS, Bound, Fault, FaultKind, Input
 from dbt_reach.impact.difference import compare
 from dbt_reach.impact.upstream import Upstream
 
-Bind = Callable[[bool], Bound]
-"""Binds a query on one side; with True, using its parents' unique keys. Raises `Unanalysable`."""
+
+class Bind(Protocol):
+    def __call__(self, *, keyed: bool) -> Bound:
+        """Binds a query on one side, if `keyed` with its parents' unique keys. Raises `Unanalysable`."""
 
 
 @dataclass(frozen=True)
@@ -22,14 +24,19 @@ class BoundPair:
 
 
 def bind_both(before: Bind, after: Bind, upstream: Upstream) -> BoundPair:
-    """Parents' keys take more parsing to find, so they are asked for only when a LEFT JOIN hangs on them."""
-    old, new = before(False), after(False)
+    """Binds each side without its parents' unique keys, which take more parsing to find, and again if they matter.
+
+        from orders o   ->   from orders o left join customers c on c.id = o.customer_id
+
+    Without keys the new join may repeat orders, so the rows differ. If `customers.id` is unique, they do not.
+    """
+    old, new = before(keyed=False), after(keyed=False)
     if old.unproven_joins == new.unproven_joins or _rows_differ_anyway(old, new, upstream):
         return BoundPair(old, new)
-    keyed_old, keyed_new = before(True), after(True)
-    if _differing_outputs(keyed_old, keyed_new) >= _differing_outputs(old, new):
-        return BoundPair(keyed_old, keyed_new)
-    return BoundPair(keyed_old, keyed_new, _differing_lookups(old, new, upstream))
+    keyed_old, keyed_new = before(keyed=True), after(keyed=True)
+    cleared_by_keys = _differing_outputs(old, new) - _differing_outputs(keyed_old, keyed_new)
+    join_keys = _differing_lookups(old, new, upstream) if cleared_by_keys else frozenset()
+    return BoundPair(keyed_old, keyed_new, join_keys)
 
 
 def _differing_outputs(old: Bound, new: Bound) -> set[str]:
@@ -37,13 +44,15 @@ def _differing_outputs(old: Bound, new: Bound) -> set[str]:
 
 
 def _differing_lookups(old: Bound, new: Bound, upstream: Upstream) -> frozenset[Input]:
-    """Leaves out the tables whose joins are surely as they were, as no key of theirs was needed."""
+    """What is read of the LEFT JOINed tables whose keys were needed. A join that is as it was needs none."""
     lookups = old.reads.lookups | new.reads.lookups
-    edited = old.reads.lookups ^ new.reads.lookups
-    ids = {id for id, _ in edited | (lookups & upstream.differing.keys())}
-    looked_up = {id for id, column in lookups if column == ROWS}
-    ids = (ids & looked_up) or looked_up
-    return frozenset(input for input in lookups if input[0] in ids)
+    on_one_side = old.reads.lookups ^ new.reads.lookups
+    with_other_data = lookups & upstream.differing.keys()
+    joined_tables = {id for id, column in lookups if column == ROWS}
+    needed = joined_tables & {id for id, _ in on_one_side | with_other_data}
+    if not needed:  # only the left side of a condition differs, which does not say of which join
+        needed = joined_tables
+    return frozenset((id, column) for id, column in lookups if id in needed)
 
 
 def _rows_differ_anyway(old: Bound, new: Bound, upstream: Upstream) -> bool:

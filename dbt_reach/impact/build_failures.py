@@ -4,13 +4,12 @@ from dataclasses import replace
 
 from dbt_reach.core.graph import ROWS, Relation, Unanalysable, Unparsable
 from dbt_reach.core.phrases import sentence
-from dbt_reach.dbt.artifacts import Node
 from dbt_reach.edits.edit import Edit
 from dbt_reach.impact.dbt_rules import Rebuild, Ruling, rule_on
 from dbt_reach.impact.delta import Delta, Failure, Limit, LimitKind
 from dbt_reach.impact.failures import PARSER_MAY_BE_WRONG, blame_edit, blame_parents, reads_what_is_gone
 from dbt_reach.impact.node_changes import change_of, own_edit
-from dbt_reach.impact.step import Step
+from dbt_reach.impact.step import Definition, Step
 from dbt_reach.impact.trace import edit_trace
 from dbt_reach.result.report import ChangeKind
 
@@ -35,8 +34,8 @@ def _broken_template(step: Step, edit: Edit, delta: Delta) -> Failure | None:
 
 def _syntax_error(step: Step, edit: Edit, delta: Delta) -> Failure | None:
     """None also when production's SQL does not parse either. That runs, so the fault is our parser's."""
-    error = parse_error(step, edit.new, edit.new_sql)
-    if error is None or parse_error(step, edit.old, edit.old_sql):
+    error = _parse_error(step, step.new_definition)
+    if error is None or _parse_error(step, step.old_definition):
         return None
     line = step.lines.compiled_to(edit.new_sql or "", error.line) if error.line else None
     place = ""
@@ -48,10 +47,10 @@ def _syntax_error(step: Step, edit: Edit, delta: Delta) -> Failure | None:
     return Failure(own_edit(step, delta).at_column_grain(), message, PARSER_MAY_BE_WRONG, line)
 
 
-def parse_error(step: Step, node: Node | None, sql: str | None) -> Unparsable | None:
-    if node and sql:
+def _parse_error(step: Step, definition: Definition | None) -> Unparsable | None:
+    if definition:
         try:
-            step.bind(node, sql, on_head=step.sides.is_of_head(node), keyed=False)
+            step.bind(definition, on_head=definition.is_edited, keyed=False)
         except Unanalysable as error:
             return error if isinstance(error, Unparsable) else None
     return None

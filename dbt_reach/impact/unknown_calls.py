@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dbt_reach.core.graph import Fault, FaultKind, UnknownCall
-from dbt_reach.impact.binding import BoundPair
+from dbt_reach.impact.bound_pair import BoundPair
 from dbt_reach.impact.delta import Delta, Limit, LimitKind
 from dbt_reach.impact.step import Step
 
