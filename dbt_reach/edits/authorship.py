@@ -10,6 +10,7 @@ from dbt_reach.dbt.checkout import fqn, posix
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.templates import is_implicit, plain_name
 from dbt_reach.edits.branch_edits import BranchEdits
+from dbt_reach.jinja.mentions import Mentions
 
 
 class Authorship:
@@ -20,6 +21,7 @@ class Authorship:
         self._fixtures = {PurePosixPath(path).stem for path in edits.files}
         self._subtrees = self._edited_subtrees()
         self._macros = self._edited_macros()
+        self._mentions = Mentions(head)
         self._concerned = self._nodes_concerned()
 
     @property
@@ -48,9 +50,14 @@ class Authorship:
         return (
             any(self._in_file(posix(file), node) for file in (node.original_file_path, node.patch_path) if file)
             or not self._macros.isdisjoint(node.macros)
+            or self._reaches_edited_macro(node)
             or self._edits.reads_edited_var(node.template + bytes(node.raw_config).decode().replace("\\", ""))
             or not self._subtrees.isdisjoint(_beginnings(fqn(node)))
         )
+
+    def _reaches_edited_macro(self, node: Node) -> bool:
+        """A manifest does not list a macro that is passed by name."""
+        return bool(self._macros) and not self._macros.isdisjoint(self._mentions.of(node).macros)
 
     def _made_entry(self, entry: Json) -> bool:
         file = entry.get("original_file_path")
