@@ -1,8 +1,8 @@
 """Puts the ready code location through a busy day under a real `dagster dev`, with its daemon and processes.
 
-    python -m benchmarks.dagster_daemon [--pull-requests 20] [--s3 PATH/TO/moto_server]
+    python -m benchmarks.dagster_daemon [--pull-requests 20] [--s3]
 
-Everything listens on 127.0.0.1. `--s3` needs s3fs here, and `moto[server]` in any environment.
+Everything listens on 127.0.0.1. `--s3` needs s3fs, and SeaweedFS's `weed` on the PATH.
 """
 
 import argparse
@@ -22,11 +22,12 @@ from dagster_graphql import DagsterGraphQLClient
 
 from dbt_reach import demo
 from dbt_reach.dagster.keys import IMPACT_REPORT
-from dbt_reach.demo import metabase
 from dbt_reach.deployment.folder import Folder
 from dbt_reach.deployment.layout import Store
 from dbt_reach.files import store
-from tests.fake_metabase import API_KEY, FakeMetabase
+from tests.fake_metabase import API_KEY
+from tests.manual import stand_in_metabase
+from tests.s3_server import s3_server, variables
 
 ROOT = Path(__file__).parents[1]
 PATIENCE = 1800
@@ -36,8 +37,8 @@ RESOURCES = """{ allTopLevelResourceDetailsOrError(
 ) { ... on ResourceDetailsList { results { name configuredValues { key value } } } } }"""
 
 
-def until(condition, what):
-    deadline = time.monotonic() + PATIENCE
+def until(condition, what, seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(1)
@@ -50,11 +51,11 @@ def answers(url):
 
 
 @contextmanager
-def server(command, probe, log):
+def server(command, probe, log, folder=ROOT):
     """Runs a command that takes `-p PORT` in a process group of its own, and yields the port."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    process = subprocess.Popen([*command, "-p", str(port)], cwd=ROOT, stdout=log, stderr=log, start_new_session=True)
+    process = subprocess.Popen([*command, "-p", str(port)], cwd=folder, stdout=log, stderr=log, start_new_session=True)
     try:
         until(lambda: process.poll() is not None or answers(f"http://127.0.0.1:{port}{probe}"), command[0])
         assert process.poll() is None, f"{command[0]} did not start"
@@ -65,21 +66,6 @@ def server(command, probe, log):
             process.wait(30)
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
-
-
-def bucket(port):
-    endpoint = f"http://127.0.0.1:{port}"
-    os.environ.pop("AWS_PROFILE", None)
-    os.environ.update(
-        AWS_ACCESS_KEY_ID="dummy",
-        AWS_SECRET_ACCESS_KEY="dummy-secret-access-key",
-        AWS_DEFAULT_REGION="us-east-1",
-        AWS_EC2_METADATA_DISABLED="true",
-        AWS_ENDPOINT_URL=endpoint,
-        FSSPEC_S3_ENDPOINT_URL=endpoint,
-    )
-    httpx.put(f"{endpoint}/reach").raise_for_status()
-    return "s3://reach/store"
 
 
 def ended(instance, run_id):
@@ -135,7 +121,7 @@ def look_for_credentials(port, location, scratch):
     assert b"METABASE_API_KEY" in ui, ui
     stored = [store.read(Folder(location).file(name)) for name in Folder(location).files()]
     logs = [path.read_bytes() for path in scratch.rglob("*") if path.is_file()]
-    for secret in (API_KEY.encode(), b"dummy-secret-access-key"):
+    for secret in (API_KEY.encode(), b"deployment-secret-key"):
         assert not any(secret in data for data in (ui, *stored, *logs))
     print(f"No credential in the UI's resource data, {len(stored)} stored files, or Dagster's storage and logs.")
 
@@ -143,21 +129,24 @@ def look_for_credentials(port, location, scratch):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--pull-requests", type=int, default=20)
-    parser.add_argument("--s3", metavar="MOTO_SERVER", help="keep the store on this S3 mock, not in a folder")
+    parser.add_argument("--s3", action="store_true", help="keep the store on an S3 server, not in a folder")
     arguments = parser.parse_args()
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (scratch / "dagster.yaml").write_text(INSTANCE)
         log = stack.enter_context((scratch / "servers.log").open("wb", buffering=0))
-        stand_in = stack.enter_context(FakeMetabase(metabase.instance() | {"snippets": [], "segments": []}))
+        stand_in = stack.enter_context(stand_in_metabase())
         location = str(scratch / "store")
         if arguments.s3:
-            location = bucket(stack.enter_context(server([arguments.s3, "-H", "127.0.0.1"], "/moto-api/", log)))
+            disk = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            os.environ.update(variables(stack.enter_context(s3_server(disk))))
+            location = "s3://bucket/store"
         os.environ.update(
             PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             DAGSTER_HOME=str(scratch),
             DAGSTER_DISABLE_TELEMETRY="1",
             DBT_REACH_STORE=location,
+            DBT_REACH_AUTOSTART="1",
             DBT_REACH_ARTIFACTS=str(demo.PRODUCTION),
             DBT_REACH_POLICY=str(demo.POLICY),
             METABASE_URL=stand_in.url,

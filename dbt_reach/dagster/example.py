@@ -84,7 +84,7 @@ def _store(home: str | None) -> str:
 
 
 def _labelled(spec: dg.AssetSpec) -> dg.AssetSpec:
-    return spec.replace_attributes(group_name="example", description=f"{spec.description} ({_LABEL})")
+    return spec.replace_attributes(description=f"{spec.description} ({_LABEL})")
 
 
 def _dbt_specs(project: api.Project) -> list[dg.AssetSpec]:
@@ -94,6 +94,7 @@ def _dbt_specs(project: api.Project) -> list[dg.AssetSpec]:
             node.name,
             deps=[project.nodes[parent].name for parent in node.parents],
             description=node.description or f"A dbt {node.resource_type}.",
+            group_name="example_shop",
             kinds={"dbt"},
             metadata={UNIQUE_ID: id},
         )

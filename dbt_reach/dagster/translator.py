@@ -14,7 +14,7 @@ from dbt_reach.core.graph import EVERY_COLUMN
 # Dagster refuses to load an owner that is neither an address of this form nor a team.
 _ADDRESS = re.compile(r"[A-Za-z0-9][A-Za-z0-9._%+-]*@[A-Za-z0-9.-]+\.[A-Za-z]{2,7}")
 _READS_AS_MARKDOWN = re.compile(r"[\\`*~<\[@|]|\b_|_\b|&#?\w+;|://|www\.|^\s*(?:[#>+=-]|\d+[.)](?:\s|$))|^\s")
-_LONGEST_TAG = 63
+_LONGEST_SLUG = 63
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,16 +34,19 @@ class DashboardData:
 
     @property
     def slug(self) -> str:
-        """The name in the characters that a key or a tag may hold: `Sales & Ops (EU)` gives `Sales_Ops_EU`."""
+        """The name in the characters that a key, group or tag may hold: `Sales & Ops (EU)` gives `Sales_Ops_EU`."""
         unaccented = "".join(c for c in unicodedata.normalize("NFKD", self.name) if not unicodedata.combining(c))
-        return "_".join(re.findall(r"[A-Za-z0-9]+", unaccented))[:_LONGEST_TAG]
+        return "_".join(re.findall(r"[A-Za-z0-9]+", unaccented))[:_LONGEST_SLUG]
 
 
 class DashboardTranslator:
     """Override `get_asset_spec` to change a dashboard's key, group, owners or tags."""
 
     def get_asset_spec(self, data: DashboardData) -> dg.AssetSpec:
-        """Keyed by id, so that a renamed dashboard keeps its history. Dagster's search finds it by its group."""
+        """Keyed by id, so that a renamed dashboard keeps its history.
+
+        Dagster's search and its graph show only keys and groups, so each dashboard has a group named after it.
+        """
         reads = [(data.dbt_keys[id], columns) for id, columns in data.reads.items() if id in data.dbt_keys]
         columns = {f"{key.path[-1]}.{column}": (key, column) for key, names in reads for column in names}
         url = escape.web_address(data.url)
@@ -62,10 +65,9 @@ class DashboardTranslator:
             key=[data.source, data.kind, data.id],
             deps={key for key, _ in reads},
             description=_description(data.name),
-            group_name=data.source,
+            group_name=f"{data.source}/{data.slug}" if data.slug else data.source,
             kinds={data.source, data.kind},
             owners=_owners(data.owner),
-            tags={"title": data.slug} if data.slug else {},
             metadata={name: value for name, value in metadata.items() if value},
         )
 

@@ -174,21 +174,21 @@ def test_the_launchpad_offers_no_resource_setting_and_opens_valid(site):
 
 
 @pytest.mark.parametrize(
-    ("title", "description", "tag"),
+    ("title", "description", "slug"),
     [
-        ("Sales & Ops (EU) #2 - v1.5!", "Sales & Ops (EU) #2 - v1.5!", "Sales_Ops_EU_2_v1_5"),
-        ("revenue_by_month", "revenue_by_month", "revenue_by_month"),
-        ("Résumé *draft*", "`Résumé *draft*`", "Resume_draft"),
-        ("[click](https://example.com)", "`[click](https://example.com)`", "click_https_example_com"),
-        ("売上", "売上", None),
+        ("Sales & Ops (EU) #2 - v1.5!", "Sales & Ops (EU) #2 - v1.5!", "/Sales_Ops_EU_2_v1_5"),
+        ("revenue_by_month", "revenue_by_month", "/revenue_by_month"),
+        ("Résumé *draft*", "`Résumé *draft*`", "/Resume_draft"),
+        ("[click](https://example.com)", "`[click](https://example.com)`", "/click_https_example_com"),
+        ("売上", "売上", ""),
     ],
 )
-def test_a_title_shows_no_escape_and_makes_no_markup(title, description, tag):
+def test_a_title_shows_no_escape_and_makes_no_markup(title, description, slug):
     data = DashboardData(
         source="metabase", kind="dashboard", id="1", name=title, url=None, owner={}, meta={}, reads={}, dbt_keys={}
     )
     spec = DashboardTranslator().get_asset_spec(data)
-    assert (spec.key.path[-1], spec.description, spec.tags.get("title")) == ("1", description, tag)
+    assert (spec.key.path[-1], spec.description, spec.group_name) == ("1", description, f"metabase{slug}")
 
 
 def test_a_translator_can_key_dashboards_by_title(site):
