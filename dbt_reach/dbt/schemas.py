@@ -10,7 +10,18 @@ from functools import cached_property
 import msgspec
 
 from dbt_reach.core.errors import ReachError
-from dbt_reach.core.graph import Bound, Fault, FaultKind, Keys, Name, Reads, Relation, Unanalysable, Unparsable
+from dbt_reach.core.graph import (
+    EVERY_COLUMN,
+    Bound,
+    Fault,
+    FaultKind,
+    Keys,
+    Name,
+    Reads,
+    Relation,
+    Unanalysable,
+    Unparsable,
+)
 from dbt_reach.core.ordering import parents_first
 from dbt_reach.core.progress import progress
 from dbt_reach.core.workers import Workers
@@ -156,14 +167,18 @@ class Schemas:
         return replace(bound, faults=faults, keys=frozenset, arguments=frozenset())
 
     def is_catalog_lag(self, fault: Fault) -> bool:
-        """Whether a column is missing only from the catalog: its parent's SQL makes it."""
+        """Whether a column is missing only from the catalog: its parent's SQL makes it, or may."""
         if fault.kind != FaultKind.COLUMN:
             return False
         for id, _ in fault.inputs:
             parent = self.project.relations.get(id)
             if not parent or not parent.sql or id in self._inferring or fault.subject in self.relation(id).columns:
                 continue
-            if (reads := self.reads(id)) and fault.subject in reads.values:
+            reads = self.reads(id)
+            if reads and fault.subject in reads.values:
+                return True
+            # `select * from 'teams.csv'` may have gained any column since an old catalog was made.
+            if reads and EVERY_COLUMN in reads.context and self.catalog_is_stale:
                 return True
         return False
 
