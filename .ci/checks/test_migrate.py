@@ -71,7 +71,7 @@ def routes_of(cards, dashboards, tables):
 
 
 def reads_of(snapshot):
-    """For each card and each dashboard filter: its grain, and the tables' columns behind its rows and each output."""
+    """For each card and dashboard filter: whether it binds, and the columns behind its rows and each output."""
     queries = {query.id: query for query in snapshot.queries}
 
     def behind(inputs):
@@ -86,10 +86,14 @@ def reads_of(snapshot):
                 )
         return found
 
+    def is_sound(query):
+        sources = (queries.get(name[0].removeprefix(QUERY_PREFIX)) for name in query.tables)
+        return query.sound and all(is_sound(source) for source in sources if source)
+
     def described(id):
         query = queries[id]
         parts = [query.reads.rows, query.reads.required, *query.reads.values.values()] if query.reads else []
-        return query.sound, list(map(behind, parts))
+        return is_sound(query), list(map(behind, parts))
 
     found = {f"card {card.id}": list(map(described, card.queries)) for card in snapshot.cards}
     return found | {
@@ -152,5 +156,5 @@ def test_each_recorded_field_renamed_leaves_every_read(tmp_path, name):
         writes += len(plan.writes)
     unsound = sum(not query.sound for query in previous.queries)
     print(f"{name}: {len(columns)} fields, {len(previous.queries)} queries ({unsound} unsound), {writes} writes")
-    assert (wrong, left) == ([], [])
+    assert (wrong, left) == ([], []), f"{wrong}\n{left}"
     assert writes
