@@ -50,11 +50,12 @@ class Prover:
         self.parents: dict[Name, Parent] = {}
         self._parent_of = parent_of
         self._original = self._bind(sql, lambda old, new: [old])
-        missing = {fault.subject for fault in self._original.faults if fault.kind is FaultKind.COLUMN}
-        # Part of it has been repaired before, such as a snippet that it shares.
-        self._has_new_names = any(dialect.stored(new) in missing for _, new in self.renames())
-        if self._has_new_names:
-            self._original = self._bind(sql, self._present_names)
+        self._has_new_names = False
+        """Whether part of it has been repaired before, such as a snippet that it shares."""
+        if self._original.faults:
+            with_both = self._bind(sql, lambda old, new: [old, new])
+            if _new_faults(with_both, self._original):
+                self._original, self._has_new_names = with_both, True
 
     def renames(self) -> list[tuple[str, str]]:
         return list(dict.fromkeys(pair for parent in self.parents.values() for pair in parent.renamed.items()))

@@ -104,12 +104,14 @@ def test_an_output_that_is_named_after_its_text_keeps_that_name():
         ("postgres", "order", 'select 1 from orders where <paid|"order"> > 0'),
         ("snowflake", "AMOUNT", 'select <paid|amount as paid>, <"PAID"|"AMOUNT"> as b from orders'),
         ("bigquery", "net amount", "select 1 from `p.d.orders` where <paid|`net amount`> > 0"),
+        ("bigquery", "amount", "select <paid|amount>.net - <paid|amount>.tax as rest from orders"),
         ("tsql", "amount", "select top 3 <[paid]|[amount] as [paid]> from orders"),
     ],
 )
 def test_names_are_written_as_the_warehouse_needs(dialect, new, case):
     before, after = sides(case)
     assert repair(before, dialect, new)[0] == after
+    assert repair(after, dialect, new)[0] == after
 
 
 @pytest.mark.parametrize(
