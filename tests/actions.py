@@ -60,7 +60,7 @@ class Runner:
 
     def run(self, inputs):
         assert inputs.keys() <= ACTION["inputs"].keys()
-        context = self.context | {"steps.python.outputs.python-path": sys.executable}
+        context = {"steps.python.outputs.python-path": sys.executable} | self.context
 
         def expanded(text):
             return expand(text, context)

@@ -1,9 +1,14 @@
+import sys
+from pathlib import Path
+
 import pytest
 
 from dbt_reach.policy.gate import FAIL_ON
 from tests.actions import ACTION, Runner
 from tests.projects import artifacts, write
 from tests.send.hosts import Host
+
+pytestmark = pytest.mark.slow
 
 BASE = {
     "orders": "select id, amount from {{ source('raw', 'orders') }}",
@@ -68,6 +73,25 @@ def test_bad_input_fails_without_a_comment(push, host):
     result = push(BASE, {"policy": "nowhere.yml", "fail-on": "none"})
     assert (result.exit_code, host.comments) == (2, [])
     assert "nowhere.yml: no such file" in result.log
+
+
+def test_a_python_that_needs_its_library_path_works_as_on_a_self_hosted_runner(tmp_path, host):
+    tools = tmp_path / "tool cache/Python/3.12/x64"
+    (tools / "bin").mkdir(parents=True)
+    # It stands for python, and for the pip and dbt-reach of the environment that it makes.
+    (tools / "bin/python").write_text(f"""#!/usr/bin/env bash
+        [[ $LD_LIBRARY_PATH == "{tools}/lib"* ]] || exit 127
+        case $(basename "$0") in
+          python) mkdir -p "$3/bin" && cp "$0" "$3/bin/pip" && cp "$0" "$3/bin/dbt-reach" ;;
+          dbt-reach) exec "{Path(sys.executable).with_name("dbt-reach")}" "$@" ;;
+        esac""")
+    (tools / "bin/python").chmod(0o755)
+    write(tmp_path / "production", *artifacts(BASE))
+    write(tmp_path / "target", artifacts(BROKEN)[0])
+    runner = Runner(tmp_path, tmp_path / "runner", host, install=True)
+    runner.context["steps.python.outputs.python-path"] = str(tools / "bin/python")
+    result = runner.run({"base-manifest": "production", "base-catalog": "production"})
+    assert (result.exit_code, len(host.comments)) == (1, 1), result.log
 
 
 def test_no_expression_is_pasted_into_a_script():

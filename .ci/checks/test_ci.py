@@ -102,7 +102,7 @@ def test_two_pushes_leave_one_comment(checkout, tmp_path):
         checkout.compile()
         second = runner.run(inputs(checkout))
         assert (second.exit_code, second.outputs["verdict"]) == (0, "allow"), second.log
-        assert second.outputs["has_rebuild"] == "false"
+        assert second.outputs["has_rebuild"] == "true"  # a rewritten model is still built and tested
         assert ["Allow" in comment["body"] for comment in host.comments] == [True]
 
 

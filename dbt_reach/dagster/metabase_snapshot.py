@@ -46,7 +46,7 @@ def build_metabase_snapshot(freshness: dg.FreshnessPolicy) -> dg.AssetsDefinitio
             store = dbt_reach.open_store()
             project = api.load_dbt_snapshot(store.dbt.location(store.production()))
             last_good = store.metabase.latest()
-            previous = last_good and acceptance.last_good(store.metabase.location(last_good))
+            previous = acceptance.last_good(store.metabase.location(last_good)) if last_good else None
             snapshot = dbt_reach_metabase.extract(project, previous)
             for message in (*snapshot.warnings, *snapshot.blind_spots):
                 context.log.warning(message)
