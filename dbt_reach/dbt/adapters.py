@@ -129,6 +129,18 @@ _ADAPTERS = {
 }
 _UNKNOWN = Adapter()
 
+_OF_LAKES = ("file_format", "tblproperties", "location_root", "buckets", "table_properties")
+_OWN_KEYS = {
+    "bigquery": ("kms_key_name", "grant_access_to"),
+    "databricks": _OF_LAKES,
+    "duckdb": ("table_properties",),
+    "postgres": ("unlogged",),
+    "redshift": ("bind",),
+    "snowflake": ("secure", "copy_grants", "target_lag"),
+    "spark": _OF_LAKES,
+}
+"""Config keys that, of these adapters, only those that list them read."""
+
 BUILT_IN_STRATEGIES = (*_COMMON, "insert_overwrite")
 
 
@@ -140,6 +152,14 @@ def adapter_name(project: Project) -> str:
 
 def adapter_of(project: Project) -> Adapter:
     return _ADAPTERS.get(adapter_name(project), _UNKNOWN)
+
+
+def keys_of_other_adapters(project: Project) -> set[str]:
+    """The config keys that belong to other adapters. A package for many warehouses sets them all."""
+    name = adapter_name(project)
+    if name not in _OWN_KEYS:
+        return set()
+    return {key for keys in _OWN_KEYS.values() for key in keys} - set(_OWN_KEYS[name])
 
 
 def strategy_of(adapter: Adapter, config: Json) -> str | None:

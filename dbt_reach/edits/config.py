@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from dbt_reach.core.errors import ReachError
+from dbt_reach.dbt.adapters import keys_of_other_adapters
 from dbt_reach.dbt.artifacts import Json, Node, mapping
 from dbt_reach.dbt.hooks import HOOK_KEYS
 from dbt_reach.dbt.project import Project
@@ -100,6 +101,9 @@ def _plain(value: Any, key: str = "") -> Any:
 def config_findings(base: Project, old: Node, head: Project, new: Node, keys: list[str]) -> Iterator[Finding]:
     """What the edited keys mean that neither `dbt.storage` nor a rule of `impact.dbt_rules` will say."""
     unknown = [key for key in keys if key not in _HAVE_RULES and not _is_threshold(key, new.config.get(key))]
+    if unknown and new.config.get("materialized") in ("table", "view", "incremental", "ephemeral", "seed", "snapshot"):
+        # A materialization of the project's own may read any key.
+        unknown = [key for key in unknown if key not in keys_of_other_adapters(head)]
     if not unknown:
         return
     stored = {key for project, node in ((base, old), (head, new)) for key, _ in storage_of(project, node).settings}

@@ -6,6 +6,7 @@ from dataclasses import replace
 import msgspec
 
 from dbt_reach.core.errors import ReachError
+from dbt_reach.dbt.adapters import adapter_name
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.compiled import BYTE_ORDER_MARK, clean_sql, generated_at
 from dbt_reach.dbt.project import Project
@@ -29,6 +30,7 @@ from dbt_reach.edits.unseen import unseen_edits
 def find_edits(base: Project, head: Project) -> Edits:
     """What the step from `base` (production) to `head` (the pull request) edits."""
     _require_one_project(base, head)
+    _require_one_warehouse(base, head)
     _require_config_shapes(base, head)
     head = with_production_config(_without_older_catalog(head, base), base)
     comparison = Comparison(Placement(base, head))
@@ -48,6 +50,14 @@ def _require_one_project(base: Project, head: Project) -> None:
         raise ReachError(
             f"{base.origin} is from the project {base.name!r} and {head.origin} from {head.name!r}. "
             "Give production's and the pull request's artifacts of one project."
+        )
+
+
+def _require_one_warehouse(base: Project, head: Project) -> None:
+    if base.dialect is not head.dialect:
+        raise ReachError(
+            f"{base.origin} was made for {adapter_name(base)} and {head.origin} for {adapter_name(head)}, so their SQL "
+            "cannot be compared. Parse or compile the pull request with a target of production's adapter."
         )
 
 

@@ -42,6 +42,7 @@ def sections(before, after):
         ({}, {"materialized": "view"}),
         ({}, {"unique_key": "nothing", "on_schema_change": "fail", "event_time": "ordered_at"}),
         ({}, {"partition_by": "nothing"}),
+        ({"file_format": "delta"}, {"file_format": "parquet", "tblproperties": {"a": "b"}}),
         ({"on_schema_change": None, "quoting": {}}, {"on_schema_change": "ignore", "custom": None}),
         (INCREMENTAL, INCREMENTAL | {"incremental_strategy": "delete+insert"}),
         (INCREMENTAL, INCREMENTAL | {"merge_update_columns": ["nothing"]}),
@@ -78,7 +79,9 @@ def test_other_config_counts_and_says_what_was_done(tmp_path, before, after, wor
 
 
 def test_a_key_with_no_rule_is_one_gap_for_all_its_models(tmp_path):
-    report = assess(tmp_path, {"a": SQL, "b": SQL}, {"a": model(secure=True), "b": model(secure=True)})
+    report = assess(
+        tmp_path, {"a": SQL, "b": SQL}, {"a": model(secure=True), "b": model(secure=True)}, adapter="snowflake"
+    )
     assert [(gap.subjects, "`secure`" in gap.message) for gap in report.gaps] == [
         (["model.shop.a", "model.shop.b"], True)
     ]
@@ -421,3 +424,9 @@ def test_a_variable_of_the_header_is_no_missing_column(tmp_path):
 def test_a_bare_name_is_not_the_model_itself(tmp_path):
     reads = Schemas(project(tmp_path, {"patient": "select id from patient"})).reads("model.shop.patient")
     assert reads.values == {"id": {("patient", "id")}}
+
+
+def test_manifests_of_two_adapters_are_refused(tmp_path):
+    base, head = (project(tmp_path / name, {"m": SQL}, adapter=name) for name in ("bigquery", "postgres"))
+    with pytest.raises(api.ReachError, match=r"made for bigquery and .* for postgres"):
+        api.impact(base, head)
