@@ -25,12 +25,14 @@ class Definition(NamedTuple):
 
 class Macros:
     def __init__(self, project: Project, production: Project, search_orders: Mapping[str, list[str]]) -> None:
-        """dbt's own macros are production's where it has them, since CI may have another version of dbt."""
+        """dbt's own macros are production's, as CI may have another version; the head adds those that are new."""
         self._root, self._search_orders = project.name, search_orders
         adapter = project.manifest.metadata.adapter_type or project.dialect.name
         self._adapters = [name for name in (adapter, _PARENT_ADAPTERS.get(adapter)) if name]
         self.packages = _by_package(project, built_in=False)
-        built_in = _by_package(production, built_in=True) or _by_package(project, built_in=True)
+        built_in = _by_package(project, built_in=True)
+        for package, definitions in _by_package(production, built_in=True).items():
+            built_in[package] = built_in.get(package, {}) | definitions
         merged = dict(built_in.get("dbt", {}))
         for name in reversed(self._adapters):
             merged |= built_in.get(f"dbt_{name}") or self.packages.pop(f"dbt_{name}", {})

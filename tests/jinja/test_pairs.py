@@ -167,3 +167,12 @@ def test_an_unedited_python_model_needs_no_compile(tmp_path):
     python = {"sql": "def model(dbt, session): ...", "language": "python"}
     report = assess(tmp_path, {"m": SELECT, "py": python}, {"py": python | {"compiled_code": None}})
     assert (report.verdict, report.gaps) == ("allow", [])
+
+
+def test_a_macro_that_only_a_newer_dbt_has(tmp_path):
+    def upgrade(base, _, head, __):
+        head["macros"] = head["macros"] | macros(dbt__new="{% macro new() %}amount{% endmacro %}")
+
+    old = macros(dbt__old="{% macro old() %}{% endmacro %}")
+    head = model(SELECT.replace("amount", "{{ dbt.new() }}"), None)
+    assert verdict(tmp_path, model(SELECT, COMPILED), head, macros=old, tweak=upgrade) == "same"
