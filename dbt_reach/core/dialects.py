@@ -63,6 +63,8 @@ class Dialect:
     # Aliases of the select list
     reuses_aliases: bool = True
     """They can be used in later items and in WHERE."""
+    refuses_later_aliases: bool = False
+    """An item that uses the alias of a later one is known to fail."""
     prefers_aliases: bool = False
     """There, an alias hides a column of the same name."""
     groups_by_aliases_first: bool = False
@@ -285,6 +287,7 @@ _CLICKHOUSE = Dialect(
 )
 _DUCKDB = Dialect(
     "duckdb",
+    refuses_later_aliases=True,
     builtins="duckdb",
     beyond_the_parser=("pivot ... using ... order by", "pivot ... using ... limit", "unpivot ... into ... order by"),
     lacks_types="number timestamp_ntz varchar2",

@@ -79,12 +79,34 @@ def _formula_behind(node: exp.Expr, scope: Scope) -> exp.Expr | None:
     if type(node) is not exp.Column or node.table or not isinstance(node.this, exp.Identifier):
         return None
     name = scope.binder.name(node.this)
+    if node.find_ancestor(exp.Lambda, exp.Comprehension):  # it may be the variable
+        return None
     if name not in scope.aliases or name in scope.shared or name.lower() in scope.variables:
         return None
     for place in scope.chain():
         if any(name in s.frame.columns or s.frame.rest or s.loose or s.alias == name for s in place.sources):
             return None
     return scope.aliases[name].node
+
+
+def check_alias_order(select: exp.Select, scope: Scope) -> None:
+    """`select b + 1 as a, 1 as b` uses `b` before it is defined."""
+    if not scope.binder.dialect.refuses_later_aliases or scope.binder.portable or not scope.calls.aliases:
+        return
+    for position, item in enumerate(select.expressions):
+        for column in _own_nodes(item):
+            formula = _formula_behind(column, scope)
+            if (
+                formula
+                and formula.parent
+                and formula.parent.parent is select
+                and (formula.parent.index or 0) > position
+            ):
+                name = scope.binder.name(column.this)
+                inputs = NOTHING.union(*(source.places_for(name) for source in scope.sources))
+                scope.binder.fault(
+                    FaultKind.COLUMN, name, inputs, f"column {name} is used before it is defined", column
+                )
 
 
 def check_nesting(call: exp.Expr, scope: Scope) -> None:

@@ -56,6 +56,8 @@ class Calls:
 
     aggregates: int = 0
     windows: int = 0
+    aliases: int = 0
+    """Uses of the select list's aliases, each of which may stand for any of these."""
     opaque: int = 0
     """Windows, and functions that we do not know and that may be aggregates."""
     generators: list[Value] = field(default_factory=list)

@@ -37,6 +37,7 @@ class _Alias:
         if self.busy:
             return None
         output = self.evaluate()
+        self.scope.calls.aliases += 1
         self.scope.calls.aggregates += output.aggregates
         self.scope.calls.opaque += output.opaque
         return output.value

@@ -10,7 +10,7 @@ from dbt_reach.sql.expressions import evaluate
 from dbt_reach.sql.filters import Condition, condition, filtered
 from dbt_reach.sql.grouping import by_position, grouped, has_plain_groups, settle_outputs
 from dbt_reach.sql.joins import bind_from
-from dbt_reach.sql.misuse import row_by_row
+from dbt_reach.sql.misuse import check_alias_order, row_by_row
 from dbt_reach.sql.scope import Aliases, Scope
 from dbt_reach.sql.select_list import Output, SelectList, item_rank
 from dbt_reach.sql.structs import listed_fields, struct
@@ -43,6 +43,7 @@ def bind_select(select: exp.Select, scope: Scope) -> Frame:
         scope.windows.rows = hash(frame.rows)
         scope.aliases, scope.calls.numberings, scope.calls.generators = {}, [], []
         outputs, rest, qualify, order = _bind_windowed(select, SelectList(select, scope), scope)
+    check_alias_order(select, scope)
     settle_outputs(select, outputs, frame, scope)
     if having.terms:
         frame = replace(frame, row_inputs=frame.row_inputs | scope.frame.row_inputs)

@@ -7,6 +7,11 @@ with a as (select id, from orders,), select id in (1, 2,) as x from a group by i
 -- duckdb: a pattern is no struct
 select q1 from targets where columns('^q') > 1
 
+-- duckdb: a later alias that is not what is meant
+select id + 1 as a, a as id, to_json(o) as j, 1 as o from orders o where a > 1
+select list_transform(scores, x -> x + 1) as a, a as x from events
+select [x for x in scores] as a, a as x from events
+
 -- databricks trino: dbt writes no brackets round a view
 select id from orders;
 

@@ -58,6 +58,9 @@ select device > 1 as x from events => > cannot take struct and number
 select [event_id, kind] as x from events => ARRAY cannot take number and text
 select n from (select 'a' as k, id from orders) unpivot (n for label in (k, id)) => UNPIVOT cannot take text and number
 
+-- duckdb: an alias of a later item
+select b + 1 as a, id as b from orders => column b is used before it is defined
+
 -- postgres: floats
 select round(amount::float * 2, 2) as x from orders => ROUND cannot take a floating-point number
 select round(avg(id::double precision), 1) as x from orders => ROUND cannot take a floating-point number
