@@ -95,11 +95,22 @@ class Runner:
             return refusal(failure)
         shapes = pair_up(before, after)
         if shapes.difference:
-            return Finding(Measured(outcome=Outcome.DIFFERS, reason=shapes.difference))
+            refused = self._run_alone(subject, pair_up(after, after)) if subject.role is Role.MODEL else None
+            return refused or Finding(Measured(outcome=Outcome.DIFFERS, reason=shapes.difference))
         job = self._job(subject, number, shapes, subject.head)
         if subject.role is Role.MODEL and self._traits.row_hash and not subject.base_again:
             return self._summarised(job) or job
         return job
+
+    def _run_alone(self, subject: Subject, shapes: Shapes) -> Finding | None:
+        """A model that cannot be compared may still fail on today's data. None unless it does."""
+        job = _Job(subject, Comparison(0, shapes, self._traits, self._inliner.dialect), subject.head, subject.head)
+        try:
+            self._figures([job])
+        except NotMeasurable as failure:
+            finding = self._failed(job, failure)
+            return finding if finding.breaks else None
+        return None
 
     def _job(self, subject: Subject, number: int, shapes: Shapes, head: Linked) -> _Job:
         base, dialect = subject.base, self._inliner.dialect
@@ -174,7 +185,7 @@ class Runner:
 
     def _control(self, job: _Job) -> Measured:
         """Compares production with itself."""
-        subject, columns = job.subject, job.comparison.shapes.before
+        subject, columns = job.subject, self._checker.base_columns(job.subject.base)
         control = self._job(subject, 0, pair_up(columns, columns), subject.base_again or subject.base)
         return control.comparison.read(self._figures([control])[0])
 

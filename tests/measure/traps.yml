@@ -211,6 +211,11 @@ refused_without_running:
   card: select count(*) from $a
   says: {outcome: not_measured, reason: "which fails"}
   breaks: a
+retyped_and_fails_on_the_data:
+  a.sql: select id, «code→cast(code as integer)» as code from @orders
+  card: select count(code) from $a
+  says: {outcome: not_measured, reason: "which fails"}
+  breaks: a
 fails_downstream_on_the_data:
   a.sql: select id, code from @orders« where id % 10 > 1→»
   b.sql: select id, cast(code as integer) as number from @a
