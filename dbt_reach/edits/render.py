@@ -164,8 +164,9 @@ class Pairs:
     def _is_no_ones_edit(self, old: Node, new: Node, old_sql: str, new_sql: str) -> bool:
         """Whether an unedited node's two compilations differ only by where and when they were made."""
         uses = self._causes.new_mentions.of(new)
-        if uses.queries and self._causes.reads_an_edited_seed(new):
-            return False  # a pivot may take its columns from the seed's rows
+        # A pivot takes its columns from rows: those of an edited seed, or new ones that an edit starts to read.
+        if uses.queries and (self._causes.reads_an_edited_seed(new) or self._causes.is_awaited(old_sql, new_sql)):
+            return False
         if self._inputs.has_declarations or not uses.reads_vars:
             return uses.follows_the_run or uses.reads_vars
         if not uses.follows_the_run:

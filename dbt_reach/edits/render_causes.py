@@ -76,6 +76,10 @@ class Causes:
         seeds = [id for id in new.parents if id.startswith("seed.")]
         return bool(seeds) and not self._touched.isdisjoint(seeds)
 
+    def is_awaited(self, old_sql: str, new_sql: str) -> bool:
+        """Whether this SQL gains a name that some edited file gains too."""
+        return not self._gained_names.isdisjoint(_names(new_sql) - _names(old_sql))
+
     def is_below_an_edit(self, id: str) -> bool:
         """Whether it, or anything that it is built from, may have other columns than in production."""
         return id in self._reached
@@ -159,6 +163,15 @@ class Causes:
         return self._inputs.is_dispatch_edited
 
     @cached_property
+    def _gained_names(self) -> frozenset[str]:
+        gained: set[str] = set()
+        for id, new in self._head.nodes.items():
+            before = self._base.nodes[id].template if id in self._base.nodes else ""
+            if new.template != before:
+                gained |= _names(new.template) - _names(before)
+        return frozenset(gained)
+
+    @cached_property
     def _gone(self) -> frozenset[str]:
         return frozenset(self._base.relations.keys() - self._head.relations.keys())
 
@@ -192,6 +205,10 @@ class Causes:
             if not reached.isdisjoint(self._parents(id)):
                 reached.add(id)
         return frozenset(reached)
+
+
+def _names(text: str) -> set[str]:
+    return set(re.findall(r"\b[^\W\d]\w*", text.lower()))
 
 
 def _is_untouched(old: Node, new: Node) -> bool:

@@ -176,3 +176,12 @@ def test_a_macro_that_only_a_newer_dbt_has(tmp_path):
     old = macros(dbt__old="{% macro old() %}{% endmacro %}")
     head = model(SELECT.replace("amount", "{{ dbt.new() }}"), None)
     assert verdict(tmp_path, model(SELECT, COMPILED), head, macros=old, tweak=upgrade) == "same"
+
+
+def test_a_reader_may_start_to_read_a_column_that_a_pivot_gained(tmp_path):
+    template = f"select {QUERY} from {ORDERS}"
+    base = model(template, f"select 1 as red from {TABLE}") | {"reader": "select red from {{ ref('m') }}"}
+    head = model(template, f"select 1 as red, 2 as blue from {TABLE}") | {
+        "reader": "select red, blue from {{ ref('m') }}"
+    }
+    assert effects(assess(tmp_path, base, head)) == {}
