@@ -89,7 +89,11 @@ def _with_columns(select: exp.Select, frame: Frame, outputs: list[Output], rest:
             columns = listed_fields(value)
             rest = None if columns else Rest(value)
     relations = scope.relations()
-    return replace(frame, columns=named(columns, scope.binder.dialect.renames_repeats), rest=rest, relations=relations)
+    by_name = named(columns, scope.binder.dialect.renames_repeats)
+    repeated = None
+    if len(dict(columns)) < len(columns):
+        repeated = next(name for (name, _), given in zip(columns, by_name, strict=True) if name != given)
+    return replace(frame, columns=by_name, rest=rest, relations=relations, repeated=repeated)
 
 
 def _as_document(clause: exp.Expr, frame: Frame) -> Frame:

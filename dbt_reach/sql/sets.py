@@ -49,7 +49,7 @@ def _kind(node: exp.SetOperation) -> tuple[object, ...]:
 
 
 def _merge(node: exp.SetOperation, arms: list[Frame], binder: Binder) -> Frame:
-    stacks = _by_name(node, arms) if node.args.get("by_name") else _by_position(arms, binder)
+    stacks = _by_name(node, arms, binder) if node.args.get("by_name") else _by_position(arms, binder)
     is_union = isinstance(node, exp.Union)
     # The order of a union's arms changes nothing, once its columns are named.
     order = sorted(range(len(arms)), key=lambda arm: hash(arms[arm].rows)) if is_union else range(len(arms))
@@ -71,7 +71,13 @@ def _merge(node: exp.SetOperation, arms: list[Frame], binder: Binder) -> Frame:
     return frame if is_union else frame.decided_by("compare", frame.values(), ordered=False)
 
 
-def _by_name(node: exp.SetOperation, arms: list[Frame]) -> dict[str, list[Value]]:
+def _by_name(node: exp.SetOperation, arms: list[Frame], binder: Binder) -> dict[str, list[Value]]:
+    for arm in arms:
+        if arm.repeated:
+            inputs = frozenset((id, arm.repeated) for id in arm.relations)
+            binder.fault(
+                FaultKind.AMBIGUOUS, arm.repeated, inputs, f"an arm of a UNION BY NAME has {arm.repeated} twice"
+            )
     names = list(dict.fromkeys(name for arm in arms for name in arm.columns))
     if node.args.get("on"):
         names = [column.name.lower() for column in node.args["on"]]

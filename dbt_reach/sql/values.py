@@ -140,6 +140,8 @@ class Frame(msgspec.Struct):
     """The order that a subquery leaves its rows in, which an outer LIMIT or list aggregate inherits."""
     relations: frozenset[str] = frozenset()
     """The parents that its columns come from, to say where a missing one was looked for."""
+    repeated: str | None = None
+    """A name that its select list gives twice."""
 
     def values(self) -> list[Value]:
         return [*self.columns.values(), *([self.rest.whole()] if self.rest else [])]

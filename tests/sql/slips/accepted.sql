@@ -12,6 +12,9 @@ select id + 1 as a, a as id, to_json(o) as j, 1 as o from orders o where a > 1
 select list_transform(scores, x -> x + 1) as a, a as x from events
 select [x for x in scores] as a, a as x from events
 
+-- duckdb: a repeated name that a subquery has renamed
+select * from (select id, id from orders) union all by name select id from orders
+
 -- databricks trino: dbt writes no brackets round a view
 select id from orders;
 

@@ -61,6 +61,9 @@ select n from (select 'a' as k, id from orders) unpivot (n for label in (k, id))
 -- duckdb: an alias of a later item
 select b + 1 as a, id as b from orders => column b is used before it is defined
 
+-- duckdb: a union by name
+select 1 as id, * from orders union all by name select id from orders => has id twice
+
 -- postgres: floats
 select round(amount::float * 2, 2) as x from orders => ROUND cannot take a floating-point number
 select round(avg(id::double precision), 1) as x from orders => ROUND cannot take a floating-point number
