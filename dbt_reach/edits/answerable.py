@@ -40,7 +40,8 @@ def require_two_compiles(base: Project, head: Project) -> None:
     invocation = base.manifest.metadata.invocation_id
     if not invocation or invocation != head.manifest.metadata.invocation_id or base.nodes.keys() != head.nodes.keys():
         return
-    if all(_content(old) == _content(head.nodes[id]) for id, old in base.nodes.items()) and _same_rest(base, head):
+    pairs = ((old, head.nodes[id]) for id, old in base.nodes.items())
+    if all(old is new or _content(old) == _content(new) for old, new in pairs) and _same_rest(base, head):
         raise ReachError(
             f"{head.origin} and {base.origin} come from the same run of dbt ({invocation}), so no edit can show. "
             "Keep production's artifacts outside target/, then run `dbt compile` on the pull request."
