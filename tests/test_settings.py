@@ -76,6 +76,15 @@ def test_they_are_found_from_a_subfolder_of_the_repository(branch, monkeypatch):
     assert json.loads(run("impact", "--manifest", ".", "--format", "json").stdout)["verdict"] == "block"
 
 
+def test_and_from_the_root_for_a_project_in_a_subfolder(branch, folder):
+    (folder / "analytics").mkdir()
+    (folder / "analytics/dbt_project.yml").write_text("name: shop")
+    Path("dbt-reach.yml").unlink()
+    Path("analytics/dbt-reach.yml").write_text(SETTINGS.replace("made/", "../made/"))
+    Path("dbt-reach.policy.yaml").rename("analytics/dbt-reach.policy.yaml")
+    assert json.loads(impact().stdout)["verdict"] == "block"
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -32,7 +32,7 @@ def objections(
     found = shortfall(snapshot, floor, "--fail-under")
     if previous and (falls := sharp_falls(counts(snapshot), counts(previous), max_fall)):
         found += [*falls, "If that is right, run once with --max-fall 1."]
-    if previous and not _reads_dbt(snapshot, project):
+    if previous and _reads_dbt(previous, project) and not _reads_dbt(snapshot, project):
         found.append("No card reads a table of the dbt project.")
     return found
 

@@ -8,6 +8,7 @@ import click
 
 from dbt_reach.cli.output import echo_lines
 from dbt_reach.cli.settings import NAMES as SETTINGS_NAMES
+from dbt_reach.cli.settings import up_to_the_root
 from dbt_reach.core.errors import ReachError
 from dbt_reach.policy.default_file import NAMES as POLICY_NAMES
 
@@ -74,7 +75,7 @@ def command(
         )
     if any(store.shown(url) != url for url in (snapshots, metabase_url or "")):
         raise ReachError("that URL holds a password or a signature, which would end up in a file. Give it without.")
-    root = _repository_root(project)
+    root = up_to_the_root(project)[-1]
     ci = ci or ("gitlab" if (root / ".gitlab-ci.yml").exists() else "github")
     files = {
         _existing(project, SETTINGS_NAMES): _settings(snapshots, target_name, metabase_url, list(database_id)),
@@ -91,14 +92,10 @@ def command(
     settings_file = _existing(project, SETTINGS_NAMES)
     missing = [key for key, value in unset.items() if not value] if settings_file in new else []
     echo_lines(["", "Left to do:"])
-    for number, step in enumerate(_steps(settings_file, missing, ci, root.resolve() != project.resolve()), 1):
+    for number, step in enumerate(
+        _steps(settings_file, missing, target_name or "prod", ci, root.resolve() != project.resolve()), 1
+    ):
         echo_lines([f"  {number}. {step[0]}", *(f"       {line}" for line in step[1:])])
-
-
-def _repository_root(project: Path) -> Path:
-    above = [project.resolve(), *project.resolve().parents]
-    levels = next((level for level, folder in enumerate(above) if (folder / ".git").exists()), 0)
-    return project.joinpath(*[".."] * levels)
 
 
 def _existing(folder: Path, names: tuple[str, ...]) -> Path:
@@ -140,14 +137,14 @@ def _starter_policy(project: Path) -> str:
         return STARTER
 
 
-def _steps(settings_file: Path, missing: list[str], ci: str, in_subfolder: bool) -> list[list[str]]:
+def _steps(settings_file: Path, missing: list[str], target_name: str, ci: str, in_subfolder: bool) -> list[list[str]]:
     from dbt_reach.core.phrases import series
 
     steps = [[f"Fill in {series(missing)} in {settings_file}."]] if missing else []
     steps += [
         [
             "Snapshot production, on the main branch and with its credentials:",
-            "dbt docs generate --target prod",
+            f"dbt docs generate --target {shlex.quote(target_name)}",
             "dbt-reach dbt-extract --manifest target --catalog target",
             "METABASE_API_KEY=... dbt-reach metabase-extract",
         ],

@@ -1,5 +1,6 @@
 """Makes `dbt-reach.yml` the defaults of a command's options, so that flags win."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +12,23 @@ from dbt_reach.policy.trusted import TrustedFiles
 NAMES = ("dbt-reach.yml", "dbt-reach.yaml")
 TRUSTED_FILES = "dbt_reach.trusted_files"
 """The key in click's `meta` of the command's `TrustedFiles`."""
-SETTINGS_FOLDER = "dbt_reach.settings_folder"
+FOLDERS = "dbt_reach.folders"
+"""The key of the folders in which the settings were looked for, the nearest first."""
 
 
 def defaults_for(command: click.Command, arguments: list[str], context: click.Context) -> dict[str, Any]:
     """A `default_map` for the command, which is about to be given these arguments."""
     flags = command.make_parser(click.Context(command, resilient_parsing=True)).parse_args(list(arguments))[0]
     flags = {name: value for name, value in flags.items() if isinstance(value, str)}
-    start = Path(flags.get("project_dir", "."))
-    trusted = TrustedFiles(flags.get("trusted_ref") or flags.get("scope_git"), _checkout(start, flags.get("manifest")))
-    context.meta[TRUSTED_FILES] = trusted
-    location = trusted.first(_candidates(start), may_be_new=False)
+    project = _project(flags, looks_below=command.name in ("check", "measure") or Path(".git").exists())
+    trusted = TrustedFiles(flags.get("trusted_ref") or flags.get("scope_git"), project)
+    folders = up_to_the_root(project or Path()) + up_to_the_root(Path())
+    context.meta[TRUSTED_FILES], context.meta[FOLDERS] = trusted, folders
+    location = trusted.first((folder / name for folder in dict.fromkeys(folders) for name in NAMES), may_be_new=False)
     if location is None or command.name in ("init", "demo"):
         return {}
     from dbt_reach.files.settings import load_settings  # imports pydantic, which is slow
 
-    context.meta[SETTINGS_FOLDER] = Path(location).parent
     settings = load_settings(location)
     if command.name == "dbt-extract" and "base_snapshot" in settings:
         settings["output"] = settings.pop("base_snapshot")
@@ -39,20 +41,29 @@ def defaults_for(command: click.Command, arguments: list[str], context: click.Co
     return _by_parameter(command, settings, str(Path(location)))
 
 
-def _checkout(start: Path, manifest: str | None) -> Path | None:
-    """Where git is asked: in the dbt project, which need not hold the working directory."""
-    above_manifest = Path(manifest).resolve().parents if manifest else ()
-    return next((folder for folder in (start, *above_manifest) if (folder / "dbt_project.yml").is_file()), None)
+def _project(flags: dict[str, str], looks_below: bool) -> Path | None:
+    """The dbt project that the command is about, which need not hold the working directory."""
+    if "project_dir" in flags:
+        return Path(flags["project_dir"]) if Path(flags["project_dir"]).is_dir() else None
+    around_manifest = Path(flags["manifest"]).resolve().parents if "manifest" in flags else ()
+    for folder in (*around_manifest, Path.cwd(), *Path.cwd().parents):
+        if (folder / "dbt_project.yml").is_file():
+            return folder
+    if not looks_below:
+        return None
+    from dbt_reach.edits.tree.discover import find_project
+
+    try:
+        return find_project(Path.cwd())
+    except ReachError:
+        return None
 
 
-def _candidates(start: Path) -> list[Path]:
-    """In `start` and then the working directory, each with the folders above it up to the repository's root."""
-    folders = []
-    for folder in dict.fromkeys([start, Path()]):
-        above = [folder.resolve(), *folder.resolve().parents]
-        levels = next((level for level, parent in enumerate(above) if (parent / ".git").exists()), 0)
-        folders += [folder.joinpath(*[".."] * level) for level in range(levels + 1)]
-    return [folder / name for folder in folders for name in NAMES]
+def up_to_the_root(folder: Path) -> list[Path]:
+    """The folder, and those above it as far as the repository's root. They are relative, as messages name them."""
+    above = [folder.resolve(), *folder.resolve().parents]
+    levels = next((level for level, parent in enumerate(above) if (parent / ".git").exists()), 0)
+    return [Path(os.path.relpath(parent)) for parent in above[: levels + 1]]
 
 
 def _by_parameter(command: click.Command, settings: dict[str, Any], file: str) -> dict[str, Any]:

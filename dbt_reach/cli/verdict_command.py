@@ -11,7 +11,7 @@ import click
 
 from dbt_reach.cli import options
 from dbt_reach.cli.inputs import load_production
-from dbt_reach.cli.settings import SETTINGS_FOLDER, TRUSTED_FILES
+from dbt_reach.cli.settings import FOLDERS, TRUSTED_FILES
 from dbt_reach.policy import default_file
 from dbt_reach.policy.gate import FAIL_ON
 
@@ -114,7 +114,7 @@ class Request:
         """The keyword arguments of `Production.impact`."""
         meta = click.get_current_context().meta
         trusted = meta[TRUSTED_FILES]
-        folders = dict.fromkeys([Path(), Path(self.project_dir or ""), meta.get(SETTINGS_FOLDER, Path())])
+        folders = dict.fromkeys([Path(), Path(self.project_dir or ""), *meta[FOLDERS]])
         usual = (folder / name for folder in folders for name in default_file.NAMES)
         return {
             "policy": trusted.first(usual, may_be_new=True) if self.policy is None else self.policy,

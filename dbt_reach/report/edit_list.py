@@ -9,7 +9,7 @@ from dbt_reach.report.entries import Entry, Section, Span, first, grouped
 from dbt_reach.result.reading import affected, first_edits, second_halves_of_renames
 from dbt_reach.result.report import Change, ChangeKind, Report
 
-NOT_REALLY_EDITED = "Not really edited: its file is the same, so a var or a value read while compiling differs."
+NOT_REALLY_EDITED = "Not edited itself: a var, or a value read while compiling, differs."
 
 _KINDS = list(ChangeKind)
 _PLURAL_VERBS = {"was": "were", "is": "are", "has": "have"}

@@ -80,7 +80,7 @@ def test_it_has_what_the_text_report_has(show, tmp_path):
     edits = RENAMED | {"spine": spine("31")}
     page = show(page_of(tmp_path, edits, "--policy", tmp_path / "policy.yml", base={"spine": spine("30")}))
     assert "models/fct_orders.sql" in section(page, "Edits").text_content()
-    assert "Not really edited" in section(page, "Edits").text_content()
+    assert "Not edited itself" in section(page, "Edits").text_content()
     assert "was added" not in page.text_content("#details")
     assert "spine may need a full refresh" in section(page, "Backfills").text_content()
     assert "Finance signs off every removal" in section(page, "Policy").text_content()
