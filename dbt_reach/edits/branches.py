@@ -29,14 +29,18 @@ def same_mode(base_sql: str, head_sql: str, base_template: str, head_template: s
     `select * from t where id > 5` and a head of `select * from t` both become `select * from t`.
     """
     head_blocks = {block.code: block for block in environment_blocks(head_template)}
-    for block in environment_blocks(base_template):
+    base_blocks = environment_blocks(base_template)
+    edited = head_blocks.keys() - {block.code for block in base_blocks}
+    # What an edited block wrote may rest on another block's text, such as a join, so none can be cut.
+    may_cut_head = not any(taken_branch(head_blocks[code], head_sql) for code in edited)
+    for block in base_blocks:
         twin = head_blocks.get(block.code)
         if twin is None:
             continue
         old, new = taken_branch(block, base_sql), taken_branch(twin, head_sql)
         if old and not new:
             base_sql = _replaced(base_sql, old.span, "")
-        elif new and not old:
+        elif new and not old and may_cut_head:
             head_sql = _replaced(head_sql, new.span, "")
         elif old and new and old.branch != new.branch:
             base_sql = _replaced(base_sql, old.span, head_sql[new.span.start : new.span.end])

@@ -77,7 +77,7 @@ class Causes:
         return bool(seeds) and not self._touched.isdisjoint(seeds)
 
     def is_awaited(self, old_sql: str, new_sql: str) -> bool:
-        """Whether this SQL gains a name that some edited file gains too."""
+        """Whether this SQL gains a name that some edited node gains too."""
         return not self._gained_names.isdisjoint(_names(new_sql) - _names(old_sql))
 
     def is_below_an_edit(self, id: str) -> bool:
@@ -166,9 +166,10 @@ class Causes:
     def _gained_names(self) -> frozenset[str]:
         gained: set[str] = set()
         for id, new in self._head.nodes.items():
-            before = self._base.nodes[id].template if id in self._base.nodes else ""
-            if new.template != before:
-                gained |= _names(new.template) - _names(before)
+            old = self._base.nodes.get(id)
+            if old is None or not self.same_jinja(old, new):
+                before = _names(f"{old.template} {old.sql or ''}") if old else set()
+                gained |= _names(f"{new.template} {new.sql or ''}") - before
         return frozenset(gained)
 
     @cached_property

@@ -185,3 +185,15 @@ def test_a_reader_may_start_to_read_a_column_that_a_pivot_gained(tmp_path):
         "reader": "select red, blue from {{ ref('m') }}"
     }
     assert effects(assess(tmp_path, base, head)) == {}
+
+
+def test_a_block_that_an_edited_block_needs_is_not_cut(tmp_path):
+    def project(column, is_incremental):
+        parts = f", old.{column} as was", " left join {{ this }} as old on old.id = o.id"
+        wrapped = [f"{{% if is_incremental() %}}{part}{{% endif %}}" for part in parts]
+        template = f"select o.id, {QUERY} as n{wrapped[0]} from {ORDERS} as o{wrapped[1]} where o.id > 0"
+        was, join = parts if is_incremental else ("", "")
+        sql = f"select o.id, 1 as n{was} from {TABLE} as o{join} where o.id > 0"
+        return model(template, sql.replace("{{ this }}", '"warehouse"."analytics"."m"'), materialized="incremental")
+
+    assert effects(assess(tmp_path, project("id", False), project("n", True)))["m"] == "changes"
