@@ -33,6 +33,7 @@ _RUN_TIME = re.compile(r"\b\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d\.\d{6}\b")
 _COMMENT_OR_TEXT = re.compile(r"\{#.*?#\}|--[^\n]*|/\*.*?\*/|('(?:[^']|'')*'|\$\$.*?\$\$)", re.DOTALL)
 _STATEMENT = re.compile(r"(?:'(?:[^']|'')*'|\$\$.*?\$\$|[^;])+", re.DOTALL)
 _BRANCH_TAG = re.compile(r"\{%[-+]?\s*(?:end)?(?:if|elif|else|for)\b.*?%\}", re.DOTALL)
+_MACRO_TAG = re.compile(r"\{%[-+]?\s*(?:end)?macro\b.*?%\}", re.DOTALL)
 _TAG = re.compile(r"\{%.*?%\}", re.DOTALL)
 _CALL = re.compile(r"\{\{-?\s*(?:\w+\.)?(\w+)\s*\((?:(?!\}\}).)*\}\}", re.DOTALL)
 _HAS_HOOKS = re.compile(rb'hook":\s*(?!\[\]|\s)')
@@ -52,15 +53,20 @@ class Hook(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is SQL with no Jinja but `{{ this }}`, so that all its statements surely run."""
-        return not re.search(r"\{[{%]", self.sql.replace(THIS, ""))
+        """Whether it and its macros have no Jinja but `{{ this }}`, so that all its statements surely run."""
+        if any(f"{id.rpartition('.')[2]}(" not in self.sql for id in self.macros):  # only named, perhaps never called
+            return False
+        return not re.search(r"\{[{%]", _MACRO_TAG.sub("", self._without_calls).replace(THIS, ""))
+
+    @property
+    def _without_calls(self) -> str:
+        names = {id.rpartition(".")[2] for id in self.macros} | {"log", "print"}
+        return _CALL.sub(lambda call: ";" if call[1] in names else call[0], _ANY_THIS.sub(THIS, self.text))
 
     @property
     def statements(self) -> list[str]:
         """What it may run, in any branch. The Jinja inside a statement stays."""
-        names = {id.rpartition(".")[2] for id in self.macros} | {"log", "print"}
-        text = _CALL.sub(lambda call: ";" if call[1] in names else call[0], self.text)
-        return statements_of(_TAG.sub(";", _BRANCH_TAG.sub(" ", text)))
+        return statements_of(_TAG.sub(";", _BRANCH_TAG.sub(" ", self._without_calls)))
 
 
 def statements_of(sql: str) -> list[str]:

@@ -24,7 +24,7 @@ from dbt_reach.edits.render import Pair
 from dbt_reach.edits.seeds import new_seed, seed_edit
 from dbt_reach.edits.sources import source_edit
 from dbt_reach.edits.target_config import target_findings, with_production_config
-from dbt_reach.edits.unseen import unseen_edits
+from dbt_reach.edits.unseen import lost_history, unseen_edits
 
 
 def find_edits(base: Project, head: Project) -> Edits:
@@ -94,6 +94,7 @@ class _Finder:
             if old := base.nodes.get(edits.key(head_id)):
                 self._compare(old, new)
                 self._compare_config(old, new)
+                self._note(old, lost_history(edits.placement, old, new))
             else:
                 self._add(new)
         taken_over = set(edits.placement.renamed.values())

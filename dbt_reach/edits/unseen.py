@@ -8,8 +8,9 @@ from dbt_reach.dbt.adapters import adapter_of
 from dbt_reach.dbt.artifacts import Node, as_list, as_mapping
 from dbt_reach.dbt.hooks import without_comments
 from dbt_reach.dbt.project import Project
-from dbt_reach.dbt.storage import LIVE
+from dbt_reach.dbt.storage import LIVE, storage_of
 from dbt_reach.edits.finding import Finding
+from dbt_reach.edits.placement import Placement
 
 _CLOCK = re.compile(
     r"\b(current_(date|time|timestamp|datetime)|localtime(stamp)?|sysdate)\b"
@@ -28,6 +29,15 @@ def unseen_edits(base: Project, old: Node, head: Project, new: Node) -> Iterator
         yield Finding(f"moves to {name}, which differs only in case", "queries that use its old name will fail.")
     if _constraints(new) - _constraints(old) and old.constraints is not None:
         yield Finding(unchecked="a new constraint fails the run if the data breaks it.")
+
+
+def lost_history(placement: Placement, old: Node, new: Node) -> list[Finding]:
+    """An incremental model or a snapshot that moves starts an empty table, so those who `ref` it feel the move too."""
+    before, after = placement.base.locations.get(old.unique_id), placement.production.get(new.unique_id)
+    if before == after or not before or not after:
+        return []
+    keeps_history = "materialized" in dict(storage_of(placement.base, old).settings)
+    return [Finding("starts its new table without the rows of earlier runs")] if keeps_history else []
 
 
 def _python_settings(node: Node) -> dict[str, object]:

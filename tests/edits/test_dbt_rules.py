@@ -430,3 +430,18 @@ def test_manifests_of_two_adapters_are_refused(tmp_path):
     base, head = (project(tmp_path / name, {"m": SQL}, adapter=name) for name in ("bigquery", "postgres"))
     with pytest.raises(api.ReachError, match=r"made for bigquery and .* for postgres"):
         api.impact(base, head)
+
+
+@pytest.mark.parametrize(("config", "loses_history"), [({}, False), (INCREMENTAL, True)])
+def test_a_table_that_moves_leaves_its_history_behind(tmp_path, config, loses_history):
+    report = edit(tmp_path, model(**config), model(**config, schema="marts"))
+    assert ("reader" in effects(report)) is loses_history
+
+
+@pytest.mark.parametrize(("condition", "breaks"), [("", True), ("{% if execute %}", False)])
+def test_a_hook_in_a_plain_macro_is_checked_too(tmp_path, condition, breaks):
+    text = "{% macro index() %}" + condition + "create index on {{this}} (idd){% endmacro %}"
+    hooked = model(**{"post-hook": "{{ index() }}"})
+    hooked["depends_on"] = {"nodes": ["source.shop.raw.orders"], "macros": ["macro.shop.index"]}
+    report = edit(tmp_path, model(), hooked, macros={"macro.shop.index": {"macro_sql": text}})
+    assert (effects(report).get("m") == "breaks") is breaks
