@@ -224,6 +224,8 @@ class Production:
         declared = _load_declared(trusted.file(self._exposures, may_be_new=True), self.project, head)
         outside = _load_outside_tables(trusted.file(self._outside_tables, may_be_new=False), self.project, head)
 
+        branch = _branch_edits(scope_git, head)
+
         def assess(refused: Mapping[str, str]) -> Assessment:
             found = assess_change(
                 self._schemas,
@@ -236,11 +238,11 @@ class Production:
                 stale_after=stale_after,
                 now=now,
             )
-            if scope_git is None:
+            if branch is None:
                 return found
             from dbt_reach.impact.branch_scope import restrict
 
-            return restrict(found, self.project, head, scope_git)
+            return restrict(found, self.project, head, branch)
 
         if measuring:
             from dbt_reach.measure.run import measure
@@ -248,7 +250,16 @@ class Production:
             found = measure(assess, self.project, head, self._bi, measuring)
         else:
             found = assess({})
-        report = judge(found, self.project, head, rules, fail_on=fail_on, overrides=overrides, approvals=approvals)
+        report = judge(
+            found,
+            self.project,
+            head,
+            rules,
+            fail_on=fail_on,
+            overrides=overrides,
+            approvals=approvals,
+            merged_pragmas=branch.merged_pragmas if branch else {},
+        )
         report.gate_files = list(trusted.edits)
         report.retirements = self._retirements(head, declared)
         return report
@@ -333,6 +344,14 @@ def _trusted_files(ref: str | TrustedFiles | BranchEdits | None, head: Project) 
     if isinstance(ref, TrustedFiles):
         return ref
     return TrustedFiles(ref, project_folder(head)) if isinstance(ref, str) else TrustedFiles(None)
+
+
+def _branch_edits(scope: str | BranchEdits | None, head: Project) -> BranchEdits | None:
+    if not isinstance(scope, str):
+        return scope
+    from dbt_reach.edits.branch_edits import read_branch_edits
+
+    return read_branch_edits(project_folder(head), scope)
 
 
 def _load_policy(location: Location | None) -> Policy | None:

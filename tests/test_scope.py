@@ -3,6 +3,8 @@ from msgspec.structs import replace
 
 from dbt_reach import api
 from dbt_reach.core.errors import ReachError
+from dbt_reach.dbt.checkout import project_folder
+from dbt_reach.edits.branch_edits import read_branch_edits
 from dbt_reach.impact.branch_scope import restrict
 from dbt_reach.result.report import Backfill, Gap
 from tests.projects import project
@@ -29,6 +31,11 @@ MODELS = {
 ALL = set(MODELS)
 
 
+def scoped(report, base, head, scope):
+    edits = read_branch_edits(project_folder(head), scope) if isinstance(scope, str) else scope
+    return restrict(report, base, head, edits)
+
+
 def macro(name, sql="", calls=()):
     depends_on = {"macros": [f"macro.shop.{callee}" for callee in calls]}
     return {
@@ -53,12 +60,12 @@ class Shop(Repository):
         self.git("switch", "-c", "feature")
         self.project = project(root / "dbt/target", MODELS, macros=MACROS)
 
-    def restrict(self, report, ref="main"):
-        return restrict(report, self.project, self.project, ref)
+    def scoped(self, report, ref="main"):
+        return scoped(report, self.project, self.project, ref)
 
     def kept(self):
         changes = [change(model, uncertain=model == "pivot") for model in MODELS]
-        return {change.model for change in self.restrict(report(changes=changes)).changes}
+        return {change.model for change in self.scoped(report(changes=changes)).changes}
 
 
 @pytest.fixture
@@ -108,7 +115,7 @@ def test_uncommitted_edits_count_and_later_work_on_main_does_not(repository):
 def test_only_what_this_branch_reaches_is_left(repository):
     repository.commit({"dbt/models/orders.sql": "select 2"})
     both = [route(0), route(2, effect=CHANGES)]
-    narrowed = repository.restrict(
+    narrowed = repository.scoped(
         report(
             changes=[change("visits"), change("orders"), change("host", detail="differs", follows=[0, 1])],
             nodes=[node("ledger", by=0), node("host", by=2)],
@@ -129,7 +136,7 @@ def test_only_what_this_branch_reaches_is_left(repository):
 def test_an_edited_model_that_cannot_run_on_other_peoples_changes_still_breaks(repository):
     repository.commit({"dbt/models/orders.sql": "select 2"})
     broken = node("orders", routes=[route(0), route(1, effect=CHANGES)])
-    (kept,) = repository.restrict(report(changes=[change("visits"), change("orders")], nodes=[broken])).nodes
+    (kept,) = repository.scoped(report(changes=[change("visits"), change("orders")], nodes=[broken])).nodes
     assert (kept.effect, kept.cause.message) == (BREAKS, broken.cause.message)
 
 
@@ -143,14 +150,14 @@ def test_an_edited_model_that_cannot_run_on_other_peoples_changes_still_breaks(r
 )
 def test_what_other_peoples_failures_may_hide_is_a_gap(repository, edited, theirs, broken, hiding):
     repository.commit({f"dbt/models/{edited}.sql": "select 2"})
-    narrowed = repository.restrict(report(changes=[theirs, change(edited)], nodes=broken))
+    narrowed = repository.scoped(report(changes=[theirs, change(edited)], nodes=broken))
     assert [id for gap in narrowed.gaps for id in gap.subjects] == hiding
 
 
 @pytest.mark.parametrize("ref", ["origin/nope", "--all", ""])
 def test_an_unknown_ref_is_bad_input(repository, ref):
     with pytest.raises(ReachError, match="fetch-depth: 0"):
-        repository.restrict(report(), ref)
+        repository.scoped(report(), ref)
 
 
 PRODUCTION = {
@@ -259,13 +266,13 @@ def test_the_branchs_own_edit_to_a_semantic_model_or_metric_is_kept(repository, 
         metrics={"metric.shop.revenue": {"original_file_path": "models/metrics.yml"}},
     )
     redefined = replace(change("revenue", None), unique_id="metric.shop.revenue")
-    assert [change.model for change in repository.restrict(report(changes=[redefined])).changes] == kept
+    assert [change.model for change in repository.scoped(report(changes=[redefined])).changes] == kept
 
 
 def test_a_gap_goes_with_its_changes(repository):
     repository.commit({"dbt/models/orders.sql": "select 2"})
     gaps = [Gap("theirs", "", blocks=True, changes=[0]), Gap("ours", "", blocks=True, changes=[1]), Gap("stale", "")]
-    narrowed = repository.restrict(report(changes=[change("visits"), change("orders")], gaps=gaps))
+    narrowed = repository.scoped(report(changes=[change("visits"), change("orders")], gaps=gaps))
     assert [(gap.kind, gap.changes) for gap in narrowed.gaps] == [("ours", [0]), ("stale", [])]
 
 

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from dbt_reach.files.store import MissingFileError
+
 if TYPE_CHECKING:
     from dbt_reach.api import Production
 
@@ -29,9 +31,14 @@ def load_production(
     if manifest is not None and base_snapshot is None:
         return api.Production(api.load_project(manifest, catalog, adapter), **readers)
     if base_snapshot is not None and manifest is None and catalog is None:
-        return api.Production.load(base_snapshot, adapter=adapter, **readers)
+        try:
+            return api.Production.load(base_snapshot, adapter=adapter, **readers)
+        except MissingFileError as error:
+            raise MissingFileError(f"{error} `dbt-reach dbt-extract` writes it.") from None
     catalog_flag = manifest_flag.replace("manifest", "catalog")
-    advice = "" if manifest or base_snapshot else " `dbt-reach init` writes a dbt-reach.yml that says it once."
+    advice = ""
+    if not (manifest or base_snapshot):
+        advice = " A dbt-reach.yml can say it once; with --scope-git or --trusted-ref, only one that is merged counts."
     raise click.UsageError(
         f"Give production either as {manifest_flag} (with {catalog_flag}) or as --base-snapshot.{advice}"
     )

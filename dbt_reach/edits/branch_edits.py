@@ -52,6 +52,8 @@ class BranchEdits(msgspec.Struct, kw_only=True):
     environment: bool = False
     """Whether it edits a file, such as a workflow, that could pass dbt other variables."""
     incoming: list[Incoming] = []
+    merged_pragmas: dict[str, list[str]] = {}
+    """By file, the lines with a pragma that the branch did not add. Production may not have them yet."""
 
     def reads_edited_var(self, template: str) -> bool:
         # A call whose argument is computed could read any of them.
@@ -65,7 +67,7 @@ def load_branch_edits(location: store.Location) -> BranchEdits:
 def read_branch_edits(folder: Path, ref: str) -> BranchEdits:
     """The edits of the checkout around `folder` since it left `ref`."""
     branch = Branch(folder, ref)
-    edits = BranchEdits(ref=ref, incoming=list(_incoming(branch)))
+    edits = BranchEdits(ref=ref, incoming=list(_incoming(branch)), merged_pragmas=branch.lines_before("lineage:"))
     for path in sorted(branch.edited):
         edits.files[path] = None
         name = PurePosixPath(path).name

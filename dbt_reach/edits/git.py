@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
@@ -41,6 +42,17 @@ class Branch:
         file = self.root / path
         return file.read_bytes() if file.is_file() else b""
 
+    def lines_before(self, text: str) -> dict[str, list[str]]:
+        """By file, the lines that held this text, in any case, when the branch left the ref."""
+        found = defaultdict(list)
+        matches = self._git(
+            "grep", "-z", "-I", "-i", "-F", "--no-color", "--no-line-number", "-e", text, self._fork, passing=(0, 1)
+        )
+        for match in matches.decode(errors="replace").split("\n")[:-1]:
+            place, *_, line = match.split("\0")
+            found[place.removeprefix(f"{self._fork}:")].append(line)
+        return dict(found)
+
     def incoming(self, *patterns: str) -> str:
         """What the ref has gained since the branch left it, as a patch that shows each file whole."""
         if self._fork == self._tip:
@@ -63,12 +75,12 @@ class Branch:
     def _paths(self, command: str, *arguments: str) -> set[str]:
         return {os.fsdecode(path) for path in self._git(command, "-z", *arguments).split(b"\0") if path}
 
-    def _git(self, *arguments: str, fix: str = "Check the repository.") -> bytes:
+    def _git(self, *arguments: str, fix: str = "Check the repository.", passing: tuple[int, ...] = (0,)) -> bytes:
         try:
             done = subprocess.run(["git", *arguments], cwd=self.root, capture_output=True, check=False)
         except FileNotFoundError:
             raise ReachError(f"Comparing with {self.ref} needs git, which is not installed.") from None
-        if done.returncode:
+        if done.returncode not in passing:
             silent = "no commit in common with HEAD" if arguments[0] == "merge-base" else "no such ref"
             reason = os.fsdecode(done.stderr).strip().partition("\n")[0] or silent
             raise ReachError(f"Cannot compare with {self.ref}: git failed in {self.root} ({reason}). {fix}")

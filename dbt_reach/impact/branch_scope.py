@@ -10,10 +10,9 @@ from dbt_reach.core.graph import Effect, Precision
 from dbt_reach.core.ordering import parents_first
 from dbt_reach.core.phrases import count, some
 from dbt_reach.dbt.artifacts import Node
-from dbt_reach.dbt.checkout import project_folder
 from dbt_reach.dbt.project import Project
 from dbt_reach.edits.authorship import Authorship
-from dbt_reach.edits.branch_edits import BranchEdits, read_branch_edits
+from dbt_reach.edits.branch_edits import BranchEdits
 from dbt_reach.impact.listing import worst_first
 from dbt_reach.impact.trace import place
 from dbt_reach.result.report import Affected, AffectedNode, Assessment, Cause, Change, ChangeKind, Gap, Route
@@ -23,9 +22,7 @@ A = TypeVar("A", bound=Affected)
 _LOSSES = (ChangeKind.REMOVED, ChangeKind.TYPE_CHANGED)
 
 
-def restrict(report: Assessment, base: Project, head: Project, scope: str | BranchEdits) -> Assessment:
-    """`scope` is the ref that the head's checkout left, or the edits since then."""
-    edits = read_branch_edits(project_folder(head), scope) if isinstance(scope, str) else scope
+def restrict(report: Assessment, base: Project, head: Project, edits: BranchEdits) -> Assessment:
     narrowed = _own_part(report, Authorship(edits, base, head), edits, head)
     return replace(narrowed, gaps=[*narrowed.gaps, *_unmerged(narrowed.changes, edits)])
 

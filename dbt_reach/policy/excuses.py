@@ -1,13 +1,15 @@
 """Matches the pragmas that a pull request adds to its changes, and lowers decisions accordingly."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from dbt_reach.dbt.artifacts import Node
+from dbt_reach.dbt.checkout import posix
 from dbt_reach.dbt.project import Project
-from dbt_reach.policy.pragmas import ALLOW_BREAK, Pragma, find_pragmas, find_python_pragmas
+from dbt_reach.policy.pragmas import ALLOW_BREAK, Pragma, find_pragmas, find_python_pragmas, in_jinja_comments
 from dbt_reach.policy.select_item import names_fed_by
 from dbt_reach.result.report import Assessment, Change, ChangeKind
 from dbt_reach.result.verdict import Override, Verdict, worst
@@ -59,8 +61,13 @@ class Excuses:
         return [override for index, override in enumerate(self.matched) if index not in self._used]
 
 
-def find_excuses(report: Assessment, base: Project, head: Project, breaks: frozenset[int]) -> Excuses:
-    """`breaks` holds the changes that break something, which `allow-change` does not excuse."""
+def find_excuses(
+    report: Assessment, base: Project, head: Project, breaks: frozenset[int], merged: Mapping[str, list[str]]
+) -> Excuses:
+    """`breaks` holds the changes that break something, which `allow-change` does not excuse.
+
+    `merged` has, by file, the lines with a pragma that the base branch had before this pull request.
+    """
     excuses = Excuses()
     history = _History(base, head)
     by_node: dict[str, dict[int, Change]] = defaultdict(dict)
@@ -76,7 +83,11 @@ def find_excuses(report: Assessment, base: Project, head: Project, breaks: froze
             model = pragma.model or node.label
             override = Override(verb=pragma.verb, model=model, column=pragma.column, reason=pragma.reason)
             changes = by_name.get(pragma.model, {}) if pragma.model else by_node.get(id, {})
-            targets = [] if is_old else _targets(_columns(pragma, node), changes)
+            if not is_old and _is_merged(pragma, node, merged):
+                is_old, changes = True, _removals_named_by(pragma, changes)
+            elif is_old:
+                changes = {}
+            targets = _targets(_columns(pragma, node), changes)
             if targets:
                 _add(excuses, override, targets, breaks)
             else:
@@ -111,6 +122,30 @@ class _History:
         return [pragma for node in removed for pragma in _pragmas_of(node)]
 
 
+def _is_merged(pragma: Pragma, node: Node, merged: Mapping[str, list[str]]) -> bool:
+    """Whether an earlier pull request added it, which production's snapshot does not have yet."""
+    file = f"/{posix(node.original_file_path or '')}"
+    lines = [line for path, lines in merged.items() if f"/{path}".endswith(file) for line in lines]
+    read = find_python_pragmas if node.language == "python" else find_pragmas
+    as_written = pragma._replace(column=None, by_place=False) if pragma.by_place else pragma
+    return any(as_written in read(_from_its_comment(line))[0] for line in lines)
+
+
+def _from_its_comment(line: str) -> str:
+    comment = re.search(r"(--+|#+)\s*lineage:.*", line, re.IGNORECASE)
+    return comment[0] if comment else ""
+
+
+def _removals_named_by(pragma: Pragma, changes: dict[int, Change]) -> dict[int, Change]:
+    """All that a merged pragma still excuses. What was removed cannot be removed again, so it is not this branch's."""
+    removals = {index: change for index, change in changes.items() if change.kind is ChangeKind.REMOVED}
+    return {
+        index: change
+        for index, change in removals.items()
+        if (change.column and change.column.lower()) == pragma.column
+    }
+
+
 def _holders(project: Project) -> dict[str, Node]:
     """The nodes that a pragma can stand in. An analysis holds those for what has no SQL of its own."""
     analyses = {id: node for id, node in project.manifest.nodes.items() if node.resource_type == "analysis"}
@@ -120,7 +155,8 @@ def _holders(project: Project) -> dict[str, Node]:
 def _written_in(node: Node) -> tuple[list[Pragma], list[str]]:
     if node.language == "python":
         return find_python_pragmas(node.template)
-    return find_pragmas(node.sql or node.template)
+    pragmas, problems = find_pragmas(node.sql or node.template)
+    return pragmas, problems + in_jinja_comments(node.template)
 
 
 def _pragmas_of(node: Node) -> list[Pragma]:

@@ -1,6 +1,6 @@
 """The one verdict of a report, and whether it fails the gate. Without a policy this imports no pydantic or YAML."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from dbt_reach.core.errors import ReachError
@@ -38,11 +38,12 @@ def judge(
     fail_on: str = "block",
     overrides: bool = True,
     approvals: Approvals | None = None,
+    merged_pragmas: Mapping[str, list[str]] | None = None,
 ) -> Report:
     """The report with its verdict. With `fail_on="policy"`, the policy alone decides whether it blocks."""
     check_level(fail_on, policy is not None)
     consequences = Consequences.of(report)
-    excuses = find_excuses(report, base, head, consequences.breaks) if overrides else Excuses()
+    excuses = find_excuses(report, base, head, consequences.breaks, merged_pragmas or {}) if overrides else Excuses()
     facts = context.capture(report, base, head)
     ruling = None
     if policy is not None:

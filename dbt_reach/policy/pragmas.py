@@ -65,6 +65,12 @@ def find_python_pragmas(code: str) -> tuple[list[Pragma], list[str]]:
     return find_pragmas("\n".join(f"-- {comment}" for comment in comments))
 
 
+def in_jinja_comments(template: str) -> list[str]:
+    """What is wrong with each pragma in a `{# #}` comment, which rendering drops."""
+    found = re.findall(r"\{#-?\s*(?:--+\s*)?(lineage:\S*)", template, re.IGNORECASE)
+    return [f"`{verb}` is ignored: it is in a Jinja comment. Write it after `--`." for verb in found]
+
+
 def find_pragmas(sql: str) -> tuple[list[Pragma], list[str]]:
     """The valid pragmas, and what is wrong with each of the others."""
     if "lineage:" not in sql.lower():

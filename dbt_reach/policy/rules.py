@@ -16,7 +16,7 @@ from dbt_reach.policy.operators import SlowPattern
 from dbt_reach.policy.signoff import Approvers, Owned
 from dbt_reach.policy.truth import ERROR, MISSING, TRUE, UNKNOWNS, Truth
 from dbt_reach.result.approvals import Approvals
-from dbt_reach.result.report import Assessment, ChangeKind
+from dbt_reach.result.report import AffectedCard, AffectedExposure, Assessment, ChangeKind
 from dbt_reach.result.verdict import Hit, Notification, PolicyVerdict, Signoff, Verdict, worst
 
 MAX_MATCHED = 100
@@ -149,8 +149,28 @@ class _Run:
         for hit in hits:
             hit.decision, hit.original_decision = Verdict.ALLOW, hit.decision
             hit.overridden, hit.override_reason = True, settled.reason
-        broken = reach.by_change("exposure", (), (Effect.BREAKS,))
-        self._approved_changes.update(i for i in changes if settled.for_everything or broken[i] <= dashboards)
+        if settled.for_everything:
+            self._approved_changes |= changes
+        else:
+            self._approved_changes |= changes - self._breaking_more_than(dashboards)
+
+    def _breaking_more_than(self, dashboards: set[int]) -> set[int]:
+        """The changes that break something which is neither one of these nor a card on one."""
+        reach = self._evaluator.reach
+        exposures = [reach.objects[number].item for number in dashboards]
+        shown = {
+            (item.snapshot, id) for item in exposures if isinstance(item, AffectedExposure) for id in item.via_cards
+        }
+        accepted = set(dashboards)
+        for number in reach.of_kind("card"):
+            card = reach.objects[number].item
+            if isinstance(card, AffectedCard) and (card.snapshot, card.id) in shown:
+                accepted.add(number)
+        found = set()
+        for kind in ("exposure", "card", "metric"):
+            by_change = reach.by_change(kind, (), (Effect.BREAKS,))
+            found |= {index for index, broken in enumerate(by_change) if not broken <= accepted}
+        return found
 
     def _excuses_for(self, rule: Rule) -> Excuses:
         """The author writes pragmas, so they cannot stand in for someone else's approval."""

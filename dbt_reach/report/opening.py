@@ -94,9 +94,10 @@ def _to_do(report: Report) -> list[Span]:
     owners = [owner(item) for item in report.exposures if wording.fate(item) is not Fate.SAME]
     if told := list(dict.fromkeys(filter(None, owners))):
         steps.append(f"Tell {some(told, wording.NAMES_IN_A_LINE)}.")
-    if report.remedies:
+    approval = _approval(report)
+    if report.remedies and not approval:
         steps.append('See "How to go on".')
-    return _sentences(steps) + _approval(report)
+    return _sentences(steps) + approval
 
 
 def _steps(report: Report) -> Iterator[str]:

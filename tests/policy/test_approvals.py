@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from dbt_reach.core.errors import ReachError
 from dbt_reach.policy.load import load_policy
@@ -13,6 +14,7 @@ from tests.policy.shop import (
     reach,
     review,
     rule,
+    snapshot,
     write_policy,
 )
 
@@ -95,6 +97,17 @@ def test_an_approval_accepts_a_broken_dashboard_but_not_a_failing_build(tmp_path
     given = approvals("finance-lead")
     assert review(tmp_path, NO_GROSS, BY_FINANCE, approvals=given).verdict == "warn"
     assert review(tmp_path, NO_BUYER, BY_FINANCE, approvals=given).verdict == "block"
+
+
+def test_an_owner_accepts_no_broken_card_that_is_not_on_their_dashboard(tmp_path):
+    options = {"people": PEOPLE, "approvals": approvals("cfo")}
+    without_metric = edit("orders", "  id,\n", "  id as key,\n") | edit("paid", "id,", "key as id,")
+    cards = snapshot()
+    cards.queries[0].sql = "select count(id) from analytics.orders"
+    assert review(tmp_path, without_metric, BY_OWNERS, metabase=cards, **options).verdict == "warn"
+    cards.dashboards = [replace(cards.dashboards[0], cards=[2])]
+    assert review(tmp_path, without_metric, BY_OWNERS, metabase=cards, **options).verdict == "block"
+    assert review(tmp_path, NO_GROSS, BY_OWNERS, **options).verdict == "block"  # a metric breaks too
 
 
 @pytest.mark.parametrize(

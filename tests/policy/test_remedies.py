@@ -1,7 +1,10 @@
 """A block says how to go on, and doing just that lifts it."""
 
+import subprocess
+
 import pytest
 
+from dbt_reach.edits.branch_edits import read_branch_edits
 from dbt_reach.policy.remedies import OVERRIDES_FILE
 from tests.policy.shop import EXECUTIVE, MODELS, NEW_GROSS, NO_BUYER, NO_GROSS, edit, review
 
@@ -65,6 +68,34 @@ def test_a_merged_pragma_in_an_analysis_excuses_nothing_more(tmp_path):
     assert review(tmp_path, NO_GROSS, base=merged).verdict == "block"
     more = edit("overrides", header="-- a note\n", models=merged)
     assert review(tmp_path, NO_GROSS | more, base=merged).verdict == "block"
+
+
+@pytest.mark.parametrize(
+    ("pragma", "verdict"),
+    [('-- lineage:allow-break reason="old"', "block"), ('-- lineage:allow-break column=gross reason="old"', "warn")],
+)
+def test_a_merged_pragma_that_production_lacks_covers_only_the_removal_that_it_names(tmp_path, pragma, verdict):
+    def git(*arguments):
+        subprocess.run(
+            ["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments], cwd=tmp_path, check=True
+        )
+
+    file = tmp_path / "models/orders.sql"
+    file.parent.mkdir()
+    file.write_text(f"{pragma}\nselect 1")
+    git("init", "--quiet")
+    git("add", "models")
+    git("commit", "--quiet", "--message", "an earlier pull request")
+    file.write_text(f"{pragma}\nselect 2")
+    edits = edit("orders", header=f"{pragma}\n", models=NO_GROSS)
+    assert review(tmp_path, edits).verdict == "warn"
+    assert review(tmp_path, edits, scope_git=read_branch_edits(tmp_path, "HEAD")).verdict == verdict
+
+
+def test_a_pragma_in_a_jinja_comment_is_reported(tmp_path):
+    compiled = {"compiled_code": "select 1 as id"}
+    report = review(tmp_path, edit("orders", header='{# lineage:allow-break reason="x" #}', **compiled))
+    assert "it is in a Jinja comment" in report.override_warnings[0]
 
 
 def test_a_rename_gets_the_route_with_no_outage(tmp_path):

@@ -33,6 +33,10 @@ def find_base_branch(folder: Path, named: str | None = None) -> str | None:
     for ref in (f"origin/{named}", named) if named else _USUAL_BASES:
         if _git(folder, "merge-base", "--end-of-options", ref, "HEAD"):
             return None if ref == current else _git(folder, "rev-parse", "--abbrev-ref", ref) or ref
+    if named and _git(folder, "rev-parse", "--git-dir"):
+        raise ReachError(
+            f"There is no branch {named} that shares history with this one. Correct its name, or fetch it."
+        )
     return None
 
 
