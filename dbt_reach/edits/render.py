@@ -94,6 +94,8 @@ class Pairs:
             return compiled if compiled.new_sql else self._not_rendered(None, new, reason)
 
     def _kept(self, old: Node, new: Node) -> Pair | None:
+        if new.resource_type == "model" and old.sql and old.template and not new.template and not new.sql:
+            return Pair(clean_sql(self.base, old), None, broken="its file is empty, so dbt no longer builds it")
         if new.language == "python" and _is_same_python(old, new):
             return None
         if not _is_template(new):

@@ -197,3 +197,7 @@ def test_a_block_that_an_edited_block_needs_is_not_cut(tmp_path):
         return model(template, sql.replace("{{ this }}", '"warehouse"."analytics"."m"'), materialized="incremental")
 
     assert effects(assess(tmp_path, project("id", False), project("n", True)))["m"] == "changes"
+
+
+def test_an_emptied_file_breaks(tmp_path):
+    assert verdict(tmp_path, model(SELECT, COMPILED), model("", None)) == "breaks"
