@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from dbt_reach.core.column_types import TEXT, TIMESTAMP, family_of
+from dbt_reach.core.column_types import DATE, TEXT, TIMESTAMP, family_of, kind_of
 from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Bound, Column, Fault, FaultKind, Input, Reads, Rows
 from dbt_reach.dbt.adapters import Adapter, adapter_of, strategy_of
 from dbt_reach.dbt.artifacts import Json, Node, as_mapping
@@ -263,7 +263,10 @@ def _broken_promises(promised: dict[str, str | None], types: dict[str, str | Non
         elif name not in promised:
             messages[name] = f"its contract does not list column {name}"
         else:
-            wanted, given = family_of(promised[name]), family_of(types[name])
+            wanted, given = kind_of(promised[name]), kind_of(types[name])
+            # The kind of a number is often a guess, and that of a date or a timestamp is not.
+            if {wanted, given} != {DATE, TIMESTAMP}:
+                wanted, given = family_of(promised[name]), family_of(types[name])
             if wanted and given and wanted != given:
                 messages[name] = f"its contract promises {name} as {promised[name]}, not {given}"
     return messages

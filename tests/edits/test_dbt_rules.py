@@ -445,3 +445,13 @@ def test_a_hook_in_a_plain_macro_is_checked_too(tmp_path, condition, breaks):
     hooked["depends_on"] = {"nodes": ["source.shop.raw.orders"], "macros": ["macro.shop.index"]}
     report = edit(tmp_path, model(), hooked, macros={"macro.shop.index": {"macro_sql": text}})
     assert (effects(report).get("m") == "breaks") is breaks
+
+
+@pytest.mark.parametrize(("value", "effect"), [("ordered_at", "breaks"), ("cast(ordered_at as date) + 1", "changes")])
+def test_a_contract_tells_a_date_from_a_timestamp(tmp_path, value, effect):
+    def promising_a_date(value):
+        contracted = model(f"select {value} as day from {ORDERS}", contract={"enforced": True})
+        return {"m": contracted | {"columns": {"day": {"data_type": "date"}}}}
+
+    before, after = promising_a_date("cast(ordered_at as date)"), promising_a_date(value)
+    assert effects(assess(tmp_path, before, after, adapter="postgres")) == {"m": effect}
