@@ -151,6 +151,8 @@ class Dialect:
     """`datediff(end, start)` counts midnights, and `datediff(day, start, end)` whole days."""
     subtracts_timestamps: bool = False
     """The difference of two timestamps is an interval."""
+    truncates_to_timestamps: bool = False
+    """`date_trunc` gives a timestamp, even of a date."""
     formats_with_strftime: bool = False
     casts_losslessly: bool = False
     """An unsized text has no limit, and an integer that does not fit is an error, never another value."""
@@ -386,6 +388,7 @@ _LIKE_POSTGRES = Dialect(
 _POSTGRES = replace(
     _LIKE_POSTGRES,
     name="postgres",
+    truncates_to_timestamps=True,
     builtins="postgres",
     beyond_the_parser=("order by ... using <", "order by ... using >", "substring ... similar ... escape"),
     lacks_types="string number datetime double int64 float64 tinyint nvarchar varchar2 timestamp_ntz variant",

@@ -85,7 +85,10 @@ class _Reader:
             self.faults.append(Fault(FaultKind.SYNTAX, message, NOTHING, message, line=self.tokens[at].line))
 
     def _word(self, at: int) -> str:
-        return " ".join(self.tokens[at].text.upper().split()) if at < len(self.tokens) else "the end"
+        if at >= len(self.tokens):
+            return "the end"
+        word = " ".join(self.tokens[at].text.upper().split())
+        return word if word[:1].isalpha() else f"`{word}`"
 
     def _ends_a_list(self, at: int) -> bool:
         """Whether no item can start here."""

@@ -244,6 +244,8 @@ def infer_type(operation: Operation, node: exp.Expr, arguments: Arguments, diale
             return types.INTERVAL
     elif operation is exp.TimeToStr and dialect.formats_with_strftime and (form := node.args["format"]).is_string:
         return types.TEXT if _CASTABLE_FORMAT.fullmatch(form.name) else types.WORDS
+    if dialect.truncates_to_timestamps and operation in (exp.DateTrunc, exp.TimestampTrunc):
+        return types.TIMESTAMP if family_of(_first(arguments)) == types.TIMESTAMP else None
     if operation is exp.Bracket:
         is_element = len(node.expressions) == 1 and not isinstance(node.expressions[0], exp.Slice)
         return types.element_of(_first(arguments)) if is_element else None

@@ -3,7 +3,7 @@ select id, amount, from orders => a comma stands right before FROM
 
 -- postgres duckdb snowflake bigquery clickhouse redshift: what no warehouse reads
 select id from orders; => it ends in a semicolon
-select id,, amount from orders => a comma stands right after ,
+select id,, amount from orders => a comma stands right after `,`
 select status from orders group by status where id > 1 => WHERE must come before GROUP BY
 select id from orders where amount > 1, => a comma stands right before the end
 select id from orders where amount between 1 2 => BETWEEN has no AND
@@ -31,7 +31,7 @@ select status, sum(amount) as total from orders where total > 1 group by 1 => to
 select o.id from orders o join payments p where p.paid > 1 => a JOIN has no ON
 with order_s as (select 1 as id) select id from orders => no CTE is called orders
 select status from orders group group by status => GROUP is a keyword
-select cast(id as text, ) as x from orders => a comma stands right before )
+select cast(id as text, ) as x from orders => a comma stands right before `)`
 with a as (select 1 as x), a as (select 2 as x) select x from a => two of its CTEs are called a
 select id from orders where status in ('a' 'b') => a comma is missing between two strings
 select date_trunc(month, created_at) as m from orders => a unit of time needs single quotes
@@ -63,6 +63,9 @@ select b + 1 as a, id as b from orders => column b is used before it is defined
 
 -- duckdb: a union by name
 select 1 as id, * from orders union all by name select id from orders => has id twice
+
+-- postgres: a truncated date is a timestamp
+select date_trunc('month', created_at::date) + 1 as x from orders => + cannot take timestamp and number
 
 -- postgres: floats
 select round(amount::float * 2, 2) as x from orders => ROUND cannot take a floating-point number
