@@ -21,7 +21,7 @@ import httpx
 from dagster_graphql import DagsterGraphQLClient
 
 from dbt_reach import demo
-from dbt_reach.dagster.keys import IMPACT_REPORT
+from dbt_reach.dagster.asset_keys import IMPACT_REPORT
 from dbt_reach.deployment.folder import Folder
 from dbt_reach.deployment.layout import Store
 from dbt_reach.files import store

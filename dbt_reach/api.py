@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     from dbt_reach.explore.columns import NodeColumns
     from dbt_reach.explore.entities import Record
     from dbt_reach.explore.export import Exported
+    from dbt_reach.explore.lineage.answer import Direction, Lineage
     from dbt_reach.explore.lineage.links import LinkIndex
-    from dbt_reach.explore.lineage.trace import Direction, Lineage
     from dbt_reach.explore.uses import Uses
     from dbt_reach.measure.options import MeasureOptions
     from dbt_reach.policy.language import Policy
@@ -137,7 +137,7 @@ class Production:
     @relaxed_collector()
     def lineage(self, node: str, *, direction: Direction = "upstream", max_depth: int | None = None) -> Lineage:
         """What `node` is made from, or what is made from it. It is any name that `lineage --node` takes."""
-        from dbt_reach.explore.lineage.trace import lineage
+        from dbt_reach.explore.lineage.answer import lineage
 
         return lineage(self._links, node, direction, max_depth)
 

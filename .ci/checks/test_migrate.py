@@ -16,7 +16,7 @@ import pytest
 from dbt_reach.bi.snapshot import QUERY_PREFIX
 from dbt_reach.metabase.extract_settings import Credentials, Settings
 from dbt_reach.metabase.migrate.changes import TableChange
-from dbt_reach.metabase.migrate.run import Migration
+from dbt_reach.metabase.migrate.migration import Migration
 from tests import projects
 from tests.metabase import instances as mb
 

@@ -25,8 +25,8 @@ from dbt_reach.core.graph import (
 )
 from dbt_reach.core.ordering import parents_first
 from dbt_reach.core.workers import Workers
-from dbt_reach.dbt.analysis import in_order
 from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.stored_reads import in_order
 from dbt_reach.sql.binder import bind
 from dbt_reach.sql.parse import parse, table_names
 

@@ -9,9 +9,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import EVERY_COLUMN, ROWS, Consumer, Input, Precision
-from dbt_reach.dbt.names import column_readings, find_column, relation_names
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
+from dbt_reach.dbt.typed_names import column_readings, find_column, relation_names
 from dbt_reach.files import store, user_files
 
 _NAMES_SHOWN = 8

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from dbt_reach.bi.outside_tables import OutsideTables
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import Name
-from dbt_reach.dbt.names import relation_names
 from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.typed_names import relation_names
 from dbt_reach.files import store, user_files
 
 

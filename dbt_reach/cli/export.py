@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from dbt_reach.cli import options
-from dbt_reach.cli.inputs import load_production
 from dbt_reach.cli.output import warn
+from dbt_reach.cli.production import load_production
 
 
 @click.command("export")

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dbt_reach.cli import options
-from dbt_reach.cli.inputs import load_production
+from dbt_reach.cli.production import load_production
 
 if TYPE_CHECKING:
-    from dbt_reach.explore.lineage.trace import Direction
+    from dbt_reach.explore.lineage.answer import Direction
 
 
 @click.command("lineage")

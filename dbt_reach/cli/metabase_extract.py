@@ -6,7 +6,7 @@ import click
 
 from dbt_reach.bi import acceptance
 from dbt_reach.cli import metabase_options, options
-from dbt_reach.cli.inputs import load_production
+from dbt_reach.cli.production import load_production
 from dbt_reach.metabase.extract_settings import Settings
 
 

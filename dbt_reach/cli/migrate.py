@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dbt_reach.cli import metabase_options, options
-from dbt_reach.cli.inputs import load_production
+from dbt_reach.cli.production import load_production
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.escape import terminal
 
@@ -56,8 +56,8 @@ def command(
     **choices: Any,
 ) -> None:
     """Carry a renamed column or a moved table through Metabase's cards and dashboards."""
-    from dbt_reach.metabase.migrate import summary
-    from dbt_reach.metabase.migrate.run import Migration
+    from dbt_reach.metabase.migrate import plan_text
+    from dbt_reach.metabase.migrate.migration import Migration
 
     if undo and (renames or moves or report or apply or journal):
         raise click.UsageError("--undo takes only the journal. It has all that was written.")
@@ -68,7 +68,7 @@ def command(
     migration = Migration(
         server.settings(**choices), server.credentials, lambda step: click.echo(terminal(step), err=True)
     )
-    mode: summary.Mode = "undo" if undo else "apply" if apply else "plan"
+    mode: plan_text.Mode = "undo" if undo else "apply" if apply else "plan"
     changes: list[TableChange] = []
     if undo:
         plan = migration.undo(undo)
@@ -83,9 +83,9 @@ def command(
             plan = migration.plan(changes, project)
     described = [line for change in changes for line in change.descriptions()]
     if format == "json":
-        click.echo(json.dumps(summary.as_json(plan, mode, described, journal or undo), indent=2))
+        click.echo(json.dumps(plan_text.as_json(plan, mode, described, journal or undo), indent=2))
     else:
-        click.echo(summary.as_text(plan, mode, described, journal))
+        click.echo(plan_text.as_text(plan, mode, described, journal))
     if plan.manual:
         raise click.exceptions.Exit(1)
 

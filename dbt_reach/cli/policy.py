@@ -36,7 +36,7 @@ def init(manifest: str, metabase: tuple[str, ...], adapter: str | None, output: 
 
     It blocks what breaks, warns of what changes, and suggests a rule for each meta key that the project uses.
     """
-    from dbt_reach.cli.inputs import load_production
+    from dbt_reach.cli.production import load_production
     from dbt_reach.files import store
     from dbt_reach.policy.starter import starter_policy
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from dbt_reach.cli import options
-from dbt_reach.cli.inputs import load_production
+from dbt_reach.cli.production import load_production
 from dbt_reach.cli.settings import FOLDERS, TRUSTED_FILES
 from dbt_reach.policy import default_file
 from dbt_reach.policy.gate import FAIL_ON

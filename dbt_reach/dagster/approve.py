@@ -5,8 +5,8 @@ from pydantic import Field
 
 from dbt_reach import api
 from dbt_reach.core.phrases import series
-from dbt_reach.dagster.failures import NO_RUN_RETRY, explained
 from dbt_reach.dagster.resources import DbtReachResource
+from dbt_reach.dagster.user_errors import NO_RUN_RETRY, explained
 from dbt_reach.result.approvals import Approval, plain_handle, stakes
 
 

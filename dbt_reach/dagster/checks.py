@@ -13,7 +13,7 @@ from dbt_reach.core import escape
 from dbt_reach.core.graph import Effect
 from dbt_reach.core.phrases import some
 from dbt_reach.dagster import staleness
-from dbt_reach.dagster.keys import PULL_REQUESTS
+from dbt_reach.dagster.asset_keys import PULL_REQUESTS
 from dbt_reach.files import store
 from dbt_reach.policy.language import Rule
 from dbt_reach.policy.load import load_policy

@@ -6,7 +6,7 @@ import dagster as dg
 import msgspec
 
 from dbt_reach import api
-from dbt_reach.dagster.translator import DashboardData, DashboardTranslator
+from dbt_reach.dagster.dashboard_translator import DashboardData, DashboardTranslator
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.deployment.dashboard_reads import Exposure, Index, load_index
 from dbt_reach.files import store

@@ -11,9 +11,9 @@ import dagster as dg
 
 from dbt_reach import api
 from dbt_reach.dagster import coverage
+from dbt_reach.dagster.asset_keys import DBT_SNAPSHOT, GROUP
 from dbt_reach.dagster.coverage import RefreshConfig
-from dbt_reach.dagster.failures import explained
-from dbt_reach.dagster.keys import DBT_SNAPSHOT, GROUP
+from dbt_reach.dagster.user_errors import explained
 from dbt_reach.deployment.folder import Folder
 from dbt_reach.deployment.inbox import load_artifacts
 from dbt_reach.deployment.layout import Store

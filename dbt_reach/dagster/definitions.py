@@ -9,11 +9,11 @@ import dagster as dg
 from dbt_reach.core.errors import ReachError
 from dbt_reach.dagster import checks
 from dbt_reach.dagster.approve import approve_job
+from dbt_reach.dagster.asset_keys import DBT_SNAPSHOT, METABASE_SNAPSHOT
 from dbt_reach.dagster.dashboard_assets import load_exposure_specs
+from dbt_reach.dagster.dashboard_translator import DashboardTranslator
 from dbt_reach.dagster.dbt_snapshot import DBT_RESOURCE, DbtSource, build_dbt_snapshot
-from dbt_reach.dagster.failures import NO_RUN_RETRY
 from dbt_reach.dagster.gating import deploy_keys, deploy_selection
-from dbt_reach.dagster.keys import DBT_SNAPSHOT, METABASE_SNAPSHOT
 from dbt_reach.dagster.metabase_snapshot import build_metabase_snapshot
 from dbt_reach.dagster.metabase_sync import build_metabase_sync
 from dbt_reach.dagster.notify import build_notify_defs
@@ -22,8 +22,8 @@ from dbt_reach.dagster.pull_request_assets import build_pull_request_assets
 from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource, SlackResource, WarehouseResource, value_now
 from dbt_reach.dagster.sensor import build_pull_requests_sensor
 from dbt_reach.dagster.staleness import staleness_checks
-from dbt_reach.dagster.translator import DashboardTranslator
-from dbt_reach.dagster.verdict import VerdictStep
+from dbt_reach.dagster.user_errors import NO_RUN_RETRY
+from dbt_reach.dagster.verdict_step import VerdictStep
 from dbt_reach.deployment.layout import Store
 from dbt_reach.files.store import Location
 from dbt_reach.policy.gate import check_level

@@ -10,9 +10,9 @@ import dagster as dg
 import httpx
 
 from dbt_reach import api, demo
+from dbt_reach.dagster.asset_keys import PULL_REQUESTS
 from dbt_reach.dagster.dashboard_assets import UNIQUE_ID
 from dbt_reach.dagster.definitions import build_dbt_reach_defs
-from dbt_reach.dagster.keys import PULL_REQUESTS
 from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource, WarehouseResource
 from dbt_reach.dagster.sensor import run_request
 from dbt_reach.demo import metabase, warehouse

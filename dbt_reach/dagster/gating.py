@@ -9,7 +9,7 @@ import dagster as dg
 
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.phrases import some
-from dbt_reach.dagster.keys import DEPLOY_GATE
+from dbt_reach.dagster.asset_keys import DEPLOY_GATE
 
 _GATE_INPUT = "dbt_reach_deploy_gate"
 _RESOURCE = "dbt_reach"

@@ -7,8 +7,8 @@ import msgspec
 
 from dbt_reach import api
 from dbt_reach.dagster import checks
-from dbt_reach.dagster.failures import explained
 from dbt_reach.dagster.resources import DbtReachResource
+from dbt_reach.dagster.user_errors import explained
 
 
 @dg.op(name="dbt_reach_impact", out=dg.Out(description="The report, in the form of `impact --format json`."))

@@ -12,11 +12,11 @@ from dbt_reach.bi.snapshot import dump_snapshot
 from dbt_reach.core import escape
 from dbt_reach.core.graph import Precision
 from dbt_reach.dagster import coverage
+from dbt_reach.dagster.asset_keys import DBT_SNAPSHOT, GROUP, METABASE_SNAPSHOT, PULL_REQUESTS
 from dbt_reach.dagster.coverage import RefreshConfig
 from dbt_reach.dagster.dashboard_assets import publish_index
-from dbt_reach.dagster.failures import explained
-from dbt_reach.dagster.keys import DBT_SNAPSHOT, GROUP, METABASE_SNAPSHOT, PULL_REQUESTS
 from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource
+from dbt_reach.dagster.user_errors import explained
 
 _BROKEN_CARDS = "broken_cards"
 _CARDS_LISTED = 50

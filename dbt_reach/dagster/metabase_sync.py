@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import dagster as dg
 
-from dbt_reach.dagster.keys import GROUP, METABASE_SYNC
+from dbt_reach.dagster.asset_keys import GROUP, METABASE_SYNC
 from dbt_reach.dagster.resources import MetabaseResource
 
 

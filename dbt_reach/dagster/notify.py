@@ -4,9 +4,9 @@ from functools import partial
 
 import dagster as dg
 
-from dbt_reach.dagster.failures import explained
 from dbt_reach.dagster.resources import DbtReachResource, SlackResource
 from dbt_reach.dagster.sensor import polling_sensor
+from dbt_reach.dagster.user_errors import explained
 
 _SUBMISSION_TAG = "dbt_reach/submission"
 

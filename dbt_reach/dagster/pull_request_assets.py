@@ -6,8 +6,7 @@ from typing import Any
 import dagster as dg
 
 from dbt_reach.dagster import checks
-from dbt_reach.dagster.failures import explained
-from dbt_reach.dagster.keys import (
+from dbt_reach.dagster.asset_keys import (
     DBT_SNAPSHOT,
     DEPLOY_GATE,
     GROUP,
@@ -17,7 +16,8 @@ from dbt_reach.dagster.keys import (
     PULL_REQUESTS,
 )
 from dbt_reach.dagster.resources import DbtReachResource, MetabaseResource, WarehouseResource
-from dbt_reach.dagster.verdict import VerdictStep, assess, current_submission
+from dbt_reach.dagster.user_errors import explained
+from dbt_reach.dagster.verdict_step import VerdictStep, assess, current_submission
 
 _SNAPSHOTS = [DBT_SNAPSHOT, METABASE_SNAPSHOT]
 

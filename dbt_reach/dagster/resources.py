@@ -9,9 +9,9 @@ from pydantic import ConfigDict, Field
 
 from dbt_reach import api
 from dbt_reach.bi.acceptance import MIN_COVERAGE
-from dbt_reach.dagster.failures import explained
-from dbt_reach.dagster.keys import COMMIT_TAG
+from dbt_reach.dagster.asset_keys import COMMIT_TAG
 from dbt_reach.dagster.pinned import pinned
+from dbt_reach.dagster.user_errors import explained
 from dbt_reach.deployment.layout import Store
 from dbt_reach.edits.answerable import require_answerable
 from dbt_reach.edits.branch_edits import BranchEdits

@@ -5,7 +5,7 @@ from typing import Any
 
 import dagster as dg
 
-from dbt_reach.dagster.keys import COMMIT_TAG, PULL_REQUESTS
+from dbt_reach.dagster.asset_keys import COMMIT_TAG, PULL_REQUESTS
 from dbt_reach.dagster.resources import DbtReachResource
 from dbt_reach.deployment.inbox import Submission
 

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
-from dbt_reach.dagster.failures import explained
-from dbt_reach.dagster.keys import DBT_SNAPSHOT, METABASE_SNAPSHOT
+from dbt_reach.dagster.asset_keys import DBT_SNAPSHOT, METABASE_SNAPSHOT
 from dbt_reach.dagster.resources import DbtReachResource
+from dbt_reach.dagster.user_errors import explained
 from dbt_reach.deployment.layout import Store
 from dbt_reach.deployment.snapshots import Snapshots
 

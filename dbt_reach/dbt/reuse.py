@@ -3,10 +3,10 @@
 import msgspec
 
 from dbt_reach.core.ordering import parents_first
-from dbt_reach.dbt.analysis import STORED_READS
 from dbt_reach.dbt.compiled import clean_sql
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
+from dbt_reach.dbt.stored_reads import STORED_READS
 
 
 def reads_that_hold(earlier: Project, project: Project) -> dict[str, msgspec.Raw]:

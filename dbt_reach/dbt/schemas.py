@@ -25,13 +25,13 @@ from dbt_reach.core.graph import (
 from dbt_reach.core.ordering import parents_first
 from dbt_reach.core.progress import progress
 from dbt_reach.core.workers import Workers
-from dbt_reach.dbt.analysis import STORED_READS, StoredReads, packed
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.binding import bind_node, outside
 from dbt_reach.dbt.compiled import clean_sql, generated_at
 from dbt_reach.dbt.generic_tests import plain_reads
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.references import References
+from dbt_reach.dbt.stored_reads import STORED_READS, StoredReads, packed
 
 _STALE_CATALOG = timedelta(days=1)
 _DEEPEST_PROOF = 20

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dbt_reach.dbt.artifacts import Node
-from dbt_reach.dbt.functions import Function, defined_functions
 from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.project_functions import Function, defined_functions
 from dbt_reach.dbt.references import References
 from dbt_reach.dbt.seeds import SeedDigest
 from dbt_reach.dbt.unit_tests import UnitTests, unit_tests

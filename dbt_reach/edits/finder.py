@@ -19,10 +19,10 @@ from dbt_reach.edits.edit import Edit, Edits
 from dbt_reach.edits.finding import Finding, grouped
 from dbt_reach.edits.hook_edits import HookEdit
 from dbt_reach.edits.placement import Placement
-from dbt_reach.edits.queries import Doubt, edit_of_pair, query_edit
+from dbt_reach.edits.query_edits import Doubt, edit_of_pair, query_edit
 from dbt_reach.edits.render import Pair
-from dbt_reach.edits.seeds import new_seed, seed_edit
-from dbt_reach.edits.sources import source_edit
+from dbt_reach.edits.seed_edits import new_seed, seed_edit
+from dbt_reach.edits.source_edits import source_edit
 from dbt_reach.edits.target_config import target_findings, with_production_config
 from dbt_reach.edits.unseen import lost_history, unseen_edits
 

@@ -7,7 +7,7 @@ from dbt_reach.core.phrases import count, some
 from dbt_reach.dbt.templates import naming_macros
 from dbt_reach.edits.comparison import Comparison
 from dbt_reach.edits.edit import Edits, Unchecked
-from dbt_reach.edits.seeds import unseen_seeds
+from dbt_reach.edits.seed_edits import unseen_seeds
 from dbt_reach.edits.side_effects import with_edited_unit_tests
 
 _VAR = re.compile(r"""\bvar\s*\(\s*['"](\w+)""")

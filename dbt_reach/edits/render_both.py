@@ -25,7 +25,7 @@ from dbt_reach.jinja.adapter import UNKNOWN_TARGET
 from dbt_reach.jinja.flows import compared_strings
 from dbt_reach.jinja.outcomes import Broken, Declined, NotRendered
 from dbt_reach.jinja.render import Rendering, modes_of, render, reproduce
-from dbt_reach.jinja.run import PARSING, Mode
+from dbt_reach.jinja.render_job import PARSING, Mode
 from dbt_reach.jinja.side import Side
 
 _ANY_OTHER_TARGET = "unnamed"

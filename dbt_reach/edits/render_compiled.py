@@ -35,7 +35,12 @@ class CompiledPairs:
         old_uses, new_uses = self._causes.old_mentions.of(old), self._causes.new_mentions.of(new)
         if new.resource_type == "test" or not (old_uses.follows_environment or new_uses.follows_environment):
             return None
-        from dbt_reach.edits.render_hidden import Setting, Written, hidden_edit, hidden_var  # imports jinja2
+        from dbt_reach.edits.render_hidden import (
+            Setting,
+            Written,
+            hidden_edit,
+            hidden_var,  # imports jinja2
+        )
 
         before, after = Written(old_uses.texts, [sql.old], old), Written(new_uses.texts, [sql.new], new)
         settled = () if self._placement.is_other_target else (Setting.PLACE,)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from dbt_reach.dbt.functions import Function, call_pattern, defined_functions
 from dbt_reach.dbt.hooks import hooks_of
 from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.project_functions import Function, call_pattern, defined_functions
 from dbt_reach.dbt.unit_tests import unit_tests
 from dbt_reach.edits.comparison import Comparison
 from dbt_reach.edits.finding import Finding

@@ -8,10 +8,10 @@ from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import EVERY_COLUMN, Effect, Input
 from dbt_reach.dbt.artifacts import Catalog, CatalogEntry, Node, mapping
 from dbt_reach.dbt.project import Project
+from dbt_reach.explore.lineage.answer import blind_spots, coarse_notes
 from dbt_reach.explore.lineage.find import find
 from dbt_reach.explore.lineage.items import Items, dashboard_id, exposure_id
 from dbt_reach.explore.lineage.links import LinkIndex
-from dbt_reach.explore.lineage.trace import blind_spots, coarse_notes
 from dbt_reach.explore.lineage.walk import walk
 from dbt_reach.result.reading import card_key, is_discovered
 from dbt_reach.result.report import Affected, Assessment

@@ -12,7 +12,7 @@ from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.dbt.seeds import SeedDigest
 from dbt_reach.edits.edit import Edits
-from dbt_reach.edits.seeds import unique_columns
+from dbt_reach.edits.seed_edits import unique_columns
 from dbt_reach.result.report import Assumption
 
 _DEEPEST_PROOF = 20

@@ -9,7 +9,7 @@ from pathlib import Path
 from dbt_reach.core.graph import Fault, FaultKind, Name
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.checkout import checkout_of
-from dbt_reach.dbt.functions import defined_functions
+from dbt_reach.dbt.project_functions import defined_functions
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.edits.edit import Edits
 from dbt_reach.impact.keys import ProductionKeys

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from dbt_reach.dbt.artifacts import Node
-from dbt_reach.jinja.columns import Column
+from dbt_reach.jinja.dbt_column import Column
+from dbt_reach.jinja.dbt_relation import Relation, RelationClass
 from dbt_reach.jinja.library import QUERIES_THE_WAREHOUSE
 from dbt_reach.jinja.macros import Definition
 from dbt_reach.jinja.outcomes import Broken, Declined, StandIn, Unknown
-from dbt_reach.jinja.relations import Relation, RelationClass
-from dbt_reach.jinja.run import Mode, Trace
+from dbt_reach.jinja.render_job import Mode, Trace
 from dbt_reach.jinja.side import Columns, Side
 
 UNKNOWN_TARGET = "it reads target.name, which is not known (dbt-extract --target-name)"

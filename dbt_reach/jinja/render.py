@@ -11,13 +11,13 @@ from dbt_reach.core.errors import ReachError
 from dbt_reach.dbt.artifacts import Node, as_mapping
 from dbt_reach.dbt.compiled import BYTE_ORDER_MARK, clean_sql
 from dbt_reach.jinja import sandbox
-from dbt_reach.jinja.context import Names
 from dbt_reach.jinja.ephemeral import with_ctes, without_cte_spacing
 from dbt_reach.jinja.library import Return
 from dbt_reach.jinja.outcomes import Broken, Declined, NotRendered
-from dbt_reach.jinja.run import Mode, Trace
+from dbt_reach.jinja.render_job import Mode, Trace
 from dbt_reach.jinja.side import Side
 from dbt_reach.jinja.syntax import where_broken
+from dbt_reach.jinja.template_names import Names
 
 _COMPILING_COMMANDS = ("compile", "generate", "build")
 _BARE_CALL = re.compile(r"\s*(env_var|ref|var|source|doc)\s*\(.+\)\s*")

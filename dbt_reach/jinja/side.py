@@ -13,10 +13,10 @@ from dbt_reach.dbt.compiled import generated_at
 from dbt_reach.dbt.inputs import Inputs
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.templates import naming_macros
+from dbt_reach.jinja.dbt_relation import Relation, Style, quote_mark, style_of
 from dbt_reach.jinja.ephemeral import without_ctes
 from dbt_reach.jinja.macros import Macros
 from dbt_reach.jinja.outcomes import Broken
-from dbt_reach.jinja.relations import Relation, Style, quote_mark, style_of
 
 Columns = Mapping[str, str | None]
 """In order, with their types, spelt as the warehouse does."""

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import cached_property
 
 from dbt_reach.bi.snapshot import Snapshot
-from dbt_reach.measure.errors import NotMeasurable
+from dbt_reach.measure.not_measured import NotMeasurable
 from dbt_reach.measure.options import MeasureOptions
 from dbt_reach.metabase.card_sql import NoCardSql, card_sql
 from dbt_reach.metabase.client import Client

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.storage import is_incremental, storage_of
 from dbt_reach.edits.edit import Edit, SqlPair
-from dbt_reach.measure.scope import Scope, Side
+from dbt_reach.measure.recomputed import Scope, Side
 from dbt_reach.result.report import Affected
 
 _RECOMPUTED_CONFIG = ("contract", "column_types", "delimiter", "quote_columns", "fail_calc", "error_if", "severity")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from dbt_reach.core.graph import Effect, Name, Unanalysable
 from dbt_reach.core.ordering import parents_first
 from dbt_reach.dbt.storage import is_incremental
-from dbt_reach.measure.errors import NotMeasurable
+from dbt_reach.measure.not_measured import NotMeasurable
 from dbt_reach.measure.recipes import Recipes
-from dbt_reach.measure.scope import BOTH, Scope, Side
+from dbt_reach.measure.recomputed import BOTH, Scope, Side
 from dbt_reach.measure.traits import Traits
 from dbt_reach.sql.splicing import Select, read_select
 

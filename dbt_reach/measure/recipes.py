@@ -13,8 +13,8 @@ from dbt_reach.dbt.hooks import hooks_of, keeps_data, may_write, writing_hooks
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.storage import storage_of
 from dbt_reach.edits.render import Pairs
-from dbt_reach.measure.errors import NotMeasurable
-from dbt_reach.measure.scope import BOTH, Scope, Side
+from dbt_reach.measure.not_measured import NotMeasurable
+from dbt_reach.measure.recomputed import BOTH, Scope, Side
 from dbt_reach.measure.warehouse import Warehouse
 from dbt_reach.sql.splicing import quoted, rows_as_select
 

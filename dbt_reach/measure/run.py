@@ -10,9 +10,9 @@ from dbt_reach.dbt.checkout import project_folder
 from dbt_reach.dbt.project import PROJECT_FILE, Project
 from dbt_reach.edits.finder import find_edits
 from dbt_reach.measure.card_compiler import CardCompiler
-from dbt_reach.measure.findings import Findings
 from dbt_reach.measure.options import MeasureOptions
-from dbt_reach.measure.scope import Scope
+from dbt_reach.measure.outcomes import Findings
+from dbt_reach.measure.recomputed import Scope
 from dbt_reach.measure.session import Session
 from dbt_reach.measure.traits import traits_of
 from dbt_reach.measure.warehouse import Warehouse

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from dbt_reach.measure.checks import Checker
-from dbt_reach.measure.comparison import Comparison, Figures, by_move, column_move
-from dbt_reach.measure.errors import NotMeasurable, QueryFailed, TimedOut
+from dbt_reach.measure.comparison_sql import Comparison, Figures, by_move, column_move
+from dbt_reach.measure.dry_runs import Checker
 from dbt_reach.measure.inlining import Inliner, Linked
-from dbt_reach.measure.scope import Side
+from dbt_reach.measure.not_measured import NotMeasurable, QueryFailed, TimedOut
+from dbt_reach.measure.recomputed import Side
 from dbt_reach.measure.shapes import Kind, Shapes, pair_up
 from dbt_reach.measure.subjects import Finding, Role, Subject, not_measured, refusal
 from dbt_reach.measure.traits import Traits

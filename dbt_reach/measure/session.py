@@ -8,16 +8,16 @@ from functools import partial
 from dbt_reach.bi.queries import Queries
 from dbt_reach.core.graph import Effect
 from dbt_reach.core.phrases import count
-from dbt_reach.measure.cards import CardLinker
-from dbt_reach.measure.checks import Checker
+from dbt_reach.measure.card_subjects import CardLinker
 from dbt_reach.measure.doubts import doubt_about
-from dbt_reach.measure.errors import NotMeasurable, QueryFailed
-from dbt_reach.measure.findings import Findings
+from dbt_reach.measure.dry_runs import Checker
 from dbt_reach.measure.inlining import Inliner, Linked
+from dbt_reach.measure.not_measured import NotMeasurable, QueryFailed
 from dbt_reach.measure.options import MeasureOptions
+from dbt_reach.measure.outcomes import Findings
 from dbt_reach.measure.recipes import Recipes
+from dbt_reach.measure.recomputed import BOTH, Scope, Side
 from dbt_reach.measure.runner import Runner
-from dbt_reach.measure.scope import BOTH, Scope, Side
 from dbt_reach.measure.subjects import Finding, Role, Subject, not_measured
 from dbt_reach.measure.traits import Traits
 from dbt_reach.measure.warehouse import Warehouse

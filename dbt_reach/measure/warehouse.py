@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from dbt_reach.core.escape import terminal
-from dbt_reach.measure.errors import NoConnection, NotMeasurable, failure_of, timed_out
+from dbt_reach.measure.not_measured import NoConnection, NotMeasurable, failure_of, timed_out
 from dbt_reach.measure.options import MeasureOptions
 
 _SECONDS_TO_CONNECT = 300

@@ -13,8 +13,8 @@ from dbt_reach.metabase.instance import Instance, Unreadable
 from dbt_reach.metabase.mbql import Clause, Join, Native, Stage, stages_of
 from dbt_reach.metabase.native import MAX_CHARACTERS
 from dbt_reach.metabase.replies import Table
-from dbt_reach.metabase.sources import Names, Output, Pinned, Source, quoted
 from dbt_reach.metabase.stage_columns import MAIN, Column, Columns
+from dbt_reach.metabase.stage_sources import Names, Output, Pinned, Source, quoted
 from dbt_reach.sql.masking import Masks
 
 _JOINS = {"left-join": "left", "right-join": "right", "inner-join": "inner", "full-join": "full"}

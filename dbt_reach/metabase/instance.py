@@ -13,7 +13,7 @@ from dbt_reach.metabase import listings
 from dbt_reach.metabase.client import Client, concerns_one_thing
 from dbt_reach.metabase.connections import written_name
 from dbt_reach.metabase.replies import Card, Database, Databases, Definition, Field, Snippet, Table
-from dbt_reach.metabase.sources import Source
+from dbt_reach.metabase.stage_sources import Source
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dbt_reach.core.graph import Unanalysable
 from dbt_reach.metabase.instance import Instance
 from dbt_reach.metabase.mbql import Clause
-from dbt_reach.metabase.sources import Names, Output, Source, quoted
+from dbt_reach.metabase.stage_sources import Names, Output, Source, quoted
 
 MAIN = "source"
 

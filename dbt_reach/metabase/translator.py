@@ -16,7 +16,7 @@ from dbt_reach.metabase.cycles import cycle_error
 from dbt_reach.metabase.instance import Instance, Unreadable
 from dbt_reach.metabase.mbql import Native, Stage, stages_of
 from dbt_reach.metabase.native import MAX_CHARACTERS, MOST_FORMS, Template
-from dbt_reach.metabase.sources import Pinned, Source, quoted, recorded_outputs
+from dbt_reach.metabase.stage_sources import Pinned, Source, quoted, recorded_outputs
 from dbt_reach.metabase.table_search import References
 from dbt_reach.sql.masking import mask
 

@@ -9,8 +9,8 @@ import msgspec
 
 from dbt_reach.core.collector import relaxed_collector
 from dbt_reach.dbt.project import Project
+from dbt_reach.explore.lineage.answer import Direction
 from dbt_reach.explore.lineage.links import LinkIndex
-from dbt_reach.explore.lineage.trace import Direction
 from dbt_reach.report.page_data import Page
 from dbt_reach.report.page_impact import impact_data
 from dbt_reach.report.page_lineage import lineage_data

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dbt_reach.core.escape import terminal
 from dbt_reach.core.phrases import count
 from dbt_reach.dbt.project import RELATION_KINDS
+from dbt_reach.explore.lineage.answer import Lineage
 from dbt_reach.explore.lineage.links import Label
-from dbt_reach.explore.lineage.trace import Lineage
 
 _NOTES_SHOWN = 10
 _WIDEST_ALIGNED = 80

@@ -1,8 +1,8 @@
 """What a reviewer reads below the first lines, in order."""
 
 from dbt_reach.report import caveats, edit_list, measurements, opening, rulings
+from dbt_reach.report.effect_sections import Findings
 from dbt_reach.report.entries import Section
-from dbt_reach.report.findings import Findings
 from dbt_reach.result.report import Report
 
 

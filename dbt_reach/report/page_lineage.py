@@ -5,8 +5,8 @@ from collections import Counter
 from dbt_reach.core.graph import EVERY_COLUMN
 from dbt_reach.core.phrases import count, series
 from dbt_reach.core.progress import progress
+from dbt_reach.explore.lineage.answer import Direction, Subgraph, blind_spots, coarse_notes, subgraph
 from dbt_reach.explore.lineage.links import LinkIndex
-from dbt_reach.explore.lineage.trace import Direction, Subgraph, blind_spots, coarse_notes, subgraph
 from dbt_reach.report.page_data import Packer, Page, box
 
 _NO_TESTS = "Tests are not on this page."

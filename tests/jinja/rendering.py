@@ -4,7 +4,7 @@ import json
 
 from dbt_reach.dbt.inputs import Inputs
 from dbt_reach.jinja.render import render
-from dbt_reach.jinja.run import Mode
+from dbt_reach.jinja.render_job import Mode
 from dbt_reach.jinja.side import Side
 from dbt_reach.jinja.variables import digests_of
 from tests.projects import project

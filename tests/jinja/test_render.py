@@ -3,7 +3,7 @@ import pytest
 from dbt_reach.dbt.inputs import Inputs
 from dbt_reach.jinja.outcomes import Broken, Declined
 from dbt_reach.jinja.render import reproduce
-from dbt_reach.jinja.run import Mode
+from dbt_reach.jinja.render_job import Mode
 from tests.jinja.rendering import declaring, macros, rendered, side_of
 
 DBT = macros(dbt__type_string="{% macro type_string() %}text{% endmacro %}")

@@ -2,7 +2,7 @@
 
 import duckdb
 
-from dbt_reach.measure.errors import failure_of
+from dbt_reach.measure.not_measured import failure_of
 from dbt_reach.measure.warehouse import Warehouse
 
 

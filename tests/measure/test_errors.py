@@ -2,7 +2,7 @@
 
 import pytest
 
-from dbt_reach.measure.errors import TimedOut, failure_of
+from dbt_reach.measure.not_measured import TimedOut, failure_of
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from dbt_reach import api
-from dbt_reach.measure import comparison
+from dbt_reach.measure import comparison_sql
 from dbt_reach.measure import run as entry
 from dbt_reach.measure.options import MeasureOptions
 from tests.measure.direct import connect_directly
@@ -72,10 +72,10 @@ def test_no_measurement_is_wrong(seed, tmp_path, tally):
 
 
 def test_a_comparison_of_row_counts_alone_is_caught(tmp_path, monkeypatch):
-    read = comparison.Comparison.read
+    read = comparison_sql.Comparison.read
 
     def by_counts(self, figures):
         return read(self, figures | {"gone": 0, "new": abs((figures["after"] or 0) - (figures["before"] or 0))})
 
-    monkeypatch.setattr(comparison.Comparison, "read", by_counts)
+    monkeypatch.setattr(comparison_sql.Comparison, "read", by_counts)
     assert any("SAME" in message for seed in range(6) for message in wrong_answers(seed, tmp_path, Counter()))

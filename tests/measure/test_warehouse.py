@@ -12,7 +12,7 @@ import yaml
 from benchmarks.accuracy.postgres import NOT_INSTALLED, find_programs, start_postgres
 from dbt_reach import api
 from dbt_reach.core.errors import ReachError
-from dbt_reach.measure.errors import NotMeasurable, QueryFailed, TimedOut
+from dbt_reach.measure.not_measured import NotMeasurable, QueryFailed, TimedOut
 from dbt_reach.measure.options import MeasureOptions
 from dbt_reach.measure.warehouse import Warehouse
 from tests.projects import project

@@ -6,8 +6,8 @@ import pytest
 
 from dbt_reach.core.errors import ReachError
 from dbt_reach.dagster import DEPLOY_GATE, PULL_REQUESTS, gated
+from dbt_reach.dagster.asset_keys import IMPACT_REPORT
 from dbt_reach.dagster.example import ExampleMetabase, example_metabase
-from dbt_reach.dagster.keys import IMPACT_REPORT
 from dbt_reach.demo import metabase
 from tests.orchestration.deployment import HARMFUL, HARMLESS, explanation, materialized
 

@@ -5,7 +5,7 @@ import pytest
 
 from dbt_reach.core.errors import ReachError
 from dbt_reach.dagster import COMMIT_TAG, DEPLOY_GATE, PULL_REQUESTS, DbtReachResource, impact_op
-from dbt_reach.dagster.keys import IMPACT_REPORT
+from dbt_reach.dagster.asset_keys import IMPACT_REPORT
 from tests.orchestration.deployment import (
     HARMFUL,
     HARMLESS,

@@ -5,7 +5,7 @@ import pytest
 
 from dbt_reach import demo
 from dbt_reach.dagster import DEPLOY_GATE, WarehouseResource
-from dbt_reach.dagster.keys import IMPACT_REPORT
+from dbt_reach.dagster.asset_keys import IMPACT_REPORT
 from dbt_reach.demo import warehouse
 from tests.orchestration.deployment import explanation, failed_checks, materialized, metadata
 

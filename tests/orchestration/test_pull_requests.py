@@ -11,7 +11,7 @@ from dbt_reach import demo
 from dbt_reach.cli import main, submit
 from dbt_reach.core.errors import ReachError
 from dbt_reach.dagster import COMMIT_TAG, PULL_REQUESTS
-from dbt_reach.dagster.keys import IMPACT_REPORT
+from dbt_reach.dagster.asset_keys import IMPACT_REPORT
 from dbt_reach.result.report import load_report
 from tests.orchestration.conftest import PRIVATE
 from tests.orchestration.deployment import EXAMPLES, HARMFUL, HARMLESS, failed_checks, metadata

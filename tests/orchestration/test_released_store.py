@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from dbt_reach.core.errors import ReachError
-from dbt_reach.dagster.keys import DEPLOY_GATE, IMPACT_REPORT
+from dbt_reach.dagster.asset_keys import DEPLOY_GATE, IMPACT_REPORT
 from tests.orchestration.deployment import Deployment, materialized, metadata
 
 RELEASES = sorted((Path(__file__).parents[1] / "deployment/released").iterdir())

@@ -7,8 +7,8 @@ import pytest
 
 from dbt_reach import demo
 from dbt_reach.dagster import PULL_REQUESTS
+from dbt_reach.dagster.asset_keys import METABASE_SNAPSHOT
 from dbt_reach.dagster.example import ExampleMetabase, example_metabase
-from dbt_reach.dagster.keys import METABASE_SNAPSHOT
 from dbt_reach.demo import metabase
 from dbt_reach.deployment.inbox import Submission
 from dbt_reach.files import store

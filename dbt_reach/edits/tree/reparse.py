@@ -11,7 +11,7 @@ from dbt_reach.edits.render_inputs import BothInputs
 from dbt_reach.edits.tree.files import NeedsDbt
 from dbt_reach.jinja.outcomes import Broken, Declined, NotRendered
 from dbt_reach.jinja.render import render
-from dbt_reach.jinja.run import PARSING, Trace
+from dbt_reach.jinja.render_job import PARSING, Trace
 from dbt_reach.jinja.side import Side
 
 _PLAIN_KEYS = frozenset(

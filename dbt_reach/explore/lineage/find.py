@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.graph import EVERY_COLUMN, Input
-from dbt_reach.dbt.names import column_readings, find_column, relation_names
+from dbt_reach.dbt.typed_names import column_readings, find_column, relation_names
 from dbt_reach.explore.lineage.items import Item, Items
 
 _SUGGESTIONS = 5

@@ -11,9 +11,9 @@ from dbt_reach.bi.queries import Queries
 from dbt_reach.bi.snapshot import QUERY_PREFIX, Card, Dashboard, Snapshot
 from dbt_reach.core.graph import Consumer
 from dbt_reach.dbt.metrics import metrics
-from dbt_reach.dbt.names import relation_names
 from dbt_reach.dbt.project import RELATION_KINDS
 from dbt_reach.dbt.schemas import Schemas
+from dbt_reach.dbt.typed_names import relation_names
 from dbt_reach.result.owners import owner_text
 
 

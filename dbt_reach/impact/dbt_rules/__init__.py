@@ -1,14 +1,14 @@
 """What dbt does when it builds a node, beyond running its SQL. Each rule reports only what production lacks."""
 
 from dbt_reach.impact.dbt_rules import (
+    config_names,
     contracts,
     functions,
     hooks,
     indexes,
-    names,
+    refused_config,
     seeds,
-    settings,
-    snapshots,
+    snapshot_runs,
     unit_tests,
 )
 from dbt_reach.impact.dbt_rules.incremental import incremental_run
@@ -18,20 +18,20 @@ from dbt_reach.impact.dbt_rules.withheld import withheld_columns
 __all__ = ["Rebuild", "Ruling", "rule_on"]
 
 RULES = (
-    settings.materialization,
-    settings.strategy_name,
-    settings.strategy_settings,
-    settings.pasted_sql,
-    settings.file_encoding,
-    names.table_name,
-    names.database,
-    names.grants,
+    refused_config.materialization,
+    refused_config.strategy_name,
+    refused_config.strategy_settings,
+    refused_config.pasted_sql,
+    refused_config.file_encoding,
+    config_names.table_name,
+    config_names.database,
+    config_names.grants,
     hooks.header,
     hooks.statements,
     indexes.indexes,
     contracts.exact_types,
     incremental_run,
-    snapshots.snapshot_run,
+    snapshot_runs.snapshot_run,
     seeds.seed_run,
     withheld_columns,
     functions.calls,

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from dbt_reach.core.phrases import count
-from dbt_reach.dbt.functions import Function, call_pattern
 from dbt_reach.dbt.hooks import without_comments
+from dbt_reach.dbt.project_functions import Function, call_pattern
 from dbt_reach.dbt.templates import words_of
 from dbt_reach.impact.dbt_rules.rebuild import Rebuild, Ruling, lacks
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from dbt_reach.metabase import replies
 from dbt_reach.metabase.charts import with_columns_renamed
-from dbt_reach.metabase.migrate.cards import Cards
+from dbt_reach.metabase.migrate.card_writes import Cards
 from dbt_reach.metabase.migrate.content import SAVED_COLUMNS
+from dbt_reach.metabase.migrate.field_references import describe, with_new_columns, with_new_ids, with_new_names
 from dbt_reach.metabase.migrate.plan import Plan, Subject, Write
-from dbt_reach.metabase.migrate.queries import names_in
-from dbt_reach.metabase.migrate.references import describe, with_new_columns, with_new_ids, with_new_names
+from dbt_reach.metabase.migrate.query_repairs import names_in
 from dbt_reach.metabase.migrate.results import Result
 from dbt_reach.metabase.migrate.site import Site
 from dbt_reach.metabase.replies import Json

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from dbt_reach.core.errors import ReachError
 from dbt_reach.core.escape import terminal
 from dbt_reach.core.graph import Name
-from dbt_reach.dbt.names import column_readings, relation_names
 from dbt_reach.dbt.project import Project, same_table
+from dbt_reach.dbt.typed_names import column_readings, relation_names
 from dbt_reach.metabase import replies
 from dbt_reach.metabase.connections import written_name
 from dbt_reach.result.report import ChangeKind, Report

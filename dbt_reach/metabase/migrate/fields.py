@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 
 from dbt_reach.metabase.migrate.content import part_of
+from dbt_reach.metabase.migrate.field_references import describe
 from dbt_reach.metabase.migrate.plan import Plan, Write
-from dbt_reach.metabase.migrate.references import describe
 from dbt_reach.metabase.migrate.site import Site
 from dbt_reach.metabase.migrate.successors import Succession
 from dbt_reach.metabase.replies import Database, Field, Json

@@ -8,12 +8,12 @@ from dbt_reach.core.phrases import some
 from dbt_reach.metabase.instance import Unreadable
 from dbt_reach.metabase.mbql import nested
 from dbt_reach.metabase.migrate.card_settings import CardSettings
-from dbt_reach.metabase.migrate.cards import Cards, Proposals
-from dbt_reach.metabase.migrate.dashboards import DashboardRepair
+from dbt_reach.metabase.migrate.card_writes import Cards, Proposals
+from dbt_reach.metabase.migrate.dashboard_writes import DashboardRepair
+from dbt_reach.metabase.migrate.field_references import key_position, options_of, with_new_ids
 from dbt_reach.metabase.migrate.fields import Fields
 from dbt_reach.metabase.migrate.plan import Plan, Subject
-from dbt_reach.metabase.migrate.queries import names_in
-from dbt_reach.metabase.migrate.references import key_position, options_of, with_new_ids
+from dbt_reach.metabase.migrate.query_repairs import names_in
 from dbt_reach.metabase.migrate.site import Site
 from dbt_reach.metabase.migrate.successors import awaited
 from dbt_reach.metabase.table_search import References

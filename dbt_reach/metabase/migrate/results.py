@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from dbt_reach.metabase.migrate.successors import Successors
-from dbt_reach.metabase.sources import Names, Output, Source
+from dbt_reach.metabase.stage_sources import Names, Output, Source
 from dbt_reach.sql.renaming_text import Uncertain
 
 

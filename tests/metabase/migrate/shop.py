@@ -4,7 +4,7 @@ import duckdb
 
 from dbt_reach.metabase.extract_settings import Credentials, Settings
 from dbt_reach.metabase.migrate import changes
-from dbt_reach.metabase.migrate.run import Migration
+from dbt_reach.metabase.migrate.migration import Migration
 from tests import projects
 from tests.fake_metabase import API_KEY
 from tests.metabase import instances as mb

@@ -9,13 +9,13 @@ from jinja2 import TemplateSyntaxError, Undefined
 from dbt_reach.dbt.artifacts import Node
 from dbt_reach.jinja import sandbox
 from dbt_reach.jinja.adapter import Adapter, Flags, Target
-from dbt_reach.jinja.columns import ColumnClass
-from dbt_reach.jinja.graph import Config, Graph, NodeView
+from dbt_reach.jinja.dbt_column import ColumnClass
+from dbt_reach.jinja.dbt_graph import Config, Graph, NodeView
+from dbt_reach.jinja.dbt_relation import Relation, RelationClass
 from dbt_reach.jinja.library import Parts, Return, library
 from dbt_reach.jinja.macros import Definition
 from dbt_reach.jinja.outcomes import Broken, Declined, StandIn
-from dbt_reach.jinja.relations import Relation, RelationClass
-from dbt_reach.jinja.run import Mode, Trace
+from dbt_reach.jinja.render_job import Mode, Trace
 from dbt_reach.jinja.side import Side
 from dbt_reach.jinja.syntax import where_broken
 from dbt_reach.jinja.variables import ABSENT, value_in_force

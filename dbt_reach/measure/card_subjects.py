@@ -9,9 +9,9 @@ from dbt_reach.core.ordering import parents_first
 from dbt_reach.dbt.project import same_table
 from dbt_reach.dbt.templates import words_of
 from dbt_reach.dbt.views import side_views
-from dbt_reach.measure.errors import NotMeasurable
 from dbt_reach.measure.inlining import Inliner, Linked
-from dbt_reach.measure.scope import BOTH, Scope, Side
+from dbt_reach.measure.not_measured import NotMeasurable
+from dbt_reach.measure.recomputed import BOTH, Scope, Side
 from dbt_reach.sql.splicing import Select
 
 

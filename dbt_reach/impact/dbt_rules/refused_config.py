@@ -8,8 +8,8 @@ from dbt_reach.dbt.adapters import BUILT_IN_STRATEGIES, adapter_name, strategy_o
 from dbt_reach.dbt.artifacts import as_list
 from dbt_reach.dbt.binding import outside
 from dbt_reach.dbt.compiled import BYTE_ORDER_MARK
-from dbt_reach.dbt.functions import defined_functions
 from dbt_reach.dbt.project import Project
+from dbt_reach.dbt.project_functions import defined_functions
 from dbt_reach.dbt.storage import storage_of
 from dbt_reach.impact.dbt_rules.kept import keeps_table
 from dbt_reach.impact.dbt_rules.lookups import did_you_mean, macro_names

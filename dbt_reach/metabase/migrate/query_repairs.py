@@ -15,14 +15,14 @@ from dbt_reach.metabase.builder import Builder
 from dbt_reach.metabase.controls import filtered_stage
 from dbt_reach.metabase.instance import Instance
 from dbt_reach.metabase.mbql import Native, Stage, join_query, nested, raw_stages, stages_of, tags_of
+from dbt_reach.metabase.migrate.field_references import key_position, options_of, own_references, with_new_ids
 from dbt_reach.metabase.migrate.native_sql import repair_native
-from dbt_reach.metabase.migrate.references import key_position, options_of, own_references, with_new_ids
 from dbt_reach.metabase.migrate.results import Result, new_names, old_name
 from dbt_reach.metabase.migrate.successors import Successors
 from dbt_reach.metabase.migrate.tables import Tables
 from dbt_reach.metabase.native import OWN_TEXT
 from dbt_reach.metabase.replies import Json
-from dbt_reach.metabase.sources import Output, Source
+from dbt_reach.metabase.stage_sources import Output, Source
 from dbt_reach.metabase.table_search import References
 from dbt_reach.sql.renaming_proof import Parent, Returned
 from dbt_reach.sql.renaming_text import Uncertain, edited

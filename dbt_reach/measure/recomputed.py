@@ -11,7 +11,7 @@ from dbt_reach.dbt.artifacts import Node
 from dbt_reach.dbt.project import Project, same_table
 from dbt_reach.dbt.references import References
 from dbt_reach.edits.edit import Edits
-from dbt_reach.measure.errors import NotMeasurable
+from dbt_reach.measure.not_measured import NotMeasurable
 from dbt_reach.result.report import Affected, Assessment, Change, ChangeKind
 
 _TAKES_ALL_COLUMNS = re.compile(r"\*(?!\s*\))|\bcolumns\s*\(|^\s*from\b(?!.*\bselect\b)", re.IGNORECASE | re.DOTALL)

@@ -8,9 +8,9 @@ import dagster as dg
 
 from dbt_reach import api
 from dbt_reach.dagster import checks
-from dbt_reach.dagster.failures import explained
-from dbt_reach.dagster.keys import COMMIT_TAG
+from dbt_reach.dagster.asset_keys import COMMIT_TAG
 from dbt_reach.dagster.resources import DbtReachResource
+from dbt_reach.dagster.user_errors import explained
 from dbt_reach.deployment.inbox import Submission
 from dbt_reach.deployment.layout import Store
 from dbt_reach.deployment.reports import Outcome

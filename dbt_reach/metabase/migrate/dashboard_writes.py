@@ -7,11 +7,11 @@ from typing import Any
 
 from dbt_reach.metabase.mbql import nested
 from dbt_reach.metabase.migrate.card_settings import CardSettings
-from dbt_reach.metabase.migrate.cards import Cards
+from dbt_reach.metabase.migrate.card_writes import Cards
 from dbt_reach.metabase.migrate.content import part_of
+from dbt_reach.metabase.migrate.field_references import describe, with_new_ids
 from dbt_reach.metabase.migrate.plan import Plan, Write
-from dbt_reach.metabase.migrate.queries import Repaired, names_in
-from dbt_reach.metabase.migrate.references import describe, with_new_ids
+from dbt_reach.metabase.migrate.query_repairs import Repaired, names_in
 from dbt_reach.metabase.migrate.site import Site
 from dbt_reach.metabase.replies import Json
 from dbt_reach.sql.renaming_text import Uncertain

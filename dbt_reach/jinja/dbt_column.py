@@ -2,8 +2,8 @@
 
 import re
 
+from dbt_reach.jinja.dbt_relation import quote_mark
 from dbt_reach.jinja.outcomes import Declined, StandIn
-from dbt_reach.jinja.relations import quote_mark
 
 _SIZES = re.compile(r"([^(]+)\((\d+)(?:,\s*(\d+))?\)")
 _STRINGS = ("text", "character varying", "character", "varchar", "string")

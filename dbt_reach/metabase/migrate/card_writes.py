@@ -6,14 +6,14 @@ from dataclasses import replace
 from dbt_reach.core.graph import Unanalysable
 from dbt_reach.metabase import replies
 from dbt_reach.metabase.instance import Unreadable
+from dbt_reach.metabase.migrate.field_references import describe, with_new_ids
 from dbt_reach.metabase.migrate.plan import Plan, Subject, Write
-from dbt_reach.metabase.migrate.queries import Queries, Repaired
-from dbt_reach.metabase.migrate.references import describe, with_new_ids
+from dbt_reach.metabase.migrate.query_repairs import Queries, Repaired
 from dbt_reach.metabase.migrate.results import Result
 from dbt_reach.metabase.migrate.site import Site
 from dbt_reach.metabase.migrate.snippets import Snippets
 from dbt_reach.metabase.migrate.trials import trial_of
-from dbt_reach.metabase.sources import recorded_outputs
+from dbt_reach.metabase.stage_sources import recorded_outputs
 from dbt_reach.sql.renaming_text import Uncertain
 
 Proposals = dict[tuple[int, frozenset[int]], Repaired]

@@ -6,8 +6,8 @@ import msgspec
 
 from dbt_reach.core.graph import Effect
 from dbt_reach.core.phrases import sentence
-from dbt_reach.measure.cards import CardLinker
-from dbt_reach.measure.scope import Scope
+from dbt_reach.measure.card_subjects import CardLinker
+from dbt_reach.measure.recomputed import Scope
 from dbt_reach.measure.subjects import Finding, not_measured, refusal
 from dbt_reach.result.measured import Measured, Outcome, by_size
 from dbt_reach.result.report import Affected, AffectedCard, AffectedExposure, AffectedNode, Assessment, ChangeKind

@@ -7,7 +7,7 @@ from typing import Any
 from dbt_reach.dbt.artifacts import Json, Node, as_mapping
 from dbt_reach.dbt.checkout import fqn
 from dbt_reach.jinja.outcomes import Broken, Declined, StandIn
-from dbt_reach.jinja.run import Mode, Trace
+from dbt_reach.jinja.render_job import Mode, Trace
 from dbt_reach.jinja.side import Side
 
 _OWN_KEYS = (

@@ -7,10 +7,10 @@ from dbt_reach.dbt import templates
 from dbt_reach.dbt.artifacts import Node, as_list
 from dbt_reach.dbt.hooks import HOOK_KEYS
 from dbt_reach.dbt.project import Project
-from dbt_reach.measure.errors import NotMeasurable, QueryFailed
 from dbt_reach.measure.inlining import Inliner, Linked
+from dbt_reach.measure.not_measured import NotMeasurable, QueryFailed
 from dbt_reach.measure.recipes import Recipes
-from dbt_reach.measure.scope import Scope, Side
+from dbt_reach.measure.recomputed import Scope, Side
 from dbt_reach.measure.warehouse import Column, Warehouse
 
 
