@@ -3,6 +3,7 @@
 import math
 import multiprocessing.dummy
 import os
+import re
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,10 @@ from dbt_common.events.event_manager_client import cleanup_event_logger
 from dbt_reach.measure.traits import family_of
 
 _BEGINS_READ_ONLY = ("postgres", "redshift")
+_POSTGRES_UNSIZED = ("boolean", "smallint", "integer", "bigint", "real", "double precision", "text", "date")
+_MOST_DIGITS = 1000
+"""Of a PostgreSQL numeric. For one without a size, the driver gives a larger number."""
+_DUCKDB_SCALAR = re.compile(r"BOOLEAN|\w*INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|VARCHAR|DATE|TIMESTAMP[ \w]*")
 
 
 class DbtSession:
@@ -64,6 +69,17 @@ class DbtSession:
                 return [(name, self._type_names.get(type) or str(type)) for name, type, *_ in cursor.description]
         with self._read_only(seconds):
             return [(column.name, column.data_type) for column in self._adapter.get_column_schema_from_query(sql)]
+
+    def stored_columns(self, sql: str, seconds: float) -> list[tuple[str, str]]:
+        """As `columns`, but a type is empty unless a cast to it surely gives what a table would store."""
+        if self._family == "postgres":
+            with self._executed(sql, seconds) as cursor:
+                return [
+                    (each.name, _postgres_type(self._type_names[each.type_code], each)) for each in cursor.description
+                ]
+        is_known = self._family == "duckdb"
+        columns = self.columns(sql, seconds)
+        return [(name, type if is_known and _DUCKDB_SCALAR.fullmatch(type) else "") for name, type in columns]
 
     def seed(self, path: str, config: dict[str, Any]) -> tuple[dict[str, str], list[list[str | None]]]:
         """Each column's name and type as dbt would declare them, and the values as dbt would read them."""
@@ -133,6 +149,16 @@ def _restrict(credentials: Any, family: str, seconds: int, max_bytes: int) -> No
         credentials.session_properties = caps | (credentials.session_properties or {})
     elif family == "sqlserver":
         credentials.query_timeout = seconds
+
+
+def _postgres_type(name: str, column: Any) -> str:
+    """The driver leaves out a timestamp's precision. A cast to varchar(3) would cut a text that the table refuses."""
+    if name == "numeric":
+        is_sized = column.precision is not None and 0 < column.precision <= _MOST_DIGITS
+        return f"numeric({column.precision}, {column.scale})" if is_sized else name
+    if name == "character varying":
+        return name if column.internal_size in (None, -1) else ""
+    return name if name in _POSTGRES_UNSIZED else ""
 
 
 def _as_text(value: object) -> str | None:

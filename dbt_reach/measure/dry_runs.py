@@ -24,7 +24,7 @@ class Checker:
         self._checked: set[str] = set()
 
     def columns(self, query: Linked) -> list[Column]:
-        sql = self._inliner.statement({"reach_q": query}, "select * from reach_q where 1 = 0", shared=False)
+        sql = self._inliner.without_rows(query)
         if sql not in self._columns:
             try:
                 self._columns[sql] = self._warehouse.columns(sql)

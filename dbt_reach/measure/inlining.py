@@ -103,6 +103,10 @@ class Inliner:
             raise TooLong(f"its SQL would be longer than {MAX_CHARACTERS:,} characters")
         return sql
 
+    def without_rows(self, query: Linked) -> str:
+        """A statement that has the warehouse check the query and name its columns."""
+        return self.statement({"reach_q": query}, "select * from reach_q where 1 = 0", shared=False)
+
     def any_incremental(self, ids: Iterable[str]) -> bool:
         nodes = (self._scope.find(id, side) for id in ids for side in BOTH)
         return any(node and is_incremental(node.config) for node in nodes)
@@ -114,7 +118,8 @@ class Inliner:
         return self.node(id, side)
 
     def _link_node(self, id: str, side: Side) -> Linked:
-        sql, node = self._recipes.stored_result(id, side), self._scope.node(id, side)
+        sql = self._recipes.stored_result(id, side, lambda query: self.without_rows(self.link_sql_of(id, side, query)))
+        node = self._scope.node(id, side)
         if node.resource_type in ("seed", "source"):
             return Linked(side, self.read(sql, node.label).text, (), (id,))
         linked = self.link_sql_of(id, side, sql)

@@ -1,6 +1,7 @@
 """How to recompute a node on each side, as a query whose result is what dbt would store."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 
 from dbt_reach.core.column_types import TEXT, family_of
@@ -9,11 +10,12 @@ from dbt_reach.dbt import templates
 from dbt_reach.dbt.artifacts import Node, as_mapping
 from dbt_reach.dbt.checkout import file_of, project_folder, seed_file
 from dbt_reach.dbt.compiled import clock_logic
-from dbt_reach.dbt.hooks import hooks_of, keeps_data, may_write, writing_hooks
+from dbt_reach.dbt.hooks import hooks_of, may_write
 from dbt_reach.dbt.project import Project
 from dbt_reach.dbt.storage import storage_of
 from dbt_reach.edits.render import Pairs
 from dbt_reach.measure.not_measured import NotMeasurable
+from dbt_reach.measure.post_hooks import after_hooks
 from dbt_reach.measure.recomputed import BOTH, Scope, Side
 from dbt_reach.measure.warehouse import Warehouse
 from dbt_reach.sql.splicing import quoted, rows_as_select
@@ -22,10 +24,7 @@ MAX_SEED_BYTES = 300_000
 
 _PLAIN = ("table", "view", "ephemeral", "incremental", "materialized_view", "dynamic_table", "external", "test")
 _HAS_TYPED_TABLE = ("table", "incremental")
-_DELETE = re.compile(r"delete\s+from\s+\{\{\s*this\s*\}\}\s+where\s+([^{;]+);?", re.IGNORECASE)
 _TEXT_LENGTH = re.compile(r"(?:(?<=varchar)|(?<=varying))\s*\(\d+\)", re.IGNORECASE)
-_MAKES_ANOTHER_VIEW = re.compile(r"create\s+(or\s+replace\s+)?(secure\s+)?view\s+(?!\{\{ this \}\}\s)", re.IGNORECASE)
-_CALLS = re.compile(r"(call|exec|execute|do)\b", re.IGNORECASE)
 _ASKS_WAREHOUSE = re.compile(r"\b(run_query|load_result|get_column_values|get_query_results_as_dict)\s*\(")
 
 
@@ -38,8 +37,11 @@ class Recipes:
         self._pairs = Pairs(scope.edits.placement)
         self._dialect = scope.edits.base.dialect
 
-    def stored_result(self, id: str, side: Side) -> str:
-        """For a test, this is one row: its failures, and 1 if dbt would stop for them."""
+    def stored_result(self, id: str, side: Side, without_rows: Callable[[str], str]) -> str:
+        """For a test, this is one row: its failures, and 1 if dbt would stop for them.
+
+        `without_rows` makes a statement that gives the columns of a query over the node's parents on that side.
+        """
         node, project = self._scope.node(id, side), self._scope.project(side)
         if node.resource_type == "source" and not self._scope.is_edited(id):
             raise NotMeasurable(f"{node.label} is a view that dbt does not build")
@@ -54,7 +56,8 @@ class Recipes:
             return _failures(node, sql)
         if self._named_by_hooks(id) & {node.name.lower(), (node.alias or node.name).lower()}:
             raise NotMeasurable(f"a hook of another node may write to {node.label}")
-        return _after_hooks(project, node, _with_contract(node, sql, self._dialect))
+        sql = _with_contract(node, sql, self._dialect)
+        return after_hooks(project, node, sql, lambda query: self._warehouse.stored_columns(without_rows(query)))
 
     def query(self, id: str, side: Side) -> str:
         """The node's own SQL, as a full refresh on production's target would run it."""
@@ -139,18 +142,3 @@ def _with_contract(node: Node, sql: str, dialect: Dialect) -> str:
         # A cast to varchar(3) would cut a longer text, where the real insert fails.
         items.append(f"cast({spelt} as {type}) as {spelt}" if type and family_of(type) != TEXT else spelt)
     return f"select {', '.join(items)} from (\n{sql}\n) contracted"
-
-
-def _after_hooks(project: Project, node: Node, sql: str) -> str:
-    """A post-hook `delete from {{ this }} where is_test` is a filter. No other hook that writes can be followed."""
-    writing = writing_hooks(project, node)
-    for hook in hooks_of(project, node):
-        statements = [text for text in hook.statements if not keeps_data(text) and not _MAKES_ANOTHER_VIEW.match(text)]
-        may_alter = hook.text in writing or any(map(_CALLS.match, statements))
-        if not statements or not may_alter:
-            continue
-        deletion = _DELETE.fullmatch(hook.text)
-        if not deletion or hook.runs_first:
-            raise NotMeasurable(f"{node.label} has a hook that may alter rows")
-        sql = f"select * from (\n{sql}\n) hooked where case when {deletion[1]}\nthen 1 else 0 end = 0"
-    return sql

@@ -48,6 +48,10 @@ class Warehouse:
     def columns(self, sql: str) -> list[Column]:
         return [Column(*column) for column in self._run("columns", sql)]
 
+    def stored_columns(self, sql: str) -> list[Column]:
+        """With the types that a table made from the query would have. One that is not known in full is empty."""
+        return [Column(*column) for column in self._run("stored_columns", sql)]
+
     def rows(self, sql: str) -> list[list[Any]]:
         rows: list[list[Any]] = self._run("rows", sql)
         return rows

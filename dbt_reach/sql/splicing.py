@@ -143,7 +143,7 @@ def with_steady_rows(sql: str, dialect: Dialect, tie_breakers: Sequence[int]) ->
     order by total limit 5   ->   order by total, 1, 2 limit 5
     from orders limit 5      ->   from orders
     """
-    outer = _outer_tokens(sql, dialect)
+    outer = outer_tokens(sql, dialect)
     kinds = [token.token_type for token in outer]
     if TokenType.ORDER_BY not in kinds:
         return sql[: outer[-2].start] if kinds[-2:] == [TokenType.LIMIT, TokenType.NUMBER] else sql
@@ -154,7 +154,8 @@ def with_steady_rows(sql: str, dialect: Dialect, tie_breakers: Sequence[int]) ->
     return sql[:cut] + "".join(f", {position}" for position in tie_breakers) + " " + sql[cut:]
 
 
-def _outer_tokens(sql: str, dialect: Dialect) -> list[Token]:
+def outer_tokens(sql: str, dialect: Dialect) -> list[Token]:
+    """Those outside all round brackets."""
     outer, depth = [], 0
     for token in _tokens(sql, dialect):
         if depth == 0:

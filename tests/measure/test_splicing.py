@@ -4,6 +4,7 @@ import pytest
 from dbt_reach.core.dialects import dialect_of
 from dbt_reach.core.graph import Unanalysable
 from dbt_reach.sql.splicing import read_select, rows_as_select, with_steady_rows
+from dbt_reach.sql.updates import read_update
 
 POSTGRES = dialect_of("postgres")
 SPLICED = [
@@ -73,3 +74,17 @@ def test_a_limit_is_left_no_choice(sql, expected):
 def test_a_seeds_text_stays_text():
     assert "'it''s'" in rows_as_select({"a": "text"}, [["it's"]], POSTGRES)
     assert "'a\\\\'" in rows_as_select({"a": "String"}, [["a\\"]], dialect_of("clickhouse"))
+
+
+def test_an_update_keeps_its_text():
+    update = read_update("\"A\" = 'x,  y', B = coalesce(a, b) = 1 or c where d in (1, 2)", POSTGRES)
+    assert update == ([("A", " 'x,  y'", True), ("b", " coalesce(a, b) = 1 or c ", False)], " d in (1, 2)")
+
+
+@pytest.mark.parametrize(
+    "clauses",
+    ["a = b from t", "a = 1 where b in (select 1)", "(a, b) = (1, 2)", "a[1] = 2", "a = default", "a = t.b", "a = 1, a = 2", "a = 1 returning a", "a = max(b)", "a", "a >= 1"],
+)  # fmt: skip
+def test_only_a_simple_update_is_read(clauses):
+    with pytest.raises(Unanalysable):
+        read_update(clauses, POSTGRES)

@@ -290,7 +290,86 @@ hook_that_updates:
     {{ config(post_hook="update {{ this }} set is_large = amount > 55") }}
     select id, amount«→ * 2» as amount, false as is_large from @orders
   card: select count(*) from $a where is_large
+  says: {outcome: differs, move: 0.5}
+  truth: changes
+update_hides_the_edit:
+  a.sql: |
+    {{ config(post_hook="update {{ this }} set code = 'a,  b' where status = 'open'") }}
+    select id, status, «code→case when status = 'paid' then code end» as code from @orders
+  card: select id, code from $a
+  says: {outcome: same}
+  truth: same
+update_skips_a_null_condition:
+  a.sql: |
+    {{ config(post_hook="update {{ this }} set n = 0 where code <> ''") }}
+    select id, code, id«→ + 1» as n from @orders
+  card: select id, n from $a
+  says: {outcome: differs, rows_differing: 10}
+  truth: changes
+update_rounds_to_an_integer:
+  a.sql: |
+    {{ config(post_hook="update {{ this }} set n = ratio") }}
+    select id, 0 as n, cast(id + «0.1→0.2» as double precision) as ratio from @orders
+  card: select sum(n) as n from $a
+  says: {outcome: same}
+  truth: same
+update_rounds_to_the_new_scale:
+  a.sql: |
+    {{ config(post_hook="update {{ this }} set n = 1.25 where id > 0") }}
+    select id, cast(0 as numeric(10, «2→1»)) as n from @orders
+  card: select sum(n) as n from $a
+  says: {outcome: differs, move: 0.04}
+  truth: changes
+update_of_an_unsized_number:
+  a.sql: |
+    {{ config(post_hook="update {{ this }} set n = n + 0.25") }}
+    select id, amount * «1→2» as n from @orders where id = 10
+  card: select sum(n) as n from $a
+  says: {outcome: differs, move: 0.9778}
+  truth: changes
+update_reads_the_old_row:
+  a.sql: |
+    {{ config(post_hook="update {{ this }} set x = y, y = x where id > 0 and x > 0") }}
+    select id, id«→ * 2» as x, 1 as y from @orders
+  card: select sum(y) as y from $a
+  says: {outcome: differs, move: 1.0}
+  truth: changes
+update_then_delete:
+  a.sql: |
+    {{ config(post_hook=["update {{ this }} set n = n * 2", "delete from {{ this }} where n > 100"]) }}
+    select id«→ * 2» as n from @orders
+  card: select count(*) as n from $a
+  says: {outcome: differs, move: -0.5}
+  truth: changes
+update_with_a_subquery:
+  a.sql: |
+    {{ config(post_hook="update {{ this }} set n = (select max(id) from raw.orders) where n > 50") }}
+    select id«→ * 2» as n from @orders
+  card: select sum(n) as n from $a
   says: {outcome: not_measured, reason: hook}
+  truth: changes
+update_from_another_table:
+  a.sql: |
+    {{ config(post_hook="update {{ this }} set n = one from raw.outside_view where n > 50") }}
+    select id«→ * 2» as n from @orders
+  card: select sum(n) as n from $a
+  says: {outcome: not_measured, reason: hook}
+  truth: changes
+update_of_a_sized_text:
+  only: postgres
+  a.sql: |
+    {{ config(post_hook="update {{ this }} set s = 'ab   ' where id > 50") }}
+    select id«→ * 2» as id, cast('a' as varchar(3)) as s from @orders
+  card: select s from $a
+  says: {outcome: not_measured, reason: not known in full}
+  truth: changes
+update_behind_the_edit:
+  a.sql: select id, «status→upper(status)» as status from @orders
+  b.sql: |
+    {{ config(post_hook="UPDATE {{ this }} SET ID = null WHERE status = 'paid';") }}
+    select id, status from @a
+  card: select count(id) as n from $b
+  says: {outcome: differs, move: 1.0}
   truth: changes
 edited_hook:
   a.sql: |
