@@ -59,6 +59,8 @@ class Dialect:
     """It has `COLUMNS('pattern')` and the like."""
     ignores_missing_renames: bool = False
     """`* RENAME (a AS b)` runs without a column `a`."""
+    bare_user: Literal["column", "column_or_login", "login"] = "column"
+    """What `user` means without quotes or a table before it."""
 
     # Aliases of the select list
     reuses_aliases: bool = True
@@ -164,8 +166,13 @@ class Dialect:
     """Its list of functions in `sql/builtins/`."""
     lists_every_builtin: bool = False
     """Otherwise it is taken to have those that sqlglot knows as well."""
+    tests_normal_forms: bool = False
+    """`name is nfc normalized`."""
     beyond_the_parser: tuple[str, ...] = ()
-    """Valid SQL that sqlglot refuses, as words that stand in this order. Such a query is not checked, not broken."""
+    """Valid SQL that sqlglot refuses. Such a query is not checked, not broken.
+
+    Each is patterns that match in this order, with ` ... ` between them. They see tokens set apart by spaces.
+    """
     lacks_types: str = ""
     """Other warehouses' names for types, set apart by spaces."""
     same_types: tuple[tuple[str, ...], ...] = ()
@@ -173,6 +180,8 @@ class Dialect:
     returns: Mapping[str, str] = field(default_factory=dict)
     """The type of a function's result, where it is finer here than elsewhere. Functions are named as in `refuses`."""
     refuses_slips: frozenset[Slip] = frozenset()
+    may_refuse_slips: frozenset[Slip] = frozenset()
+    """It depends on the server's version, which dbt's artifacts do not give, or its manual says both."""
     refuses: tuple[Refusal, ...] = ()
     """The first rule that an operation breaks is the one reported."""
 
@@ -291,7 +300,13 @@ _DUCKDB = Dialect(
     "duckdb",
     refuses_later_aliases=True,
     builtins="duckdb",
-    beyond_the_parser=("pivot ... using ... order by", "pivot ... using ... limit", "unpivot ... into ... order by"),
+    bare_user="column_or_login",
+    beyond_the_parser=(
+        "pivot ... using ... order by",
+        "pivot ... using ... limit",
+        "unpivot ... into ... order by",
+        r"(\w+|\)) !(?! [~=])",  # a factorial
+    ),
     lacks_types="number timestamp_ntz varchar2",
     same_types=(("real", "float", "float4"), ("timestamp", "datetime")),
     lists_every_builtin=True,
@@ -299,6 +314,7 @@ _DUCKDB = Dialect(
     | {
         Slip.RESERVED_ALIAS,
         Slip.BANG,
+        Slip.PLUS_BEFORE_TIME,
         Slip.BARE_UNIT,
         Slip.CONSTANT_ORDER,
         Slip.CLOSING_SEMICOLON,
@@ -358,7 +374,7 @@ _MYSQL = Dialect(
     "mysql",
     refuses_slips=rules.ORDINARY_SLIPS
     | rules.STRAY_COMMAS
-    | {Slip.EMPTY_SELECT_LIST, Slip.EMPTY_IN, Slip.REPEATED_TABLE_ALIAS},
+    | {Slip.EMPTY_SELECT_LIST, Slip.EMPTY_IN, Slip.REPEATED_TABLE_ALIAS, Slip.UNNAMED_SUBQUERY},
     values_names=("column_", 0),
     reuses_aliases=False,
     has_dual=True,
@@ -390,12 +406,15 @@ _POSTGRES = replace(
     name="postgres",
     truncates_to_timestamps=True,
     builtins="postgres",
-    beyond_the_parser=("order by ... using <", "order by ... using >", "substring ... similar ... escape"),
+    bare_user="login",
+    tests_normal_forms=True,
+    beyond_the_parser=("order by ... using [<>]", "substring ... similar ... escape", r"using \( [^()]* \) as"),
     lacks_types="string number datetime double int64 float64 tinyint nvarchar varchar2 timestamp_ntz variant",
     same_types=(("double", "float"), ("real", "float4")),
     returns=dict.fromkeys(("Rand", "PercentRank", "CumeDist", "Corr", "Pi", "date_part"), FLOAT),
     lists_every_builtin=True,
-    refuses_slips=frozenset(Slip) - {Slip.EMPTY_SELECT_LIST},
+    refuses_slips=frozenset(Slip) - {Slip.EMPTY_SELECT_LIST, Slip.UNNAMED_SUBQUERY},
+    may_refuse_slips=frozenset([Slip.UNNAMED_SUBQUERY]),  # up to version 15
     longest_name=63,
     units_are_expressions=True,
     comma_binds_loosely=True,
@@ -428,6 +447,8 @@ _REDSHIFT = Dialect(
         Slip.JOIN_WITHOUT_ON,
         Slip.SORTED_ARM,
     },
+    may_refuse_slips=frozenset([Slip.UNNAMED_SUBQUERY]),
+    bare_user="login",
     longest_name=127,
     names_outputs_after_functions=True,
     checks_unused_ctes=True,
@@ -524,7 +545,9 @@ _SQL_SERVER = Dialect(
         Slip.JOIN_WITHOUT_ON,
         Slip.ALIAS_IN_HAVING,
         Slip.DOUBLE_EQUALS,
+        Slip.UNNAMED_SUBQUERY,
     },
+    bare_user="login",
     declares_variables=True,
     reuses_aliases=False,
     recurses_unasked=True,

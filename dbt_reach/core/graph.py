@@ -205,6 +205,8 @@ class Bound:
     arguments: frozenset[Input] = frozenset()
     """What it passes to functions, whether or not their results are used."""
     unknown_calls: frozenset[UnknownCall] = frozenset()
+    doubtful_slips: frozenset[str] = frozenset()
+    """What some versions of the warehouse refuse, each as a clause."""
     repeating_joins: Callable[[], frozenset[str]] = frozenset
     """The aliases of the joined tables of which one row on the left may match several. A call may bind parents."""
 

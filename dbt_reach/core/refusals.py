@@ -66,6 +66,10 @@ class Slip(Enum):
     """`select distinct a from t order by b`."""
     CONSTANT_ORDER = auto()
     """`order by 'name'`."""
+    UNNAMED_SUBQUERY = auto()
+    """`from (select ...)` with no alias."""
+    PLUS_BEFORE_TIME = auto()
+    """`a + + interval '1 day'`, where the second plus is a sign, which only a number takes."""
     ALIAS_IN_HAVING = auto()
     ALIAS_IN_EXPRESSION = auto()
     """`select a as x ... order by x + 1`, or so in GROUP BY."""

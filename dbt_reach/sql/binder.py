@@ -116,6 +116,7 @@ class Binder:
 
         self.unproven_joins: dict[int, Inputs] = {}
         self.arguments: set[Input] = set()
+        self._doubtful_slips: set[str] = set()
         self._findings = Findings()
         self.required = self._findings.required
         self._ctes: dict[str, tuple[Frame, Findings] | None] = {}
@@ -156,9 +157,11 @@ class Binder:
             self.fault(FaultKind.MISUSE, subject, NOTHING, message, at)
 
     def slip(self, slip: Slip, message: str, at: exp.Expr | None) -> None:
-        """A misuse, if this warehouse minds."""
+        """A misuse if this warehouse minds, and a doubt if it may."""
         if slip in self.dialect.refuses_slips:
             self.misuse(message, message, at)
+        elif slip in self.dialect.may_refuse_slips:
+            self._doubtful_slips.add(message)
 
     def refuses(self, slip: Slip) -> bool:
         return slip in self.dialect.refuses_slips and not self.portable
@@ -382,6 +385,7 @@ class Binder:
             unproven_joins=frozenset(self.unproven_joins),
             arguments=reads.required & self.arguments,
             unknown_calls=unknown_calls,
+            doubtful_slips=frozenset(self._doubtful_slips),
             repeating_joins=partial(repeating, found.joins),
         )
 

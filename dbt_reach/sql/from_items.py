@@ -58,6 +58,8 @@ def _plain_source(node: exp.Expr, scope: Scope) -> Source:
     else:
         raise Unanalysable(f"its SQL reads from something that cannot be followed ({(this or node).key})")
     alias = node.args.get("alias") or (this and this.args.get("alias"))
+    if not alias and binder.proofreads:
+        binder.slip(Slip.UNNAMED_SUBQUERY, "a subquery in FROM has no alias", node)
     return Source(alias.name.lower() if alias else "", binder.renamed(frame, alias))
 
 

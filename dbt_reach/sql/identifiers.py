@@ -27,7 +27,10 @@ def _column(node: exp.Column, scope: Scope) -> Value:
     args = node.args
     this = args["this"]
     is_plain = type(this) is exp.Identifier and not (scope.variables or args.get("db") or args.get("join_mark"))
-    if is_plain and (value := ordinary(scope.binder.name(this), args.get("table"), scope)):
+    name = scope.binder.name(this) if type(this) is exp.Identifier else ""
+    if name == "user" and _is_login(node, scope):
+        return Value(hash(("keyword", name)), types.TEXT)
+    if is_plain and (value := ordinary(name, args.get("table"), scope)):
         return value
     parts = column_parts(node)
     if type(this) is exp.Identifier:
@@ -45,6 +48,14 @@ def _column(node: exp.Column, scope: Scope) -> Value:
     if owner and this.is_int:  # an element of a ClickHouse tuple
         return field_at(owner, int(this.name) - 1)
     return combine(("positional", this.sql()), [owner or _star(exp.Star(), scope)])
+
+
+def _is_login(user: exp.Column, scope: Scope) -> bool:
+    """Whether `user` is the keyword, which means what `current_user` does."""
+    meaning = scope.binder.dialect.bare_user
+    if meaning == "column" or user.table or user.this.quoted or scope.binder.portable or "user" in scope.variables:
+        return False
+    return meaning == "login" or not find([user.this], scope)
 
 
 def _is_table_after_in(node: exp.Column, scope: Scope) -> bool:

@@ -25,6 +25,7 @@ at each bracket."""
 
 _BEFORE_A_TABLE = (TokenType.FROM, TokenType.JOIN, TokenType.UPDATE, TokenType.INTO, TokenType.USING)
 _QUERIES = (exp.Query, exp.Values, exp.Pivot)
+_NORMAL_FORMS = ("nfc", "nfd", "nfkc", "nfkd")
 _TOO_MANY_ARGUMENTS = "The number of provided arguments"
 _FUNCTION_LACKS_ARGUMENT = re.compile(r"Required keyword: '\w+' missing for <class '[\w.]*\.(\w+)'>")
 
@@ -51,6 +52,8 @@ def parse(sql: str, dialect: Dialect, portable: bool = False) -> Parsed:
     check_nesting(tokens)
     if dialect.has_time_windows:
         _free_window(tokens)
+    if dialect.tests_normal_forms and "normalized" in sql.lower():
+        tokens = _with_normal_forms_as_strings(tokens)
     try:
         statements = _statements(sql, tokens, dialect, portable)
     except Unparsable:
@@ -122,13 +125,30 @@ def _unparsable(error: ParseError, sql: str, tokens: list[Token]) -> Unparsable:
 
 
 def _has_in_order(phrases: str, tokens: list[Token]) -> bool:
-    text = f" {' '.join(token.text.lower() for token in tokens)} "
+    words = ("string" if token.token_type == TokenType.STRING else token.text.lower() for token in tokens)
+    text = f" {' '.join(words)} "
     for phrase in phrases.split(" ... "):
-        _, found, text = text.partition(f" {phrase} ")
+        found = re.search(f" {phrase}(?= )", text)
         if not found:
             return False
-        text = f" {text}"
+        text = text[found.end() :]
     return True
+
+
+def _with_normal_forms_as_strings(tokens: list[Token]) -> list[Token]:
+    """`a is not nfc normalized` becomes `a is not 'nfc normalized'`. The parser would take the words for columns."""
+    kept: list[Token] = []
+    for token in tokens:
+        if token.token_type == TokenType.VAR and token.text.lower() == "normalized" and kept:
+            form = kept[-1].text.lower()
+            start = len(kept) - (form in _NORMAL_FORMS)
+            before = [earlier.token_type for earlier in kept[max(start - 2, 0) : start]]
+            if before[-1:] == [TokenType.IS] or before == [TokenType.IS, TokenType.NOT]:
+                token.token_type = TokenType.STRING
+                token.text = f"{form if form in _NORMAL_FORMS else 'nfc'} normalized"
+                del kept[start:]
+        kept.append(token)
+    return kept
 
 
 def _without_commas_after_ctes(tokens: list[Token]) -> list[Token] | None:

@@ -28,6 +28,8 @@ _TAKE_NO_LIST = (T.WHERE, T.HAVING, T.QUALIFY, T.LIMIT)
 _UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 _BEFORE_A_NAME = {T.DOT, T.COLON}
 _BEFORE_AN_OPERAND = {T.WHEN, T.AND, T.OR, T.NOT, T.EQ, T.NEQ, T.GT, T.GTE, T.LT, T.LTE, T.PLUS, T.DASH, T.BETWEEN}
+_BEFORE_A_SIGN = {*_BEFORE_AN_OPERAND, T.SELECT, T.COMMA, T.L_PAREN, T.THEN, T.ELSE, T.WHERE, T.SLASH, T.STAR}
+_TIME_TYPES = {T.INTERVAL, T.DATE, T.TIME, T.TIMESTAMP, T.TIMESTAMPTZ, T.TIMESTAMPNTZ}
 _PLAIN_OPERANDS = {T.VAR, T.IDENTIFIER, T.NUMBER, T.STRING}
 _OPENS_A_LIST = {T.COMMA, T.L_PAREN, T.L_BRACKET, T.SELECT, T.DISTINCT, T.GROUP_BY, T.ORDER_BY, T.PARTITION_BY}
 _CASTS = ("cast", "try_cast", "safe_cast")
@@ -313,6 +315,15 @@ class _Reader:
         if self.kinds[at + 1] is T.NUMBER:
             self._slip(Slip.UNQUOTED_INTERVAL, at, "an INTERVAL needs quotes, as in interval '1 day'")
 
+    def _plus(self, at: int) -> None:
+        if self.kinds[at - 1] not in _BEFORE_A_SIGN:
+            return
+        operand = self.kinds[at + 1 : at + 4]
+        is_literal = operand[0] in _TIME_TYPES and operand[1] in (T.STRING, T.NUMBER)
+        is_cast = operand[:2] == [T.STRING, T.DCOLON] and operand[2] in _TIME_TYPES
+        if is_literal or is_cast:
+            self._slip(Slip.PLUS_BEFORE_TIME, at, "a stray `+` stands before a date, a time or an interval")
+
     def _semicolon(self, at: int) -> None:
         if self.kinds[at + 1] is None:
             self._slip(Slip.CLOSING_SEMICOLON, at, "it ends in a semicolon, and dbt puts it in brackets")
@@ -340,6 +351,7 @@ _STEPS: dict[T | None, Callable[[_Reader, int], None]] = {
     T.AND: _Reader._and,
     T.STRING: _Reader._string,
     T.EQ: _Reader._equals,
+    T.PLUS: _Reader._plus,
     T.INTERVAL: _Reader._interval,
     T.SEMICOLON: _Reader._semicolon,
 }

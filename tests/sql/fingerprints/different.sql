@@ -202,3 +202,8 @@ select amount::«float→double» as a from orders
 -- duckdb bigquery: the case of a name becomes data
 select to_json(t) as a from (select id as «k→K» from orders) t
 select label from (select q1 as «a→A», q2 from targets) unpivot (n for label in (a, q2))
+
+-- postgres: words that look like columns
+select status is «nfc→nfd» normalized as a from orders
+select status is «→not »normalized as a from orders
+select «"user"→user» as a from (select status as "user" from orders) o

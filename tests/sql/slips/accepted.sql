@@ -48,3 +48,20 @@ select datetime(created_at) > current_date() as a, timestamp(created_at) > '2025
 -- clickhouse: its own
 select cast(status as Enum('a' = 1, 'b' = 2)) as x from orders order by id limit 1 by status
 select tag from events array join tags as tag
+
+-- postgres redshift duckdb tsql: the name of the login
+select user as a, id from orders where status <> USER
+
+-- postgres: Unicode's normal forms
+select status is normalized as a, status is not nfkd normalized as b, id as normalized from orders where status is nfc normalized
+
+-- postgres duckdb: signs
+select id + + 1 as a, created_at + - interval '1 day' as b, created_at + interval '1 day' as c from orders
+select count(*) + '1'::int as a, max(created_at) + '1 day'::interval as b from orders
+
+-- postgres mysql tsql: subqueries that have an alias
+select o.id from ((select id from orders)) o cross join (values (1)) as v (a)
+select o.id from ((select id from orders) o join payments p on o.id = p.order_id) where o.id in (select 1)
+
+-- duckdb snowflake bigquery: a subquery needs no alias
+select id from (select id from orders)

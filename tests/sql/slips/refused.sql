@@ -80,3 +80,22 @@ select cast(created_at as timestamp) >= current_date() as x from orders => >= ca
 -- postgres duckdb: types that only sqlglot's tables give
 select sum(chr(id)) as x from orders => SUM cannot take text
 select to_hex(id) + 1 as x from orders => + cannot take text
+
+-- postgres duckdb: a sign before what is no number
+select created_at + + interval '1 day' as x from orders => a stray `+`
+select created_at - + '1 day'::interval as x from orders => a stray `+`
+select id from orders where created_at > + date '2025-01-01' => a stray `+`
+select + timestamp '2025-01-01' as x => a stray `+`
+
+-- mysql tsql: a subquery needs an alias
+select id from (select id from orders) => a subquery in FROM has no alias
+select id from orders join (select order_id from payments) on id = order_id => a subquery in FROM has no alias
+
+-- postgres: words that are columns here
+select "user" from orders => column user does not exist
+select o.user from orders o => column user does not exist
+select id from orders where not normalized => column normalized does not exist
+select gone is normalized as x from orders => column gone does not exist
+
+-- bigquery snowflake: no keyword for the login
+select user from orders => column user does not exist

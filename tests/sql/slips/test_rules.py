@@ -104,6 +104,9 @@ def test_sql_that_does_not_parse_says_where(sql, place, problem):
         ("postgres", "call refresh()"),
         ("postgres", "select 1; select 2"),
         ("postgres", "select id from orders order by id using <"),
+        ("postgres", "select j.order_id from payments join refunds using (order_id) as j"),
+        ("duckdb", "select 5! as x"),
+        ("duckdb", "select (id + 1)! from orders"),
         ("duckdb", "pivot orders on status using sum(amount) group by id order by 1"),
         ("clickhouse", "select id from orders order by id limit 1 by status limit 10"),
     ],
@@ -112,6 +115,18 @@ def test_valid_sql_that_is_not_followed_is_not_called_invalid(dialect, sql):
     with pytest.raises(Unanalysable) as caught:
         proofread(sql, dialect)
     assert not isinstance(caught.value, Unparsable)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql"),
+    [
+        ("postgres", "select 1 from payments join refunds using (order_id) join (select 1) as t on true where where"),
+        ("duckdb", "select id from orders where status like '!' and status !~ 'a' and id != 1 where id > 1"),
+    ],
+)
+def test_what_only_resembles_such_sql_is_still_invalid(dialect, sql):
+    with pytest.raises(Unparsable):
+        proofread(sql, dialect)
 
 
 def test_a_bug_of_ours_is_not_blamed_on_the_sql():
