@@ -1,4 +1,4 @@
-"""Calls that an edit adds to functions which nobody is known to have."""
+"""What an edit adds that the warehouse may not have: unknown functions, and syntax that only some versions take."""
 
 from collections.abc import Iterator
 
@@ -20,10 +20,22 @@ def misspelt_calls(step: Step, pair: BoundPair) -> list[Fault]:
 
 def with_unknown_calls(step: Step, pair: BoundPair, delta: Delta) -> Delta:
     """`score(a, b)` may be someone's own function, made outside dbt, so it is only not checked."""
+    delta = _with_doubtful_slips(step, pair, delta)
     names = [".".join(call.name) for call in _new_calls(step, pair)]
     if not names:
         return delta
     return delta.with_limit(Limit(LimitKind.UNKNOWN_FUNCTION, step.node.label, ", ".join(names)))
+
+
+def _with_doubtful_slips(step: Step, pair: BoundPair, delta: Delta) -> Delta:
+    """One that the node has in production shows that the server takes it."""
+    if not step.edit:
+        return delta
+    label = step.node.label
+    for slip in sorted(pair.after.doubtful_slips - (pair.before.doubtful_slips if pair.before else frozenset())):
+        message = f"In {label}, {slip}. Some versions of the warehouse refuse that, so the build may fail."
+        delta = delta.with_limit(Limit(LimitKind.DBT_RUN, label, message))
+    return delta
 
 
 def _new_calls(step: Step, pair: BoundPair) -> Iterator[UnknownCall]:

@@ -6,6 +6,8 @@ from dbt_reach.core.dialects import dialect_of
 from dbt_reach.core.graph import InternalError, Unanalysable, UnknownCall, Unparsable
 from dbt_reach.sql.binder import bind
 from dbt_reach.sql.parse import parse
+from tests.impact.pull_request import review
+from tests.impact.runs import ORDERS
 from tests.sql.cases import RELATIONS, read_cases
 
 
@@ -133,3 +135,19 @@ def test_a_bug_of_ours_is_not_blamed_on_the_sql():
     with pytest.raises(InternalError) as caught:
         bind(parse("select id from orders", dialect_of("duckdb")), {}.__getitem__)
     assert isinstance(caught.value.__cause__, KeyError)
+
+
+@pytest.mark.parametrize(
+    "source", [f"(select id from {ORDERS})", f"{ORDERS}, (values (1))", f"{ORDERS}, lateral (select 1)"]
+)
+@pytest.mark.parametrize(("adapter", "gaps"), [("postgres", ["dbt_run"]), ("redshift", ["dbt_run"]), ("duckdb", [])])
+def test_a_new_subquery_without_an_alias_warns_where_it_may_be_refused(tmp_path, source, adapter, gaps):
+    report = review(tmp_path, {"m": f"select id from {ORDERS}"}, {"m": f"select id from {source}"}, adapter=adapter)
+    assert [gap.kind for gap in report.gaps if "has no alias" in gap.message] == gaps
+    assert report.verdict == "warn" or not gaps
+
+
+def test_a_subquery_without_an_alias_that_production_has_is_fine(tmp_path):
+    sql = f"select id from (select id from {ORDERS})"
+    report = review(tmp_path, {"m": sql}, {"m": sql.replace("id", "id, 1 as one", 1)}, adapter="postgres")
+    assert (report.verdict, report.gaps) == ("allow", [])
