@@ -9,7 +9,7 @@ from dbt_reach.core.spelling import closest
 from dbt_reach.dbt.exposures import dbt_exposures
 from dbt_reach.dbt.metrics import metrics
 from dbt_reach.impact.bound_pair import BoundPair
-from dbt_reach.impact.delta import Delta
+from dbt_reach.impact.delta import Delta, Limit, LimitKind
 from dbt_reach.impact.failures import blame_edit, built_on
 from dbt_reach.impact.follow import follow, guarded
 from dbt_reach.impact.project_delta import ProjectDelta
@@ -49,8 +49,16 @@ def _with_own_edit(found: ProjectDelta, old: Consumer | None, metric: Consumer, 
     else:
         edit = edit_trace(_change(metric, ChangeKind.ADDED, "was added"))
     newly_named = sorted(metric.inputs - (old.inputs if old else frozenset()))
-    fault = next(filter(None, (_missing_column(found, input) for input in newly_named)), None)
-    return delta.failing(blame_edit(fault, edit)) if fault and not delta.failure else delta
+    for id, column in newly_named:
+        fault = _missing_column(found, (id, column))
+        if fault is None or delta.failure:
+            continue
+        parent = found.deltas.get(found.sides.key(id))
+        if parent and parent.pivot and column not in parent.lost:
+            delta = delta.with_limit(Limit(LimitKind.PIVOT_READER, metric.name, parent.pivot))
+        else:
+            delta = delta.failing(blame_edit(fault, edit))
+    return delta
 
 
 def _missing_column(found: ProjectDelta, input: Input) -> Fault | None:

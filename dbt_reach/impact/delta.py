@@ -35,6 +35,12 @@ class LimitKind(Enum):
     """It is new, and its SQL could not be followed."""
     NEW_COLUMNS_UNTRIED = auto()
     """A parent gained a column, and it could not be bound again to see whether that matters."""
+    PIVOT = auto()
+    """Its Jinja names columns after rows that it queries, and those rows differ."""
+    POSSIBLE_PIVOT = auto()
+    """Its Jinja queries rows that differ, and names no column after them today."""
+    PIVOT_READER = auto()
+    """It runs only if one of those two gains a column. The reason is that model's name."""
     INTERNAL_ERROR = auto()
 
 
@@ -69,6 +75,8 @@ class Delta:
     failure: Failure | None = None
     skipped: str | None = None
     """The failing model upstream, because of which dbt will not rebuild it."""
+    pivot: str | None = None
+    """The model, itself or one above it, whose queried rows may give it further columns."""
     reason: str | None = None
     """Why it could not be followed column by column."""
     limits: tuple[Limit, ...] = ()
@@ -92,7 +100,7 @@ class Delta:
 
     @property
     def matters_to_readers(self) -> bool:
-        return bool(self.traces) or self.reshaped
+        return bool(self.traces or self.pivot) or self.reshaped
 
     @property
     def is_not_built(self) -> bool:

@@ -17,6 +17,7 @@ def gaps(findings: Findings, report: Assessment, missing_snapshots: Sequence[str
         *_uncompiled(findings),
         *_uncompared(edits),
         *_unanalysed(findings),
+        *_pivots(findings),
         *_unknown_functions(findings),
         *_build_macros(edits.build_macros),
         *(Gap("dbt_run", limit.reason, [id]) for id, limit in findings.limits(LimitKind.DBT_RUN)),
@@ -92,6 +93,19 @@ def _unanalysed(findings: Findings) -> Iterator[Gap]:
     for reason, ids, _ in _by_reason(findings, LimitKind.UNANALYSED_ADDITION):
         message = f"{count(len(ids), 'new model')} could not be analysed ({reason}), and so may not build."
         yield Gap("unanalysed_addition", message, ids)
+
+
+def _pivots(findings: Findings) -> Iterator[Gap]:
+    fix = "Build its parents, run `dbt compile`, and give that manifest to `dbt-reach impact`."
+    for id, limit in findings.limits(LimitKind.PIVOT):
+        message = f"The columns of {limit.label} may differ: its Jinja queries rows that this change reaches. {fix}"
+        yield Gap("queried_columns", message, [id])
+    for pivot, ids, names in _by_reason(findings, LimitKind.PIVOT_READER):
+        message = (
+            f"{names} {'needs' if len(ids) == 1 else 'need'} a column that {pivot} does not have in production. "
+            f"{pivot} may gain it from the rows that it queries. {fix}"
+        )
+        yield Gap("queried_columns", message, ids)
 
 
 def _unknown_functions(findings: Findings) -> Iterator[Gap]:

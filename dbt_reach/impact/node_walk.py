@@ -19,6 +19,7 @@ from dbt_reach.impact.node_changes import change_of
 from dbt_reach.impact.opaque_nodes import built_source_delta, deleted_delta, opaque_delta, seed_delta
 from dbt_reach.impact.other_mode import in_either_mode, in_other_mode
 from dbt_reach.impact.project_delta import ProjectDelta
+from dbt_reach.impact.queried_columns import allowing_for_pivots, with_any_column
 from dbt_reach.impact.sides import Sides
 from dbt_reach.impact.stand_ins import StandIns
 from dbt_reach.impact.step import Step
@@ -39,13 +40,15 @@ def follow_nodes(sides: Sides, stand_ins: StandIns) -> ProjectDelta:
         for id in progress(steps.in_order(ids), len(ids), "Following changes"):
             if step := steps.step(id):
                 edit = change_of(step.node, None, ChangeKind.LOGIC_CHANGED, "was edited") if step.edit else None
-                delta = guarded(id, step.upstream, partial(_node_delta, step), edit)
+                delta = guarded(id, step.upstream, partial(allowing_for_pivots, step, _node_delta), edit)
                 found.add(id, delta, keeps_fingerprints=bool(step.edit or step.is_bypassed))
     return found
 
 
 def _node_delta(step: Step) -> Delta:
     delta = _in_every_mode(step)
+    if step.is_open:
+        delta = with_any_column(delta, step.upstream)
     delta = _with_unseen_edit(step, delta)
     delta = through_stand_ins(step, delta)
     delta = with_dbt_rules(step, delta)

@@ -16,6 +16,7 @@ def notes(findings: Findings, cards: Sequence[AffectedCard]) -> Iterator[str]:
     yield from _failing_until_sync(findings, cards)
     yield from _public_models(findings.project)
     yield from _new_columns_untried(findings)
+    yield from _possible_pivots(findings)
     if edits.by_id and not edits.base.catalog:
         yield "There is no base catalog, so the columns and types of sources are not known."
     yield from edits.notes
@@ -48,6 +49,11 @@ def _public_models(found: ProjectDelta) -> Iterator[str]:
             f"{some(names, 3)} {'is' if len(names) == 1 else 'are'} public, so other dbt projects may read "
             f"{'it' if len(names) == 1 else 'them'}. Those were not checked."
         )
+
+
+def _possible_pivots(findings: Findings) -> Iterator[str]:
+    if names := [limit.label for _, limit in findings.limits(LimitKind.POSSIBLE_PIVOT)]:
+        yield f"The columns of {some(names, 3)} may differ: Jinja there queries rows that this change reaches."
 
 
 def _new_columns_untried(findings: Findings) -> Iterator[str]:

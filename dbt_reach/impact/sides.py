@@ -13,6 +13,7 @@ from dbt_reach.dbt.project_functions import defined_functions
 from dbt_reach.dbt.schemas import Schemas
 from dbt_reach.edits.edit import Edits
 from dbt_reach.impact.keys import ProductionKeys
+from dbt_reach.jinja.mentions import Mentions
 
 
 class Sides:
@@ -26,6 +27,7 @@ class Sides:
         self.now = now
         self.refused = refused
         self.keys = ProductionKeys(schemas, edits)
+        self.mentions = Mentions(self.head)
         self._called_in_production: dict[str, bool] = {}
 
     def key(self, head_id: str) -> str:

@@ -41,6 +41,8 @@ class Step:
     """An edit downstream reads around it on one side, so it is bound even if unedited. See `Steps._bypassed`."""
     indirect: Trace | None = None
     """What differs in the nodes that it reads through a view or a wildcard, which binding takes for other tables."""
+    is_open: bool = False
+    """It is a pivot, and is tried as if it had any further column. See `allowing_for_pivots`."""
 
     @property
     def sides(self) -> Sides:

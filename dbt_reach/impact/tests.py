@@ -15,6 +15,7 @@ from dbt_reach.impact.difference import Difference
 from dbt_reach.impact.follow import follow, guarded
 from dbt_reach.impact.node_changes import own_edit
 from dbt_reach.impact.project_delta import ProjectDelta
+from dbt_reach.impact.queried_columns import allowing_for_pivots
 from dbt_reach.impact.reader import Leaf, bound_without_sql, lacks
 from dbt_reach.impact.stand_ins import StandIns
 from dbt_reach.impact.step import Step
@@ -40,7 +41,7 @@ def follow_tests(found: ProjectDelta, stand_ins: StandIns) -> Iterator[tuple[Nod
             continue
         if any(parent.is_not_built for parent in step.upstream.parents.values()):
             continue  # dbt skips it
-        yield test, guarded(id, step.upstream, partial(_test_delta, step))
+        yield test, guarded(id, step.upstream, partial(allowing_for_pivots, step, _test_delta))
 
 
 def _test_delta(step: Step) -> Delta:

@@ -21,7 +21,8 @@ _WORKED_OUT_VAR = re.compile(r"""\bvar\s*\((?!\s*(['"])\w+\1\s*[,)])""")
 ANY_VAR = "var(...)"
 """Stands among the words for a var whose name is worked out."""
 LISTS_COLUMNS = "get_columns_in_relation"
-_QUERIES = frozenset({"run_query", "statement", "load_result", "get_relation", "load_relation", LISTS_COLUMNS})
+_QUERIES_ROWS = frozenset({"run_query", "statement", "load_result"})
+_QUERIES = _QUERIES_ROWS | {"get_relation", "load_relation", LISTS_COLUMNS}
 _RUN = frozenset({"target", "is_incremental", "flags", "should_full_refresh"})
 _CLOCK = frozenset({"run_started_at", "modules"})
 
@@ -45,6 +46,10 @@ class Uses:
     @property
     def queries(self) -> bool:
         return not self.words.isdisjoint(_QUERIES)
+
+    @property
+    def queries_rows(self) -> bool:
+        return not self.words.isdisjoint(_QUERIES_ROWS)
 
     @property
     def follows_the_run(self) -> bool:
