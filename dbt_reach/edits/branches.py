@@ -8,7 +8,7 @@ import re
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING, NamedTuple
 
-from dbt_reach.jinja.matching import Searchable, Span
+from dbt_reach.jinja.matching import Hole, Searchable, Span
 
 if TYPE_CHECKING:
     from dbt_reach.jinja.blocks import Block
@@ -33,6 +33,8 @@ def same_mode(base_sql: str, head_sql: str, base_template: str, head_template: s
     edited = head_blocks.keys() - {block.code for block in base_blocks}
     # What an edited block wrote may rest on another block's text, such as a join, so none can be cut.
     may_cut_head = not any(taken_branch(head_blocks[code], head_sql) for code in edited)
+    # So may what a block wrote whose branches cannot be told apart.
+    may_cut_head &= not any(_may_hide_a_branch(block, base_sql, head_sql) for block in head_blocks.values())
     for block in base_blocks:
         twin = head_blocks.get(block.code)
         if twin is None:
@@ -45,6 +47,19 @@ def same_mode(base_sql: str, head_sql: str, base_template: str, head_template: s
         elif old and new and old.branch != new.branch:
             base_sql = _replaced(base_sql, old.span, head_sql[new.span.start : new.span.end])
     return base_sql, head_sql
+
+
+def _may_hide_a_branch(block: "Block", base_sql: str, head_sql: str) -> bool:
+    """A branch of nothing but loops and calls fits any text, so the head may have taken it where the base did not."""
+    if not any(branch.pieces and set(branch.pieces) == {Hole.ANYTHING} for branch in block.branches):
+        return False
+    old, new = _words_written(block, base_sql), _words_written(block, head_sql)
+    return new is None or new not in ([], old)
+
+
+def _words_written(block: "Block", sql: str) -> list[str] | None:
+    taken = taken_branch(block, sql)
+    return sql[taken.span.start : taken.span.end].split() if taken else None
 
 
 def branch_words(template: str) -> set[str]:

@@ -9,6 +9,7 @@ TABLE = '"warehouse"."raw"."orders"'
 SELECT, COMPILED = f"select id, amount from {ORDERS}", f"select id, amount from {TABLE}"
 TRIM = macros(trim="{% macro trim() %}{% if target.name != 'prod' %} where id > 5 {% endif %}{% endmacro %}")
 QUERY = "{{ run_query('select 1').rows[0][0] }}"
+INCREMENTAL = {"materialized": "incremental"}
 
 
 def model(template, compiled, **config):
@@ -201,3 +202,16 @@ def test_a_block_that_an_edited_block_needs_is_not_cut(tmp_path):
 
 def test_an_emptied_file_breaks(tmp_path):
     assert verdict(tmp_path, model(SELECT, COMPILED), model("", None)) == "breaks"
+
+
+@pytest.mark.parametrize("between", ["", "{{ '' }}"], ids=["located", "beside other Jinja"])
+def test_a_join_is_kept_for_a_branch_that_is_only_a_loop(tmp_path, between):
+    """Production compiled it in full, and the head for an incremental run."""
+    loop = "{% for c in run_query('select 1').columns[0] %}, TEXT{% endfor %}"
+    columns = loop.replace("TEXT", "was.{{ c }}") + "{% else %}" + loop.replace("TEXT", "o.{{ c }}")
+    template = f"select o.id {between}{{% if is_incremental() %}}{columns}{{% endif %}} from {ORDERS} as o"
+    template += "{% if is_incremental() %} left join {{ this }} as was on was.id = o.id {% endif %}"
+    joined = f'select o.id , was.amount from {TABLE} as o left join "warehouse"."pr_1"."m" as was on was.id = o.id '
+    base = model(template + " where true", f"select o.id , o.amount from {TABLE} as o where true", **INCREMENTAL)
+    head = model(template + " where true and o.id > 0", joined + " where true and o.id > 0", **INCREMENTAL)
+    assert verdict(tmp_path, base, head) == "changes"
