@@ -1,7 +1,7 @@
 """The whole pipeline, from two projects and any BI snapshots to a report that is not yet judged."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from dbt_reach.bi.outside_tables import OutsideTables
@@ -19,6 +19,7 @@ from dbt_reach.impact.not_checked import Coverage
 from dbt_reach.impact.notes import notes
 from dbt_reach.impact.sides import Sides
 from dbt_reach.impact.stand_ins import StandIns
+from dbt_reach.impact.unseen_vars import unseen_var_edits
 from dbt_reach.impact.walks import Findings, follow_everything
 from dbt_reach.impact.wrong_base import require_production
 from dbt_reach.result.report import AffectedExposure, AffectedNode, Assessment, Checked
@@ -33,12 +34,14 @@ def assess_change(
     declared: Sequence[Consumer] = (),
     outside_tables: OutsideTables | None = None,
     refused: Mapping[str, str] | None = None,
+    edited_vars: Collection[str] = (),
     stale_after: timedelta = timedelta(hours=24),
     now: datetime | None = None,
 ) -> Assessment:
     """`schemas` is production's, and each of `bi` is built on it. `missing` names BI snapshots that do not exist.
 
     `refused` has the nodes that a warehouse is known to refuse, each with a phrase that follows its name.
+    `edited_vars` are those that git shows to be edited.
     """
     now = now or datetime.now(UTC)
     base = schemas.project
@@ -58,7 +61,7 @@ def assess_change(
     report.snapshots = snapshot_statuses([queries.snapshot for queries in bi], stale_after, now)
     report.snapshot = report.snapshots[0] if report.snapshots else None
     report.dbt_snapshot = base_status(base, stale_after, now)
-    report.gaps = gaps(findings, report, missing)
+    report.gaps = [*gaps(findings, report, missing), *unseen_var_edits(sides, edited_vars)]
     report.notes = list(notes(findings, report.cards))
     return report
 
