@@ -35,6 +35,8 @@ class LimitKind(Enum):
     """It is new, and its SQL could not be followed."""
     NEW_COLUMNS_UNTRIED = auto()
     """A parent gained a column, and it could not be bound again to see whether that matters."""
+    UNCONFIRMED_COLUMN = auto()
+    """Its edit leaves a column to a star over a table that no catalog lists. The reason is that column."""
     PIVOT = auto()
     """Its Jinja names columns after rows that it queries, and those rows differ."""
     POSSIBLE_PIVOT = auto()

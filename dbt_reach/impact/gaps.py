@@ -7,7 +7,7 @@ from dbt_reach.core.phrases import count, some
 from dbt_reach.edits.edit import Edits
 from dbt_reach.impact.delta import LimitKind
 from dbt_reach.impact.walks import Findings
-from dbt_reach.result.report import Assessment, Change, Gap, NotChecked
+from dbt_reach.result.report import Affected, AffectedNode, Assessment, Change, Gap, NotChecked
 
 
 def gaps(findings: Findings, report: Assessment, missing_snapshots: Sequence[str]) -> list[Gap]:
@@ -17,6 +17,7 @@ def gaps(findings: Findings, report: Assessment, missing_snapshots: Sequence[str
         *_uncompiled(findings),
         *_uncompared(edits),
         *_unanalysed(findings),
+        *_unconfirmed_columns(findings, report),
         *_pivots(findings),
         *_unknown_functions(findings),
         *_build_macros(edits.build_macros),
@@ -93,6 +94,34 @@ def _unanalysed(findings: Findings) -> Iterator[Gap]:
     for reason, ids, _ in _by_reason(findings, LimitKind.UNANALYSED_ADDITION):
         message = f"{count(len(ids), 'new model')} could not be analysed ({reason}), and so may not build."
         yield Gap("unanalysed_addition", message, ids)
+
+
+def _unconfirmed_columns(findings: Findings, report: Assessment) -> Iterator[Gap]:
+    """Only those that something reads."""
+    limits = findings.limits(LimitKind.UNCONFIRMED_COLUMN)
+    read = _columns_read(report) if limits else set()
+    columns: defaultdict[str, list[str]] = defaultdict(list)
+    for id, limit in limits:
+        if (findings.project.sides.node(id).unique_id, limit.reason) in read:
+            columns[id].append(limit.reason)
+    for id, names in columns.items():
+        message = (
+            f"{findings.project.sides.node(id).label} now takes {some(names, 3)} by a star from a table that no "
+            "catalog lists. If that table lacks one, its readers break. Name the columns, or pass a catalog that has "
+            "the table with --catalog."
+        )
+        yield Gap("unconfirmed_columns", message, [id])
+
+
+def _columns_read(report: Assessment) -> set[tuple[str, str | None]]:
+    """The changed columns that reach anything beyond their own node."""
+    readers: list[Affected] = [*report.nodes, *report.cards, *report.exposures]
+    found = set()
+    for reader in readers:
+        own_id = reader.unique_id if isinstance(reader, AffectedNode) else None
+        changes = [report.changes[index] for route in reader.routes for index in route.changes]
+        found |= {(change.unique_id, change.column) for change in changes if change.unique_id != own_id}
+    return found
 
 
 def _pivots(findings: Findings) -> Iterator[Gap]:

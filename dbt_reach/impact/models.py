@@ -75,9 +75,10 @@ class Model(Reader):
         inherited = traces_by_reads(difference, pair.before.reads, pair.after.reads, self.upstream)
         if self.edit and difference.names:
             details = EditDetails(step, self.edit, lambda: self._as_it_will_be(keyed=True).repeating_joins())
-            delta = node_delta(
-                step.node, difference, self.upstream, inherited, self._own_doing(pair), details.described
-            )
+            edited = self._own_doing(pair)
+            delta = node_delta(step.node, difference, self.upstream, inherited, edited, details.described)
+            for name in _left_to_a_star(difference, pair, edited):
+                delta = delta.with_limit(Limit(LimitKind.UNCONFIRMED_COLUMN, step.node.label, name))
         else:
             delta = node_delta(step.node, difference, self.upstream, inherited, edited=())
         delta.relies_on = step.earlier.tests_behind(pair.join_keys)
@@ -166,7 +167,8 @@ class Model(Reader):
             return set()
         rewritten = edited_aliases(self.edit.old_sql, self.edit.new_sql, self.sides.head.dialect)
         same_inputs = {name for name in own.changed if before.values.get(name) == after.values.get(name)}
-        return same_inputs - rewritten - {ROWS, *own.retyped}
+        under_a_star = own.after.columns.keys() - after.values.keys()  # these have no formula that could be the same
+        return same_inputs - rewritten - under_a_star - {ROWS, *own.retyped}
 
     def _faults_in_production_branch(self) -> list[Fault]:
         """The head was compiled without the incremental filter, and so was compared without. That must still run."""
@@ -187,6 +189,16 @@ class Model(Reader):
         if not (edit and edit.only_sql and edit.old_sql and edit.new_sql):
             return False
         return same_tokens(edit.old_sql, edit.new_sql, self.sides.head.dialect)
+
+
+def _left_to_a_star(difference: Difference, pair: BoundPair, edited: set[str]) -> list[str]:
+    """The old columns that are there only if a table of unknown columns has them.
+
+    select id, 1 as n from a   ->   select * from unlisted
+    """
+    named = pair.after.relation.columns
+    kept = [name for name in difference.changed if name in difference.before.columns]
+    return [name for name in kept if name in edited and name not in named]
 
 
 def _binder(step: Step, definition: Definition, *, on_head: bool) -> Bind:

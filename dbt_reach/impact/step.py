@@ -116,6 +116,8 @@ class Step:
         parents = self.upstream.parents
         if any(id in parents and column in parents[id].lost for id, column in fault.inputs):
             return False
+        if self.is_open and fault.kind == FaultKind.CONFIG:
+            return True
         if self.sides.is_catalog_lag(fault, parents):
             return True
         # A macro wrote this name after asking the warehouse, so it is there whatever the catalog says.

@@ -7,6 +7,7 @@ import pytest
 from dbt_reach import api
 from tests.impact.pull_request import card_effects, review
 from tests.impact.runs import ORDERS
+from tests.projects import catalog_entry
 
 BASE = {"orders": f"select id, amount from {ORDERS}", "states": f"select status from {ORDERS}"}
 NO_AMOUNT = {"orders": f"select id from {ORDERS}"}
@@ -184,3 +185,26 @@ def test_a_public_model_gets_a_note(tmp_path):
     base = {"orders": {"sql": BASE["orders"], "access": "public"}}
     assert "orders is public" in review(tmp_path, base, NO_AMOUNT).notes[0]
     assert review(tmp_path, base, ONE_MORE).notes == []
+
+
+@pytest.mark.parametrize(
+    ("old", "card", "expected"),
+    [
+        ("select id, 1 as n from {{ source('raw', 'orders') }}", "select n from analytics.m", ["unconfirmed_columns"]),
+        ("select id, 1 as n from raw.unlisted", "select id from analytics.m where n > 0", ["unconfirmed_columns"]),
+        ("select id, 1 as n from raw.unlisted", "select id from analytics.m", []),
+        ("select id, n from raw.unlisted", "select n from analytics.m", []),
+    ],
+)
+def test_a_column_that_is_left_to_a_star_over_unknown_columns(tmp_path, old, card, expected):
+    report = review(tmp_path, {"m": old}, {"m": "select * from raw.unlisted where id > 0"}, {"Card": card})
+    assert [gap.kind for gap in report.gaps] == expected
+
+
+def test_a_star_that_moves_to_another_unlisted_table(tmp_path):
+    def tweak(base, catalog, head):
+        catalog["nodes"]["model.shop.m"] = catalog_entry("id integer, n integer")
+
+    base = {"m": "select * from raw.one", "reader": "select n from {{ ref('m') }}"}
+    report = review(tmp_path, base, {"m": "select * from raw.other"}, tweak=tweak)
+    assert [gap.kind for gap in report.gaps] == ["unconfirmed_columns"]

@@ -4,14 +4,17 @@ import pytest
 
 from tests.impact.pull_request import card_effects, review
 from tests.impact.runs import ORDERS, effects
+from tests.lineage.shop import metric
 
 STG = f"select id, amount, status from {ORDERS}"
 FILTERED = {"stg": STG + " where status <> 'open'"}
 TABLE = '"warehouse"."analytics"."stg"'
 PIVOT = {
     "sql": "select id {% for s in run_query('select distinct status from ' ~ ref('stg')).columns[0] %}"
-    ", sum(case when status = '{{ s }}' then amount end) as {{ s }}_total {% endfor %} from {{ ref('stg') }} group by 1",
-    "compiled_code": f"select id , sum(case when status = 'paid' then amount end) as paid_total from {TABLE} group by 1",
+    ", sum(case when status = '{{ s }}' then amount end) as {{ s }}_total {% endfor %}"
+    " from {{ ref('stg') }} group by 1",
+    "compiled_code": "select id , sum(case when status = 'paid' then amount end) as paid_total"
+    f" from {TABLE} group by 1",
 }
 DATED = {
     "sql": "select id from {{ ref('stg') }} where id > {{ run_query('select 1').rows[0][0] }}",
@@ -100,3 +103,15 @@ def test_its_contract_may_promise_a_new_column(tmp_path):
     assert effects(run(tmp_path, edits, promising("id", "paid_total")))["pivot"] == "breaks"
     report = run(tmp_path, FILTERED | edits, promising("id", "paid_total"))
     assert (report.verdict, effects(report)["pivot"]) == ("warn", "changes")
+
+
+def test_a_metric_on_a_column_that_it_lacks_is_not_checked(tmp_path):
+    def tweak(base, catalog, head):
+        parsed(base, catalog, head)
+        measures = {"name": "sales", "depends_on": {"nodes": ["model.shop.pivot"]}, "measures": []}
+        head["semantic_models"] = {"semantic_model.shop.sales": measures}
+        summed = {"expr": "new_total", "metric_aggregation_params": {"semantic_model": "sales", "agg": "sum"}}
+        head["metrics"] = metric("total", summed)
+
+    assert doubted(run(tmp_path / "reached", FILTERED, tweak=tweak)) == ["pivot", "total"]
+    assert effects(run(tmp_path / "not reached", {}, tweak=tweak)) == {"total": "breaks"}
