@@ -111,7 +111,7 @@ class Pairs:
         try:
             pair = self._renderer.pair(old, new)
         except Broken as reason:
-            return Pair(clean_sql(self.base, old), None, broken=str(reason))
+            return Pair(clean_sql(self.base, old), None, broken=str(reason), reason=cause.reason)
         except Declined as reason:
             return self._declined(old, new, cause, reason, is_compiled)
         if not cause.is_edit and _is_same(pair):
@@ -119,8 +119,10 @@ class Pairs:
         return replace(pair, reason=cause.reason, uncertain=self._causes.same_jinja(old, new))
 
     def _declined(self, old: Node, new: Node, cause: Cause, reason: Declined, is_compiled: bool) -> Pair | None:
+        if cause.is_edit and is_compiled:
+            return self._as_compiled(old, new, cause)
         if cause.is_edit:
-            return self._as_compiled(old, new, cause) if is_compiled else self._not_rendered(old, new, reason)
+            return replace(self._not_rendered(old, new, reason), reason=cause.reason)
         if is_compiled and old.sql != new.sql and self._may_list_other_columns(new):
             return self._as_compiled(old, new, cause)
         return self._unedited(old, new)

@@ -1,7 +1,7 @@
 """Why a node may render to other SQL than production has. A node with no cause is not rendered at all."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -95,9 +95,11 @@ class Causes:
     def _find_own_cause(self, old: Node, new: Node) -> Cause | None:
         vars = self.new_mentions.of(new).vars_among(self._suspect_vars) if self._suspect_vars else frozenset()
         if not self.same_jinja(old, new):
-            return Cause(is_edit=True, vars=vars)
+            return Cause(is_edit=True, reason=self._deleted_macro_reason(old, new), vars=vars)
+        if deleted := vars & self._inputs.deleted_vars:
+            return Cause(is_edit=True, reason=_naming("reads the deleted var", deleted), vars=vars)
         if vars:
-            return Cause(True, f"reads the edited var{'s' if len(vars) > 1 else ''} {some(sorted(vars), 3)}", vars)
+            return Cause(is_edit=True, reason=_naming("reads the edited var", vars), vars=vars)
         if self._is_dispatch_edited and self.new_mentions.of(new).macros:
             return Cause(is_edit=True, reason="calls macros whose order of dispatch was edited")
         if old.depends_on != new.depends_on and set(old.parents) != set(new.parents):
@@ -109,6 +111,15 @@ class Causes:
             return Cause(is_edit=True)
         has_moved = new.unique_id in self._moved or not self._moved.isdisjoint(new.parents)
         return Cause(is_edit=False) if has_moved or self._reads_edited_config(old, new) else None
+
+    def _deleted_macro_reason(self, old: Node, new: Node) -> str | None:
+        """None if its own file was edited too, or another macro of that name is left."""
+        if not same_lines(old.template, new.template):
+            return None
+        still_named = self.new_mentions.of(new).words
+        called = {plain_name(id) for id in self.old_mentions.of(old).macros if id in self._edited_macros}
+        deleted = (called & still_named).difference(map(plain_name, self._head.manifest.macros or ()))
+        return _naming("calls the deleted macro", {f"`{name}`" for name in deleted}) if deleted else None
 
     def _reads_edited_config(self, old: Node, new: Node) -> bool:
         """Two versions of dbt can give every node another config, so few must count."""
@@ -206,6 +217,10 @@ class Causes:
             if not reached.isdisjoint(self._parents(id)):
                 reached.add(id)
         return frozenset(reached)
+
+
+def _naming(phrase: str, names: Collection[str]) -> str:
+    return f"{phrase}{'s' if len(names) > 1 else ''} {some(sorted(names), 3)}"
 
 
 def _names(text: str) -> set[str]:

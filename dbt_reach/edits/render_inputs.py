@@ -64,6 +64,12 @@ class BothInputs:
     def edited_vars(self) -> frozenset[str] | None:
         return frozenset(edited_vars(self.before, self.after)) if self.has_declarations else None
 
+    @cached_property
+    def deleted_vars(self) -> frozenset[str]:
+        """The edited vars that nothing declares any more."""
+        left = {key.rpartition(".")[2] for declared in self.after.declared.values() for key in declared}
+        return (self.edited_vars or frozenset()) - left
+
     @property
     def is_dispatch_edited(self) -> bool:
         return self.has_declarations and self.before.dispatch != self.after.dispatch

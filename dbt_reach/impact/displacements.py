@@ -37,12 +37,13 @@ def _displacement(old: Node, new: Node | None, was: Name | None, now: Name | Non
 
 def build_macro_edits(sides: Sides) -> Trace | None:
     """A materialization, or a macro that names tables, may alter any table that dbt builds."""
-    macros = sides.head.manifest.macros or {}
+    before, macros = sides.base.manifest.macros or {}, sides.head.manifest.macros or {}
     traces = []
     for id in sides.edits.build_macros:
         name, file = id.rpartition(".")[2], macros[id].original_file_path if id in macros else None
         kind = ChangeKind.LOGIC_CHANGED
-        change = Change(unique_id=id, model=name, column=None, kind=kind, detail="was edited", file=file)
+        detail = "was deleted" if id not in macros else "was edited" if id in before else "was added"
+        change = Change(unique_id=id, model=name, column=None, kind=kind, detail=detail, file=file)
         traces.append(edit_trace(change).at_table_grain())
     return merged(traces)
 

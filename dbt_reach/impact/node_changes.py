@@ -31,8 +31,15 @@ def own_edit(step: Step, delta: Delta) -> Trace:
     """What to blame on the node itself: its own changes, or else an edit that alters no result, such as a typo."""
     if own := merged(trace for trace in delta.every_trace() if trace.is_own_edit):
         return own
-    detail = (step.edit and (step.edit.reason or step.edit.settings)) or "was edited"
-    return edit_trace(change_of(step.node, None, ChangeKind.LOGIC_CHANGED, detail, line=step.lines.edited("")))
+    change = change_of(step.node, None, ChangeKind.LOGIC_CHANGED, what_was_done(step), line=step.lines.edited(""))
+    return edit_trace(change)
+
+
+def what_was_done(step: Step) -> str:
+    """A phrase for an edit of which no difference in its result tells."""
+    if step.edit and step.edit.old is None:
+        return "was added"
+    return (step.edit and (step.edit.reason or step.edit.settings)) or "was edited"
 
 
 def node_delta(

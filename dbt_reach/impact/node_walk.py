@@ -15,7 +15,7 @@ from dbt_reach.impact.follow import follow, guarded
 from dbt_reach.impact.hidden_reads import through_stand_ins
 from dbt_reach.impact.models import Model
 from dbt_reach.impact.new_nodes import NewNode
-from dbt_reach.impact.node_changes import change_of
+from dbt_reach.impact.node_changes import change_of, what_was_done
 from dbt_reach.impact.opaque_nodes import built_source_delta, deleted_delta, opaque_delta, seed_delta
 from dbt_reach.impact.other_mode import in_either_mode, in_other_mode
 from dbt_reach.impact.project_delta import ProjectDelta
@@ -39,7 +39,7 @@ def follow_nodes(sides: Sides, stand_ins: StandIns) -> ProjectDelta:
     with sides.schemas.reading_ahead(sides.edits.by_id):
         for id in progress(steps.in_order(ids), len(ids), "Following changes"):
             if step := steps.step(id):
-                edit = change_of(step.node, None, ChangeKind.LOGIC_CHANGED, "was edited") if step.edit else None
+                edit = change_of(step.node, None, ChangeKind.LOGIC_CHANGED, what_was_done(step)) if step.edit else None
                 delta = guarded(id, step.upstream, partial(allowing_for_pivots, step, _node_delta), edit)
                 found.add(id, delta, keeps_fingerprints=bool(step.edit or step.is_bypassed))
     return found

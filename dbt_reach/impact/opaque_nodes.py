@@ -9,7 +9,7 @@ from dbt_reach.edits.edit import Edit, TableEdit
 from dbt_reach.impact.delta import Delta, Limit, LimitKind, altered, same_schema
 from dbt_reach.impact.difference import compare
 from dbt_reach.impact.keys import seed_keys
-from dbt_reach.impact.node_changes import change_of, node_delta
+from dbt_reach.impact.node_changes import change_of, node_delta, what_was_done
 from dbt_reach.impact.step import Step
 from dbt_reach.impact.trace import Trace, edit_trace
 from dbt_reach.result.report import Change, ChangeKind
@@ -27,7 +27,8 @@ def opaque_delta(step: Step, reason: str) -> Delta:
     after = _as_edited(step, edit, before) if edit else before
     trace = reached and reached.into(node.label, ROWS).at_table_grain()
     if edit and edit.contents:
-        change = change_of(node, None, ChangeKind.LOGIC_CHANGED, edit.contents, columns=list(after.columns))
+        detail = what_was_done(step) if edit.broken or edit.declined else edit.contents
+        change = change_of(node, None, ChangeKind.LOGIC_CHANGED, detail, columns=list(after.columns))
         change.line = step.lines.edited("")
         trace = edit_trace(change, also=trace).at_table_grain()
     difference = compare(before, after, before.types, after.types)

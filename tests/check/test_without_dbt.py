@@ -178,3 +178,21 @@ def test_an_edited_macro_lists_the_new_macros_that_it_calls(tree):
     tree.write("macros/nought.sql", "{% macro nought() %}0{% endmacro %}")
     head = api.Production.load(tree.snapshot).working_tree(tree.folder)
     assert head.manifest.macros["macro.shop.slack"].macros == ("macro.shop.nought",)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "expected"),
+    [
+        (MACROS, "macro cents(", "macro pennies(", "calls the deleted macro `cents`"),
+        (PROJECT, "floor: 0, ", "", "reads the deleted var floor"),
+        (PROJECT, "floor: 0", "floor: '{{ nothing() }}'", "reads the edited var floor"),
+    ],
+)
+def test_an_unedited_file_is_told_by_what_was_done(tree, path, old, new, expected):
+    tree.edit(path, old, new)
+    assert [(change["model"], change["detail"]) for change in tree.report()["changes"]] == [("revenue", expected)]
+
+
+def test_a_new_test_is_told_as_added(tree):
+    tree.write("tests/positive.sql", "select * from {{ ref('revenue') }} where cnts < 0")
+    assert [(change["model"], change["detail"]) for change in tree.report()["changes"]] == [("positive", "was added")]

@@ -115,3 +115,15 @@ def test_cards_go_by_use(tmp_path):
     }
     report = review(tmp_path, CHAIN, {"totals": CHAIN["totals"] + " where id > 0"}, cards)
     assert [card.name for card in report.cards] == ["c", "b", "a"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"), [("a", "b", "was edited"), ("a", None, "was deleted"), (None, "a", "was added")]
+)
+def test_a_macro_that_dbt_calls_is_told_by_what_was_done(tmp_path, old, new, expected):
+    def tweak(base, catalog, head):
+        for manifest, text in ((base, old), (head, new)):
+            manifest["macros"] = {"macro.shop.materialization_table_default": {"macro_sql": text}} if text else {}
+
+    report = review(tmp_path, {"m": "select 1 as id"}, {}, tweak=tweak)
+    assert [change.detail for change in report.changes] == [expected]
