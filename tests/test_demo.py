@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ from dbt_reach.cli import main
 
 
 def paragraphs(text):
+    text = re.sub(r"(?m)^.* snapshot is .*$", "the ages", text)  # one has raw artifacts, the other a dbt snapshot
     return [paragraph for paragraph in text.strip().split("\n\n") if not paragraph.startswith("Dagster job")]
 
 

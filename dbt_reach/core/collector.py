@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # Not off: syntax trees are cyclic, and would pile up.
-_RELAXED = (50_000, 5, 1000)
+_RELAXED = (50_000, 25, 1000)
 
 
 @contextmanager
