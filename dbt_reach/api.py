@@ -235,6 +235,7 @@ class Production:
                 declared=declared,
                 outside_tables=outside,
                 refused=refused,
+                edited_vars=branch.vars if branch else (),
                 stale_after=stale_after,
                 now=now,
             )

@@ -14,6 +14,8 @@ from dbt_reach.dbt.project import load_project
 from dbt_reach.dbt.schemas import Schemas
 
 SHARED = Path(__file__).parents[3] / "shared"
+# These read columns that their incremental parent's table gains only with a full refresh.
+BROKEN = {"cerebro-refactor": {"api_consensus_zero_blob_commitments_daily", "api_consensus_blob_commitments_daily"}}
 
 
 def run(*command):
@@ -59,7 +61,7 @@ def test_answers_at_scale(tmp_path):
 
 @pytest.fixture(scope="module", params=["with the head catalog", "without it"])
 def pair(request, tmp_path_factory):
-    """Gives a real pair's report, having checked that a dbt snapshot gives the same and that nothing breaks."""
+    """Gives a real pair's report, having checked that a dbt snapshot gives the same and what breaks."""
     with_catalog = request.param != "without it"
 
     @cache
@@ -75,7 +77,7 @@ def pair(request, tmp_path_factory):
         found = json.loads(run(*impact, "--base-manifest", base, "--base-catalog", base).stdout)
         dates = {"dbt_snapshot": found["dbt_snapshot"]}  # a snapshot has its own
         assert json.loads(run(*impact, "--base-snapshot", snapshot).stdout) | dates == found
-        assert [node for node in found["nodes"] if node["effect"] == "breaks"] == []
+        assert {node["name"] for node in found["nodes"] if node["effect"] == "breaks"} == BROKEN.get(name, set())
         return found | {"with_catalog": with_catalog}
 
     return report
@@ -140,7 +142,8 @@ def test_cerebro(pair):
 def test_nba(pair):
     report = pair("nba-recompile")
     assert (report["changes"], report["verdict"]) == ([], "warn")
-    assert report["gaps"][0]["message"].startswith("41 models could not be compared")
+    # Two more lack compiled code, but are Python models with the same file and config.
+    assert report["gaps"][0]["message"].startswith("39 models could not be compared")
 
 
 def test_bouncer(pair):
