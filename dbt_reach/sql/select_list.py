@@ -15,7 +15,7 @@ from dbt_reach.sql.values import NULL, UNNAMED, Rest, Value, merge_rests, spelt
 _FUNCTION_NAMES: dict[type, str] = {exp.GroupConcat: "string_agg", exp.Trim: "btrim", exp.StrPosition: "position"}
 
 
-class Output(msgspec.Struct, gc=False):
+class Output(msgspec.Struct):
     name: str
     value: Value
     aggregates: bool = False

@@ -1,7 +1,10 @@
+import gc
+
 import pytest
 
 from dbt_reach.core.graph import Relation, Unanalysable
 from dbt_reach.sql.nesting import MAX_NESTING
+from dbt_reach.sql.parse import parse
 from tests.sql.cases import bound
 
 WIDTH = 2000
@@ -104,3 +107,12 @@ def test_a_query_that_doubles_at_each_step_is_followed(sql):
 def test_a_small_query_that_stands_for_endless_work_is_given_up(dialect, sql):
     with pytest.raises(Unanalysable, match=r"too long|more than"):
         bound(sql, dialect)
+
+
+def test_one_collection_frees_a_query_s_syntax_tree():
+    """A struct with `gc=False` that held a node would keep every tree for an older generation, at half the speed."""
+    gc.collect()
+    bound("with a as (select id, amount * 2 as twice from orders) select twice from a where id > 0", "duckdb")
+    parse.cache_clear()
+    gc.collect()
+    assert gc.collect() == 0
