@@ -87,14 +87,15 @@ class Workers(Generic[Item, Result]):
 
     def _spawn(self, items: Sequence[Item]) -> None:
         """`multiprocessing` would run the user's script again, and refuses to start inside one of its own pools."""
-        job = pickle.dumps(sys.path) + pickle.dumps((self._work, items))
+        job = [pickle.dumps(sys.path), pickle.dumps((self._work, items))]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         process = subprocess.Popen([sys.executable, "-P", "-c", _NEW_PYTHON], **pipes)  # type: ignore[call-overload]
         self._stops += [process.kill, process.wait]
 
         def send_and_receive() -> None:
             with suppress(OSError), process.stdin:
-                process.stdin.write(job)
+                process.stdin.writelines(job)
+            job.clear()  # it holds a copy of the project
             self._receive(process.stdout)
 
         self._threads.append(threading.Thread(target=send_and_receive))
