@@ -1,6 +1,7 @@
 """Extreme SQL and graphs, each at two sizes: the time must grow no faster than the input."""
 
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.speed.measure import heading, measure, row
@@ -42,7 +43,7 @@ def _snapshot(queries: list[dict]) -> dict:
         "format": "dbt-reach/bi-snapshot",
         "version": 1,
         "source": "example",
-        "generated_at": "2026-01-01T00:00:00Z",
+        "generated_at": datetime.now(UTC).isoformat(),
         "base_url": "https://bi.example.com",
         "connections": [{"id": "1", "dialect": "duckdb"}],
         "queries": queries,
