@@ -13,7 +13,7 @@ from dbt_reach.edits.placement import Placement
 from dbt_reach.edits.render_inputs import BothInputs
 from dbt_reach.jinja.mentions import LISTS_COLUMNS, Mentions
 
-_READS_CONFIG = re.compile(r"\bconfig\.|\bmodel[.\[]|is_incremental|should_full_refresh")
+_READS_CONFIG = ("config.", "model.", "model[", "is_incremental", "should_full_refresh")
 
 
 class Cause(NamedTuple):
@@ -127,7 +127,8 @@ class Causes:
             return False
         if new.resource_type == "test":
             return old.config.get("where") != new.config.get("where")
-        return any(map(_READS_CONFIG.search, self.new_mentions.of(new).texts)) and old.config != new.config
+        texts = self.new_mentions.of(new).texts
+        return any(mark in text for text in texts for mark in _READS_CONFIG) and old.config != new.config
 
     def _is_edited_inside(self, ephemeral_id: str) -> bool:
         """An ephemeral model that production has no SQL for is known only where it is pasted."""

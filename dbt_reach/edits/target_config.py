@@ -14,7 +14,8 @@ from dbt_reach.edits.config import HARMLESS
 from dbt_reach.edits.finding import Finding
 
 _FOLLOWS_TARGET = re.compile(r"\btarget[.\[]|\benv_var\s*\(")
-_CONFIG_CALL = re.compile(r"\bconfig\s*\((.*?)\)\s*-?\}\}", re.DOTALL)
+_CONFIG_CALL = re.compile(r"config(?<!\wconfig)\s*\((.*?)\)\s*-?\}\}", re.DOTALL)
+"""A pattern that starts with a letter is found many times faster than one that starts with a word boundary."""
 _CONFIG_TAG = re.compile(rf"\{{\{{-?\s*{_CONFIG_CALL.pattern}", re.DOTALL)
 _ARGUMENT = re.compile(r"(?:^|,)\s*(\w+)\s*=(?!=)")
 _WORKED_OUT = re.compile(r"(?:^|,)\s*(\w+)\s*=\s*(?![Tt]rue\b|[Ff]alse\b|[Nn]one\b)[A-Za-z_(]")
