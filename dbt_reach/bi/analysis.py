@@ -32,6 +32,8 @@ from dbt_reach.sql.parse import parse, table_names
 
 _ORDER = list(Precision)
 _WORD = re.compile(r"\w+")
+_CARDS_FOR_A_WORKER = 6000
+"""With fewer, a worker saves under a second and adds a third to the memory."""
 
 _Types = dict[str, str | None]
 
@@ -75,7 +77,8 @@ class Analysis:
         unbound = [text for text in reversed(texts) if not (is_same_binder and text in self._earlier)]
         numbers = {text: number for number, text in enumerate(unbound)}
         tables = msgspec.structs.replace(self._snapshot, queries=[])
-        with Workers(_Ahead(tables, self._project, unbound), range(len(unbound))) as workers:
+        ahead = _Ahead(tables, self._project, unbound)
+        with Workers(ahead, range(len(unbound)), _CARDS_FOR_A_WORKER) as workers:
             self._from_a_worker = lambda text: workers.take(numbers.get(text, -1))
             yield
 

@@ -47,8 +47,9 @@ class Workers(Generic[Item, Result]):
     nothing that the main process relies on. Bytes are the cheapest result to send.
     """
 
-    def __init__(self, work: Callable[[Item], Result], items: Sequence[Item]) -> None:
-        self._work, self._items = work, items
+    def __init__(self, work: Callable[[Item], Result], items: Sequence[Item], items_each: int | None = None) -> None:
+        """`items_each` is how many items pay for a worker, where they are much quicker than a model."""
+        self._work, self._items, self._items_each = work, items, items_each
         self._ready: dict[Item, Result] = {}
         self._stops: list[Callable[[], object]] = []
         self._threads: list[threading.Thread] = []
@@ -61,7 +62,7 @@ class Workers(Generic[Item, Result]):
         # A fork starts at once and shares memory, but is safe only on Linux, in a process with no other thread.
         can_fork = sys.platform == "linux" and threading.active_count() == 1
         start, items_each = (self._fork, _ITEMS_FOR_A_FORK) if can_fork else (self._spawn, _ITEMS_FOR_A_NEW_PYTHON)
-        count = min(_spare_cores(), len(self._items) // items_each)
+        count = min(_spare_cores(), len(self._items) // (self._items_each or items_each))
         with suppress(OSError):
             for number in range(count):
                 start(self._items[number::count])

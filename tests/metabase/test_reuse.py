@@ -71,7 +71,7 @@ def test_a_worker_in_a_new_python_gives_the_same_bytes(shop, binds, monkeypatch)
         return take(workers, item)
 
     monkeypatch.setenv("DBT_REACH_WORKERS", "1")
-    monkeypatch.setattr("dbt_reach.core.workers._ITEMS_FOR_A_NEW_PYTHON", 1)
+    monkeypatch.setattr("dbt_reach.bi.analysis._CARDS_FOR_A_WORKER", 1)
     monkeypatch.setattr(Workers, "take", once_ready)
     binds.clear()
     assert comparable(mb.snapshot_of(contents, shop)) == comparable(alone)
