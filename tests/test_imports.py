@@ -1,8 +1,10 @@
 """The import rules: what may know of what, and what the gate may load."""
 
 import ast
+import gc
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -25,8 +27,14 @@ IMPORTED_ONLY_BY = {
 }
 
 
+@cache
+def trees():
+    gc.collect()  # on Python 3.11, an earlier test's finalizer can break `ast.parse`
+    return {path: ast.parse(path.read_text(encoding="utf-8")) for path in PACKAGE.rglob("*.py")}
+
+
 def imports(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in ast.walk(trees()[path]):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

@@ -1,3 +1,4 @@
+import gc
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent == Path(__file__).parent:
             item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_garbage_left():
+    """Dagster's connections log a traceback when collected. Python 3.11 fails if that is inside `ast.parse`."""
+    yield
+    gc.collect()
 
 
 @pytest.fixture(scope="session")
