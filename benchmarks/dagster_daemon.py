@@ -118,7 +118,7 @@ def submit_at_once(count, instance, scratch):
 
 def look_for_credentials(port, location, scratch):
     ui = httpx.post(f"http://127.0.0.1:{port}/graphql", json={"query": RESOURCES}, timeout=120).content
-    assert b"METABASE_API_KEY" in ui, ui
+    assert b"dbt_reach_metabase" in ui, ui
     stored = [store.read(Folder(location).file(name)) for name in Folder(location).files()]
     logs = [path.read_bytes() for path in scratch.rglob("*") if path.is_file()]
     for secret in (API_KEY.encode(), b"deployment-secret-key"):
