@@ -1,7 +1,6 @@
 """End to end with real dbt: @dbt_assets under a custom translator, and the Component."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -30,7 +29,6 @@ class GatedTranslator(DagsterDbtTranslator):
 
 @pytest.fixture
 def shop(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("SHOP_WAREHOUSE", str(tmp_path / "warehouse.duckdb"))
     return shutil.copytree(ROOT / "examples" / "shop", tmp_path / "shop")
 
