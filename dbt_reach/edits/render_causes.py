@@ -13,7 +13,10 @@ from dbt_reach.edits.placement import Placement
 from dbt_reach.edits.render_inputs import BothInputs
 from dbt_reach.jinja.mentions import LISTS_COLUMNS, Mentions
 
-_READS_CONFIG = ("config.", "model.", "model[", "is_incremental", "should_full_refresh")
+_READS_CONFIG = [
+    re.compile(pattern)  # one at a time, and each starting with a letter, which is many times faster
+    for pattern in (r"config(?<!\wconfig)\.", r"model(?<!\wmodel)[.\[]", "is_incremental", "should_full_refresh")
+]
 
 
 class Cause(NamedTuple):
@@ -128,7 +131,7 @@ class Causes:
         if new.resource_type == "test":
             return old.config.get("where") != new.config.get("where")
         texts = self.new_mentions.of(new).texts
-        return any(mark in text for text in texts for mark in _READS_CONFIG) and old.config != new.config
+        return any(pattern.search(text) for text in texts for pattern in _READS_CONFIG) and old.config != new.config
 
     def _is_edited_inside(self, ephemeral_id: str) -> bool:
         """An ephemeral model that production has no SQL for is known only where it is pasted."""
